@@ -1,0 +1,40 @@
+dnl SPDX-License-Identifier: GPL-2.0-or-later
+AC_PREREQ([2.69])
+AC_INIT([stap2chakra], [1.0.0])
+AC_CONFIG_SRCDIR([postproc/join/join.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.13 foreign subdir-objects tar-pax -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_ARG_ENABLE([postproc],
+	[AS_HELP_STRING([--disable-postproc], [install only the capture side, without the converter])],
+	[], [enable_postproc=yes])
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat the compiler's warnings as errors])],
+	[], [enable_werror=no])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+AC_SYS_LARGEFILE
+PKG_PROG_PKG_CONFIG
+
+have_cmocka=no
+AS_IF([test "$enable_postproc" = yes], [
+	PKG_CHECK_MODULES([DEPS], [libprotobuf-c >= 1.3 jansson glib-2.0 >= 2.56 zlib libzstd])
+	PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
+		[AC_MSG_WARN([cmocka is missing, so the unit tests will not be built])])
+	AC_PATH_PROG([PROTOC_C], [protoc-c])
+	AS_IF([test -z "$PROTOC_C"], [AC_MSG_ERROR([protoc-c is missing: install protobuf-c-compiler])])
+])
+
+WARN_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
+AC_SUBST([WARN_CFLAGS])
+
+AM_CONDITIONAL([POSTPROC], [test "$enable_postproc" = yes])
+AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
