@@ -1,0 +1,137 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A guest: a root to compile in, and the kernel, disk image and early files that boot it."""
+
+import lzma
+import os
+import platform
+import shlex
+import shutil
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import qemu
+from .cache import CACHE, HARNESS, HarnessError, call, digest, once
+from .roots import debian_root, kit_key, lay_kit
+
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+EARLY_MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "overlay"]
+
+
+@dataclass(frozen=True)
+class Guest:
+    """A built guest. Nothing under home changes, except for SystemTap's own cache."""
+
+    home: Path
+    qemu_args: tuple[str, ...] = ()
+
+    @property
+    def root(self) -> Path:
+        return self.home / "root"
+
+    @property
+    def release(self) -> str:
+        return self.kernel.name.removeprefix("vmlinuz-")
+
+    @property
+    def kernel(self) -> Path:
+        return next((self.root / "boot").glob("vmlinuz-*"))
+
+    @property
+    def image(self) -> Path:
+        return self.home / "root.img"
+
+    @property
+    def early(self) -> Path:
+        """What every initramfs starts from: busybox, and the modules that reach the root."""
+        return self.home / "early"
+
+    @property
+    def stap_cache(self) -> Path:
+        return self.home / "stap-cache"
+
+    def chroot(self, *argv: str, binds: dict[str, Path] | None = None) -> str:
+        """Run a command in the root, in a mount namespace that ends with it."""
+        mounts = {"/proc": Path("/proc"), "/dev": Path("/dev"), **(binds or {})}
+        steps = []
+        for inside, outside in mounts.items():
+            target = f"{self.root}{inside}"
+            steps += [["mkdir", "-p", target], ["mount", "--rbind", str(outside), target]]
+        steps += [["exec", "chroot", str(self.root), "env", "-i", f"PATH={PATH}", "HOME=/root"]]
+        script = " && ".join(map(shlex.join, steps)) + ' "$@"'
+        return call("unshare", "--mount", "sh", "-c", script, "chroot", *argv)
+
+
+def obstacle() -> str | None:
+    """Why guests cannot be built on this machine, if they cannot."""
+    if platform.machine() != "x86_64":
+        return "guests need an x86-64 host"
+    if os.geteuid() != 0:
+        return "guests are built in a chroot, which needs root"
+    for tool in ("mmdebstrap", qemu.PROGRAM, "mke2fs", "cpio", "unshare", "gcc"):
+        if not shutil.which(tool):
+            return f"guests need {tool}, which is not installed"
+    try:
+        call("unshare", "--mount", "true")
+    except HarnessError:
+        return "guests need a mount namespace, which this machine refuses"
+    return None
+
+
+def gather_early_files(guest: Guest) -> None:
+    modules = guest.early / "modules"
+    modules.mkdir(parents=True)
+    shutil.copy(guest.root / "bin/busybox", guest.early)
+    plan = guest.chroot("modprobe", "-S", guest.release, "--show-depends", "-a", *EARLY_MODULES)
+    paths = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod")]
+    for index, path in enumerate(dict.fromkeys(paths)):
+        data = Path(f"{guest.root}{path}").read_bytes()
+        plain = lzma.decompress(data) if path.endswith(".xz") else data
+        (modules / f"{index:02}.ko").write_bytes(plain)
+
+
+def write_system_map(guest: Guest) -> None:
+    """Debian ships a stub, and kprobes need the real thing: ask the kernel itself."""
+    with tempfile.TemporaryDirectory(prefix="iotrace-vm.") as name:
+        scratch = Path(name)
+        initramfs = Path(shutil.copytree(guest.early, scratch / "initramfs"))
+        shutil.copy(HARNESS / "early-init", initramfs / "init")
+        qemu.boot(qemu.Machine(guest.kernel, initramfs, append="nokaslr"), scratch)
+        symbols = (scratch / "out").read_text().splitlines(keepends=True)
+    system_map = guest.root / "boot" / f"System.map-{guest.release}"
+    system_map.unlink()
+    system_map.write_text("".join(line for line in symbols if "[" not in line))
+
+
+def build(home: Path, base: Path, kit: Path | None) -> None:
+    guest = Guest(home)
+    guest.stap_cache.mkdir(parents=True)
+    (guest.stap_cache / "cache_mb_limit").write_text("4096\n")
+    call("cp", "-al", base, guest.root)
+    if kit:
+        lay_kit(kit, guest.root)
+    gather_early_files(guest)
+    if not kit:
+        guest.chroot("sh", "-c", (HARNESS / "mend-systemtap").read_text())
+        write_system_map(guest)
+    size_mib = int(call("du", "-smxl", guest.root).split()[0]) * 5 // 4 + 200
+    call("mke2fs", "-q", "-t", "ext2", "-d", guest.root, guest.image, f"{size_mib}M")
+
+
+def get(name: str) -> Guest:
+    """The guest for a Debian suite or for the path of a kit, built on first use."""
+    if reason := obstacle():
+        raise HarnessError(reason)
+    kit = Path(name).resolve() if Path(name, "base").is_file() else None
+    base = debian_root((kit / "base").read_text().strip() if kit else name)
+    key = digest(base.name, kit_key(kit) if kit else HARNESS / "mend-systemtap")
+
+    def make(home: Path) -> None:
+        print(f"preparing the {name} guest's disk", file=sys.stderr)
+        build(home, base, kit)
+
+    home = once(CACHE / "guests" / f"{kit.name if kit else name}-{key}", make)
+    if kit and (kit / "qemu-args").exists():
+        return Guest(home, tuple(shlex.split((kit / "qemu-args").read_text(), comments=True)))
+    return Guest(home)

@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""One boot, from a script to its results, with the kernel's log checked."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from . import module, payload, qemu
+from .cache import HARNESS, HarnessError, call
+from .guest import Guest
+
+KERNEL_REPORT = re.compile(
+    r"\bBUG[: ]|\bWARNING: (?:CPU|at|possible|inconsistent|suspicious|bad|held|lock|.*lock order)"
+    r"|\bOops\b|\bKASAN:|\bUBSAN:|general protection fault[:,]|Kernel panic|\[ INFO: "
+    r"|INFO: trying to register|-\[ cut here \]-"
+)
+
+
+@dataclass
+class Options:
+    files: Sequence[Path] = ()  # appear in $IN
+    tracer: bool = True  # compile $IOTRACE_KO
+    count_instructions: bool = False
+    append: str = ""  # for the kernel's command line
+    timeout_s: float = 600
+    follow: dict[str, BinaryIO] = field(default_factory=dict)
+
+
+def check_kernel_log(log: Path) -> None:
+    text = log.read_text(errors="replace")
+    if found := KERNEL_REPORT.search(text):
+        report = text[text.rfind("\n", 0, found.start()) + 1 :].splitlines()[:60]
+        raise HarnessError(f"{log}: the kernel reported a fault:\n" + "\n".join(report))
+
+
+def collect(scratch: Path, outdir: Path) -> int:
+    """Unpack what the guest sent, and return the script's exit status."""
+    results = scratch / "results"
+    results.mkdir()
+    if not (scratch / "out").stat().st_size:
+        console = (scratch / "console").read_text(errors="replace")
+        raise HarnessError(f"the guest stopped early; its console ends:\n{console[-6000:]}")
+    call("tar", "-C", results, "-xf", scratch / "out")
+    call("cp", "-dR", "--preserve=timestamps", f"{results}/out/.", outdir)
+    check_kernel_log(outdir / "kernel.log")
+    return int((results / "status").read_text())
+
+
+def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
+    """Run script as root in the guest, copy $OUT to outdir, and return the script's status."""
+    wanted = options.tracer and module.TRACER.exists()
+    tracer = module.compiled(guest, module.TRACER, "iotrace") if wanted else None
+    outdir.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="iotrace-vm.") as name:
+        scratch = Path(name)
+        initramfs = Path(shutil.copytree(guest.early, scratch / "initramfs"))
+        shutil.copy(HARNESS / "early-init", initramfs / "init")
+        payload.stage(initramfs / "payload", script, tracer, options.files)
+        machine = qemu.Machine(
+            guest.kernel,
+            initramfs,
+            guest.image,
+            append=options.append,
+            qemu_args=guest.qemu_args,
+            count_instructions=options.count_instructions,
+            timeout_s=options.timeout_s,
+            follow=options.follow,
+        )
+        try:
+            qemu.boot(machine, scratch)
+        finally:
+            # All that is left of the kernel's log if the guest hung or crashed.
+            shutil.copy(scratch / "console", outdir / "kernel.log")
+        return collect(scratch, outdir)

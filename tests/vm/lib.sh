@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Functions that every script has inside a guest.
+# shellcheck shell=bash
+
+fail() {
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+# wait_for COMMAND...: until it succeeds, for two minutes at most.
+wait_for() {
+	local deadline=$((SECONDS + 120))
+
+	until "$@"; do
+		[ "$SECONDS" -lt "$deadline" ] || fail "timed out waiting for: $*"
+		sleep 0.05
+	done
+}
+
+# trace_start FILE [STAPRUN OPTION | NAME=VALUE]...: returns once the probes are armed.
+# Runs $IOTRACE_KO. $TRACE_PID is the reader, stapio.
+trace_start() {
+	local file=$1
+
+	shift
+	rm -f "$file"
+	staprun -o "$file" "$IOTRACE_KO" "$@" &
+	TRACE_PID=$!
+	wait_for trace_armed "$file"
+}
+
+# The header is written before the other probes are registered, but the module takes no command
+# until that is done. Its first timer fires later still, and makes the file grow again.
+trace_armed() {
+	local size
+
+	kill -0 "$TRACE_PID" 2>/dev/null || fail "the tracer did not start"
+	size=$(stat -c %s "$1" 2>/dev/null) && [ "$size" -gt 0 ] || return
+	sleep 0.3
+	[ "$(stat -c %s "$1")" -gt "$size" ]
+}
+
+# trace_stop: as Ctrl-C does. Returns once the capture is complete and the module is gone.
+trace_stop() {
+	kill -INT "$TRACE_PID"
+	wait "$TRACE_PID"
+}
+
+# make_fs ext4|xfs DEVICE DIRECTORY [MOUNT OPTIONS]: with no initialisation left for later.
+# $MKFS_OPTIONS goes to mkfs.
+make_fs() {
+	local -a mkfs
+
+	case $1 in
+	ext4) mkfs=(mkfs.ext4 -qF -E "lazy_itable_init=0,lazy_journal_init=1,nodiscard") ;;
+	xfs) mkfs=(mkfs.xfs -qfK) ;;
+	*) fail "make_fs: $1 is neither ext4 nor xfs" ;;
+	esac
+	# shellcheck disable=SC2086
+	"${mkfs[@]}" ${MKFS_OPTIONS-} "$2" && mkdir -p "$3" && mount -t "$1" -o "${4:-defaults}" "$2" "$3"
+}
+
+drop_caches() {
+	sync
+	echo 3 >/proc/sys/vm/drop_caches
+}
+
+# sectors DEVICE: its size.
+sectors() {
+	blockdev --getsz "$1"
+}
+
+# dev_number DEVICE: MAJOR:MINOR.
+dev_number() {
+	# shellcheck disable=SC2046
+	printf '%d:%d\n' $(stat -L -c '0x%t 0x%T' "$1")
+}
+
+# dev_name DEVICE: the kernel's name for it, such as dm-0.
+dev_name() {
+	basename "$(readlink "/sys/dev/block/$(dev_number "$1")")"
+}
+
+# dm_create NAME TABLE: makes /dev/mapper/NAME, as do the functions below.
+dm_create() {
+	modprobe dm-mod && dmsetup create "$1" --table "$2" && dmsetup mknodes "$1"
+}
+
+# dm_linear NAME DEVICE [OFFSET IN SECTORS]
+dm_linear() {
+	dm_create "$1" "0 $(($(sectors "$2") - ${3:-0})) linear $2 ${3:-0}"
+}
+
+# dm_stripe NAME DEVICE DEVICE: in 64 KiB chunks.
+dm_stripe() {
+	dm_create "$1" "0 $((2 * $(sectors "$2"))) striped 2 128 $2 0 $3 0"
+}
+
+# dm_delay NAME DEVICE READ_MS WRITE_MS [FLUSH_MS]
+dm_delay() {
+	dm_create "$1" "0 $(sectors "$2") delay $2 0 $3 $2 0 $4${5:+ $2 0 $5}"
+}
+
+# dm_crypt NAME DEVICE
+dm_crypt() {
+	dm_create "$1" "0 $(sectors "$2") crypt aes-xts-plain64 $(printf '%064x' 1) 0 $2 0"
+}
+
+# dm_multipath NAME DEVICE: request-based, with one path.
+dm_multipath() {
+	modprobe dm-round-robin &&
+		dm_create "$1" "0 $(sectors "$2") multipath 0 0 1 1 round-robin 0 1 1 $2 1"
+}
+
+# diskstats NAME: saves /proc/diskstats as $OUT/NAME.diskstats.
+diskstats() {
+	cat /proc/diskstats >"$OUT/$1.diskstats"
+}
