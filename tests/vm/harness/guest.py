@@ -16,7 +16,7 @@ from .cache import CACHE, HARNESS, HarnessError, call, digest, once
 from .roots import debian_root, kit_key, lay_kit
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-EARLY_MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "overlay"]
+EARLY_MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "overlay", "ext4"]
 
 
 @dataclass(frozen=True)
