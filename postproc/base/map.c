@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * map.c - insertion and growth.
+ */
+#include "base/map.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+
+#define FIRST_BITS 8
+
+static void push(struct map_node **head, struct map_node *node)
+{
+	node->next = *head;
+	node->link = head;
+	if (*head)
+		(*head)->link = &node->next;
+	*head = node;
+}
+
+static void grow(struct map *map)
+{
+	struct map_node **old = map->buckets;
+	size_t old_size = old ? (size_t)1 << map->bits : 0;
+
+	map->bits = old ? map->bits + 1 : FIRST_BITS;
+	map->buckets = xcalloc((size_t)1 << map->bits, sizeof(struct map_node *));
+	for (size_t i = 0; i < old_size; i++) {
+		/* Reverse the chain first, so that pushing keeps the newest node in front. */
+		struct map_node *oldest_first = NULL;
+
+		while (old[i]) {
+			struct map_node *node = old[i];
+
+			old[i] = node->next;
+			node->next = oldest_first;
+			oldest_first = node;
+		}
+		while (oldest_first) {
+			struct map_node *node = oldest_first;
+
+			oldest_first = node->next;
+			push(map_bucket(map, node->key), node);
+		}
+	}
+	free(old);
+}
+
+void map_insert(struct map *map, struct map_node *node, uint64_t key)
+{
+	if (!map->buckets || map->count >= (size_t)1 << map->bits)
+		grow(map);
+	node->key = key;
+	push(map_bucket(map, key), node);
+	map->count++;
+}
+
+void map_clear(struct map *map)
+{
+	free(map->buckets);
+	*map = (struct map){ 0 };
+}
