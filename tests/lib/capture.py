@@ -1,0 +1,551 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Build synthetic captures, as iotrace-capture(5) describes them.
+
+    c = Capture()
+    app, data = Task(100), File(ino=12)
+    c.thread(10, app, "app")
+    c.file_name(20, data, "/srv/data")
+    c.call(1000, 9000, app, "pread64", data, size=4096, offset=0)
+    c.request(2000, 8000, app, sector=2048, size=4096, ranges=[Range(data, 0, 4096)])
+    c.write(tmp_path / "run.iot")
+
+Times are nanoseconds since the capture's start, and sizes are bytes. Records may be added in any
+order; those of one CPU and one time keep the order in which they were added.
+"""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+from pathlib import Path
+
+MAGIC = b"\x89IOT"
+CONTROL = 0xFFFFFFFF
+MASK64 = (1 << 64) - 1
+
+CALLS = """unknown open openat openat2 creat close read write pread64 pwrite64 readv writev preadv
+    pwritev preadv2 pwritev2 fsync fdatasync sync_file_range sync syncfs msync sendfile splice
+    copy_file_range io_submit io_uring_enter""".split()
+IO_OPS = "read write sync open close".split()
+PAGE_OPS = "add delete dirty readahead_sync readahead_async fault".split()
+OWNERS = "unknown cache user kernel swap log".split()
+FILE_TYPES = "none regular directory block_device".split()
+ALL_HOOKS = (1 << 17) - 1
+
+
+class Kind(IntEnum):
+    TASK, FILE, DISK, RANGE, TEXT, CPU_STATE = range(1, 7)
+    HEADER, WATERMARK, END, THREAD, FORK, EXEC, TASK_EXIT, FILE_NAME, DISK_NAME = range(16, 25)
+    CALL_ENTER, CALL_EXIT, VFS, CALL_TARGET, ASYNC_SUBMIT, ASYNC_DONE = range(32, 38)
+    PAGE, THROTTLE = range(48, 50)
+    BIO_QUEUE, BIO_MERGE, BIO_SPLIT, BIO_REMAP, RQ_GET, RQ_INSERT = range(64, 70)
+    RQ_ISSUE, RQ_REQUEUE, RQ_REMAP, RQ_COMPLETE, BIO_COMPLETE = range(70, 75)
+    COMMIT_START, COMMIT_END, COMMIT_WAIT, LOG_FORCE = range(80, 84)
+
+
+class Layer(IntFlag):
+    SYSCALL, VFS, PAGE, BLOCK, JOURNAL = 1, 2, 4, 8, 16
+    ALL = 31
+
+
+class Mode(IntFlag):
+    DIRECT, APPEND, SYNC, DATA_ONLY, BITS_32 = 1, 2, 4, 8, 16
+
+
+class Opf(IntEnum):
+    """An operation, to be ORed with flags."""
+
+    READ, WRITE, FLUSH, DISCARD = range(4)
+    SYNC, META, PRIO, IDLE, FUA = 1 << 11, 1 << 12, 1 << 13, 1 << 15, 1 << 17
+    PREFLUSH, RAHEAD, BACKGROUND, NOWAIT = 1 << 18, 1 << 19, 1 << 20, 1 << 21
+
+
+def dev(major: int, minor: int) -> int:
+    return major << 20 | minor
+
+
+DISK = dev(254, 0)
+
+
+@dataclass(frozen=True)
+class Task:
+    tid: int
+    pid: int = 0  # 0: the same as tid
+
+    @property
+    def process(self) -> int:
+        return self.pid or self.tid
+
+
+@dataclass(frozen=True)
+class File:
+    ino: int
+    dev: int = DISK
+    generation: int = 0
+    type: str = "regular"
+
+
+@dataclass(frozen=True)
+class Range:
+    """A file's bytes in a bio. Without bio_offset, it follows the range before it."""
+
+    file: File
+    offset: int
+    size: int
+    bio_offset: int | None = None
+
+
+Field = int | bytes  # bytes are a str field
+
+
+@dataclass
+class Record:
+    """A timed record, with the context that it needs and the records that belong to it."""
+
+    kind: int
+    time: int
+    cpu: int
+    fields: Sequence[Field]
+    task: Task | None = None
+    file: File | None = None
+    uses_file: bool = False
+    disk: int | None = None
+    sector: int | None = None  # encoded before the fields, against the frame's last
+    text: bytes = b""
+    ranges: Sequence[Range] = ()
+
+
+@dataclass
+class Frame:
+    cpu: int
+    sequence: int
+    base_time: int  # monotonic
+    body: bytes
+    made: int
+    dropped: int = 0
+    capture_id: int = 0
+    version: int = 1
+    records: list[Record] = field(default_factory=list)
+
+    def __bytes__(self) -> bytes:
+        body = self.body + bytes(-len(self.body) % 16)
+        head = (MAGIC, self.version, 56, 56 + len(body), 0, self.capture_id)
+        tail = (self.cpu, self.sequence, self.base_time, self.made, self.dropped)
+        return seal(struct.pack("<4sHHIIQIIQQQ", *head, *tail) + body)
+
+
+def seal(frame: bytes) -> bytes:
+    """Returns the frame with the right checksum."""
+    h = 0
+    for (word,) in struct.iter_unpack("<Q", frame[:12] + bytes(4) + frame[16:]):
+        h ^= word
+        h = ((h << 29 | h >> 35) * 0x9E3779B97F4A7C15) & MASK64
+    return frame[:12] + struct.pack("<I", (h ^ h >> 32) & 0xFFFFFFFF) + frame[16:]
+
+
+def varint(value: int) -> bytes:
+    out = bytearray()
+    while value > 0x7F:
+        out.append(value & 0x7F | 0x80)
+        value >>= 7
+    out.append(value)
+    return bytes(out)
+
+
+def zigzag(value: int) -> int:
+    return (value << 1 ^ value >> 63) & MASK64
+
+
+def encode(kind: int, *fields: Field) -> bytes:
+    """One record, without its trailing zero fields."""
+    parts = [varint(len(f)) + f if isinstance(f, bytes) else varint(f) for f in fields]
+    while parts and parts[-1] == b"\0":
+        parts.pop()
+    body = b"".join(parts)
+    return bytes([kind, len(body)]) + body
+
+
+def _bytes(text: str | bytes) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+def _number(names: list[str], name: str | int) -> int:
+    return names.index(name) if isinstance(name, str) else name
+
+
+def _plus_one(value: int | None) -> int:
+    return 0 if value is None else value + 1
+
+
+@dataclass
+class _Context:
+    """What a frame's earlier records have set."""
+
+    time: int
+    task: Task | None = None
+    file: File | None = None
+    disk: int = 0
+    sector: int = 0
+
+    def use_file(self, file: File | None) -> Iterator[bytes]:
+        if file != self.file:
+            self.file = file
+            if file:
+                kind = FILE_TYPES.index(file.type)
+                yield encode(Kind.FILE, kind, file.dev, file.ino, file.generation)
+            else:
+                yield encode(Kind.FILE)
+
+    def encode(self, r: Record) -> Iterator[bytes]:
+        if r.task and r.task != self.task:
+            self.task = r.task
+            yield encode(Kind.TASK, r.task.tid, zigzag(r.task.tid - r.task.process))
+        if r.uses_file:
+            yield from self.use_file(r.file)
+        if r.disk is not None and r.disk != self.disk:
+            self.disk = r.disk
+            yield encode(Kind.DISK, r.disk)
+        lead = [r.time - self.time] if r.kind >= Kind.HEADER else []
+        self.time = r.time
+        if r.sector is not None:
+            lead.append(zigzag(r.sector - self.sector))
+            self.sector = r.sector
+        yield encode(r.kind, *lead, *r.fields)
+        for start in range(0, len(r.text), 255):
+            piece = r.text[start : start + 255]
+            yield bytes([Kind.TEXT, len(piece)]) + piece
+        at = 0
+        for part in r.ranges:
+            at = at if part.bio_offset is None else part.bio_offset
+            yield from self.use_file(part.file)
+            yield encode(Kind.RANGE, part.size, part.offset, at)
+            at += part.size
+
+
+@dataclass
+class _Stream:
+    """One CPU's running counts."""
+
+    cpu: int
+    sequence: int = 0
+    made: int = 0
+    dropped: int = 0
+
+
+@dataclass
+class Capture:
+    """A capture under construction. Any field may be changed until it is written."""
+
+    id: int = 0x1122334455667788
+    start_wall: int = 1_700_000_000_000_000_000
+    start_monotonic: int = 5_000_000_000
+    page_size: int = 4096
+    layers: int = Layer.ALL
+    hooks: int = ALL_HOOKS
+    flags: int = 0
+    target_pid: int = 0
+    host: str | bytes = "testhost"
+    kernel: str | bytes = "6.1.0-test"
+    architecture: str | bytes = "x86_64"
+    systemtap: str | bytes = "4.8"
+    options: str | bytes = ""
+    skipped_probes: int = 0
+    overflows: int = 0
+    unsupported_calls: int = 0
+
+    cpu: int = 0  # of the records that name none
+    frame_bytes: int = 4096  # 0 gives each timed record a frame to itself
+    sweep_ns: int = 250_000_000  # between watermarks; a sweep in which nothing happened is left out
+    end_ns: int | None = None  # of the last watermark; just after the last record by default
+    ended: bool = True  # whether there is an END record
+
+    records: list[Record] = field(default_factory=list)
+    _ids: Iterator[int] = field(default_factory=lambda: itertools.count(0x1000))
+
+    # fmt: off
+
+    def add(self, kind: int, time: int, *fields: Field, cpu: int | None = None,
+            task: Task | None = None, text: str | bytes = b"") -> Record:
+        """Any record, of a known kind or not."""
+        record = Record(kind, time, self.cpu if cpu is None else cpu, fields, task)
+        record.text = _bytes(text)
+        self.records.append(record)
+        return record
+
+    def drop(self, time: int, count: int, cpu: int | None = None) -> None:
+        """The tracer had no room for some records."""
+        self.add(0, time, count, cpu=cpu)
+
+    def new_id(self) -> int:
+        return next(self._ids)
+
+    @staticmethod
+    def _on(file: File | None, record: Record) -> None:
+        record.file, record.uses_file = file, True
+
+    # Threads and names
+
+    def thread(self, time: int, task: Task, comm: str | bytes,
+               process_comm: str | bytes | None = None, *, parent_pid: int = 1,
+               namespace_pid: int | None = None, kernel: bool = False, tracer: bool = False,
+               cpu: int | None = None) -> None:
+        self.add(Kind.THREAD, time, kernel | tracer << 1, parent_pid,
+                 task.process if namespace_pid is None else namespace_pid, _bytes(comm),
+                 _bytes(comm if process_comm is None else process_comm), task=task, cpu=cpu)
+
+    def fork(self, time: int, parent: Task, child: Task, *, cpu: int | None = None) -> None:
+        self.add(Kind.FORK, time, child.tid, child.process, task=parent, cpu=cpu)
+
+    def exec(self, time: int, task: Task, *, old_tid: int | None = None,
+             cpu: int | None = None) -> None:
+        self.add(Kind.EXEC, time, old_tid or task.tid, task=task, cpu=cpu)
+
+    def task_exit(self, time: int, task: Task, *, last: bool = True,
+                  cpu: int | None = None) -> None:
+        self.add(Kind.TASK_EXIT, time, last, task=task, cpu=cpu)
+
+    def file_name(self, time: int, file: File, path: str | bytes, *, task: Task | None = None,
+                  deleted: bool = False, renamed: bool = False, truncated: bool = False,
+                  cpu: int | None = None) -> None:
+        flags = deleted | renamed << 1 | truncated << 2
+        self._on(file, self.add(Kind.FILE_NAME, time, flags, task=task, text=path, cpu=cpu))
+
+    def disk_name(self, time: int, name: str | bytes, disk: int = DISK, *,
+                  bio_based: bool = False, stacked: bool = False, cpu: int | None = None) -> None:
+        self.add(Kind.DISK_NAME, time, bio_based | stacked << 1, _bytes(name), cpu=cpu).disk = disk
+
+    # Calls
+
+    def call_enter(self, time: int, task: Task, call: str | int, file: File | None = None, *,
+                   fd: int = 3, size: int = 0, offset: int | None = None, mode: int = 0,
+                   flags: int = 0, path: str | bytes = "", cpu: int | None = None) -> None:
+        self._on(file, self.add(Kind.CALL_ENTER, time, _number(CALLS, call), zigzag(fd), size,
+                                _plus_one(offset), mode, flags, task=task, text=path, cpu=cpu))
+
+    def call_exit(self, time: int, task: Task, *, elapsed: int, result: int = 0,
+                  offset: int | None = None, file: File | None = None, path: str | bytes = "",
+                  cpu: int | None = None) -> None:
+        self._on(file, self.add(Kind.CALL_EXIT, time, elapsed, zigzag(result), _plus_one(offset),
+                                task=task, text=path, cpu=cpu))
+
+    def call(self, start: int, end: int, task: Task, call: str, file: File | None = None, *,
+             fd: int = 3, size: int = 0, offset: int | None = None, result: int | None = None,
+             mode: int = 0, flags: int = 0, cpu: int | None = None) -> None:
+        """A whole call but an open. The result is the size unless it is given."""
+        self.call_enter(start, task, call, file, fd=fd, size=size, offset=offset, mode=mode,
+                        flags=flags, cpu=cpu)
+        self.call_exit(end, task, elapsed=end - start, result=size if result is None else result,
+                       file=file, cpu=cpu)
+
+    def open(self, start: int, end: int, task: Task, file: File | None, path: str | bytes, *,
+             result: int = 3, flags: int = 0, call: str = "openat",
+             cpu: int | None = None) -> None:
+        """A whole open, which names its file. A failed one has no file and a negative result."""
+        self.call_enter(start, task, call, fd=-1, flags=flags, path=path, cpu=cpu)
+        if file:
+            self.file_name(end, file, path, task=task, cpu=cpu)
+        self.call_exit(end, task, elapsed=end - start, result=result, file=file, cpu=cpu)
+
+    def vfs(self, time: int, task: Task, op: str | int, file: File, *, offset: int = 0,
+            size: int = 0, mode: int = 0, cpu: int | None = None) -> None:
+        self._on(file, self.add(Kind.VFS, time, _number(IO_OPS, op), offset, size, mode,
+                                task=task, cpu=cpu))
+
+    def call_target(self, time: int, task: Task, file: File | None, *, fd: int = 4,
+                    offset: int | None = None, mode: int = 0, cpu: int | None = None) -> None:
+        self._on(file, self.add(Kind.CALL_TARGET, time, zigzag(fd), _plus_one(offset), mode,
+                                task=task, cpu=cpu))
+
+    def async_submit(self, time: int, task: Task, op: str | int, file: File, *, id: int,
+                     call: str = "io_submit", size: int = 0, offset: int = 0, mode: int = 0,
+                     fd: int | None = None, cpu: int | None = None) -> None:
+        self._on(file, self.add(Kind.ASYNC_SUBMIT, time, id, CALLS.index(call),
+                                _number(IO_OPS, op), size, offset, mode, _plus_one(fd),
+                                task=task, cpu=cpu))
+
+    def async_done(self, time: int, *, id: int, result: int, cpu: int | None = None) -> None:
+        self.add(Kind.ASYNC_DONE, time, id, zigzag(result), cpu=cpu)
+
+    # Pages
+
+    def page(self, time: int, task: Task, op: str | int, file: File, *, offset: int = 0,
+             size: int = 4096, duration: int = 0, cpu: int | None = None) -> None:
+        self._on(file, self.add(Kind.PAGE, time, _number(PAGE_OPS, op), offset // 4096,
+                                size // 4096, duration, task=task, cpu=cpu))
+
+    def throttle(self, time: int, task: Task, *, pause: int, cpu: int | None = None) -> None:
+        self.add(Kind.THROTTLE, time, pause, task=task, cpu=cpu)
+
+    # Block
+
+    def block(self, kind: int, time: int, *extra: int, sector: int, size: int,
+              opf: int = Opf.READ, id: int = 0, disk: int = DISK, task: Task | None = None,
+              cpu: int | None = None) -> Record:
+        """Any block record. The extra fields are those of its kind, such as
+        block(Kind.BIO_SPLIT, time, rest_id, ...) or block(Kind.BIO_REMAP, time, dev, sector, ...).
+        """
+        record = self.add(kind, time, size // 512, opf, id, *extra, task=task, cpu=cpu)
+        record.disk, record.sector = disk, sector
+        return record
+
+    def bio_queue(self, time: int, task: Task, *, sector: int, size: int, opf: int = Opf.READ,
+                  id: int | None = None, ranges: Sequence[Range] = (),
+                  owner: str | int | None = None, disk: int = DISK, cpu: int | None = None) -> int:
+        """Returns the bio's id. The owner is the cache if there are ranges, or else the user."""
+        id = self.new_id() if id is None else id
+        owner = ("cache" if ranges else "user") if owner is None else owner
+        self.block(Kind.BIO_QUEUE, time, _number(OWNERS, owner), sector=sector, size=size,
+                   opf=opf, id=id, disk=disk, task=task, cpu=cpu).ranges = ranges
+        return id
+
+    def rq_issue(self, time: int, *, sector: int, size: int, opf: int = Opf.READ,
+                 id: int | None = None, bios: Sequence[int] = (), disk: int = DISK,
+                 cpu: int | None = None) -> int:
+        """Returns the request's id."""
+        id = self.new_id() if id is None else id
+        self.block(Kind.RQ_ISSUE, time, len(bios), *bios, sector=sector, size=size, opf=opf,
+                   id=id, disk=disk, cpu=cpu)
+        return id
+
+    def rq_complete(self, time: int, *, id: int, sector: int, size: int, opf: int = Opf.READ,
+                    left: int = 0, error: int = 0, disk: int = DISK,
+                    cpu: int | None = None) -> None:
+        self.block(Kind.RQ_COMPLETE, time, left // 512, error, sector=sector, size=size, opf=opf,
+                   id=id, disk=disk, cpu=cpu)
+
+    def bio_complete(self, time: int, *, id: int, sector: int = 0, size: int = 0,
+                     opf: int = Opf.READ, error: int = 0, disk: int = DISK,
+                     cpu: int | None = None) -> None:
+        self.block(Kind.BIO_COMPLETE, time, error, sector=sector, size=size, opf=opf, id=id,
+                   disk=disk, cpu=cpu)
+
+    def request(self, queue: int, complete: int | None, task: Task, *, sector: int, size: int,
+                opf: int = Opf.READ, issue: int | None = None, ranges: Sequence[Range] = (),
+                owner: str | None = None, error: int = 0, disk: int = DISK,
+                cpu: int | None = None) -> None:
+        """One bio in one request: Q, G and I when it is queued, D (also then, by default) and C."""
+        rq = self.new_id()
+        bio = self.bio_queue(queue, task, sector=sector, size=size, opf=opf, ranges=ranges,
+                             owner=owner, disk=disk, cpu=cpu)
+        for kind, id in (Kind.RQ_GET, bio), (Kind.RQ_INSERT, rq):
+            self.block(kind, queue, sector=sector, size=size, opf=opf, id=id, disk=disk, cpu=cpu)
+        self.rq_issue(queue if issue is None else issue, sector=sector, size=size, opf=opf, id=rq,
+                      bios=[bio], disk=disk, cpu=cpu)
+        if complete is not None:
+            self.rq_complete(complete, id=rq, sector=sector, size=size, opf=opf, error=error,
+                             disk=disk, cpu=cpu)
+
+    def flush(self, queue: int, complete: int, task: Task, *, disk: int = DISK,
+              cpu: int | None = None) -> None:
+        """An empty write that asks for a flush, and the flush request that serves it."""
+        opf, own = Opf.WRITE | Opf.SYNC | Opf.PREFLUSH, Opf.FLUSH | Opf.PREFLUSH
+        bio = self.bio_queue(queue, task, sector=0, size=0, opf=opf, owner="unknown", disk=disk,
+                             cpu=cpu)
+        self.block(Kind.RQ_GET, queue, sector=0, size=0, opf=opf, id=bio, disk=disk, cpu=cpu)
+        rq = self.rq_issue(queue, sector=0, size=0, opf=own, disk=disk, cpu=cpu)
+        self.rq_complete(complete, id=rq, sector=0, size=0, opf=own, disk=disk, cpu=cpu)
+        self.rq_complete(complete, id=self.new_id(), sector=0, size=0, opf=Opf.WRITE | Opf.SYNC,
+                         disk=disk, cpu=cpu)
+
+    # Journals
+
+    def commit_start(self, time: int, task: Task, transaction: int, *, fs: int = DISK,
+                     cpu: int | None = None) -> None:
+        self.add(Kind.COMMIT_START, time, fs, transaction, task=task, cpu=cpu)
+
+    def commit_end(self, time: int, task: Task, transaction: int, *, fs: int = DISK,
+                   cpu: int | None = None) -> None:
+        self.add(Kind.COMMIT_END, time, fs, transaction, task=task, cpu=cpu)
+
+    def commit_wait(self, time: int, task: Task, transaction: int, *, fs: int = DISK,
+                    cpu: int | None = None) -> None:
+        self.add(Kind.COMMIT_WAIT, time, fs, transaction, task=task, cpu=cpu)
+
+    def log_force(self, time: int, task: Task, *, fs: int = DISK, disk: int = DISK,
+                  cpu: int | None = None) -> None:
+        self.add(Kind.LOG_FORCE, time, fs, disk, task=task, cpu=cpu)
+
+    # Framing
+
+    def _header(self, time: int) -> Record:
+        texts = self.host, self.kernel, self.architecture, self.systemtap
+        fields = (self.start_wall + time, self.start_monotonic, self.page_size, self.layers,
+                  self.hooks, self.flags, self.target_pid, *map(_bytes, texts))
+        return Record(Kind.HEADER, time, CONTROL, fields, text=_bytes(self.options))
+
+    # fmt: on
+
+    def _pack(self, stream: _Stream, records: Sequence[Record]) -> Iterator[Frame]:
+        frame, context = None, _Context(0)
+        for record in records:
+            if record.kind == 0:
+                count = record.fields[0]
+                assert isinstance(count, int)
+                stream.made += count
+                stream.dropped += count
+                if frame:
+                    yield frame
+                frame = None
+                continue
+            if frame:
+                size = sum(map(len, copy.copy(context).encode(record)))
+                if 56 + len(frame.body) + size > self.frame_bytes:
+                    yield frame
+                    frame = None
+            if not frame:
+                context = _Context(record.time)
+                base = self.start_monotonic + record.time
+                frame = Frame(stream.cpu, stream.sequence, base, b"", 0, stream.dropped, self.id)
+                stream.sequence += 1
+            parts = list(context.encode(record))
+            stream.made += len(parts)
+            frame.body += b"".join(parts)
+            frame.made = stream.made
+            frame.records.append(record)
+        if frame:
+            yield frame
+
+    def _sweep(self, time: int, streams: Sequence[_Stream]) -> list[Record]:
+        totals = self.skipped_probes, self.overflows, self.unsupported_calls
+        states = [(s.cpu, s.sequence, s.made, s.dropped) for s in streams]
+        return [Record(Kind.CPU_STATE, time, CONTROL, state) for state in states] + [
+            Record(Kind.WATERMARK, time, CONTROL, totals)
+        ]
+
+    def frames(self) -> list[Frame]:
+        """The frames in the order of a single stream, for a test to lose, repeat or damage."""
+        records = sorted(self.records, key=lambda r: r.time)
+        end = max(self.end_ns or 0, records[-1].time + 1 if records else 0)
+        control = _Stream(CONTROL)
+        streams: dict[int, _Stream] = {}
+        frames = list(self._pack(control, [self._header(0)]))
+        time = announced = 0
+        for index, group in itertools.groupby(records, lambda r: r.time // self.sweep_ns):
+            by_cpu = sorted(group, key=lambda r: r.cpu)
+            for cpu, own in itertools.groupby(by_cpu, lambda r: r.cpu):
+                frames += self._pack(streams.setdefault(cpu, _Stream(cpu)), list(own))
+            time = min((index + 1) * self.sweep_ns, end)
+            sweep = self._sweep(time, list(streams.values()))
+            if time - announced >= 1_000_000_000:
+                sweep.append(self._header(time))
+                announced = time
+            frames += self._pack(control, sweep)
+        last = self._sweep(end, list(streams.values())) if time < end or not records else []
+        if self.ended:
+            last.append(Record(Kind.END, end, CONTROL, ()))
+        return frames + list(self._pack(control, last))
+
+    def __bytes__(self) -> bytes:
+        return join(self.frames())
+
+    def write(self, path: Path) -> Path:
+        path.write_bytes(bytes(self))
+        return path
+
+
+def join(frames: Sequence[Frame]) -> bytes:
+    return b"".join(map(bytes, frames))
