@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The fixtures that all tests share: the converter, and the guests."""
+"""What all tests share: the converter and the guests, and how results are counted."""
 
 import os
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
@@ -14,6 +14,7 @@ from vm.harness.payload import converter
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "first_guest: one guest is enough for this module")
+    config.addinivalue_line("markers", "xdist_group: tests that one worker runs")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -23,11 +24,39 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("guest", names, ids=ids, indirect=True, scope="module")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    """Give all of a module's tests of one guest to one worker, so that they share their boots."""
+    for item in items:
+        name = item.callspec.params.get("guest", "") if hasattr(item, "callspec") else ""
+        item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}.{os.path.basename(name)}"))
+
+
+def pytest_unconfigure(config: pytest.Config) -> None:
+    """End with totals in a form that does not depend on pytest's version."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter and reporter.stats and not hasattr(config, "workerinput"):
+        passed, failed, errors, skipped = (
+            len(reporter.stats.get(outcome, ()))
+            for outcome in ("passed", "failed", "error", "skipped")
+        )
+        rest = f", {skipped} skipped" if skipped else ""
+        print(f"{passed} passed, {failed + errors} failed{rest}")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Function) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if os.environ.get("CI") and report.skipped and "guest" in item.fixturenames:
+        report.outcome = "failed"
+        report.longrepr = f"a guest test may not skip in CI: {report.longrepr}"
+
+
 @pytest.fixture(scope="module")
 def guest(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Guest:
     """Each guest of $IOTRACE_GUESTS in turn."""
     if reason := obstacle():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        pytest.skip(reason)
     return Guest(request.param, tmp_path_factory.mktemp)
 
 
@@ -41,10 +70,11 @@ def stap2chakra() -> Callable[..., "subprocess.CompletedProcess[Any]"]:
     def run(
         *args: object, status: int | None = 0, **keywords: Any
     ) -> "subprocess.CompletedProcess[Any]":
-        defaults = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 300}
-        text = not isinstance(keywords.get("input"), bytes)
+        keywords = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **keywords}
+        keywords.setdefault("text", not isinstance(keywords.get("input"), bytes))
+        keywords.setdefault("timeout", 300)
         argv = [str(arg) for arg in (converter(), *args)]
-        done = subprocess.run(argv, check=False, **{**defaults, "text": text, **keywords})
+        done = subprocess.run(argv, check=False, **keywords)
         assert status in (None, done.returncode), f"{argv}: {done.returncode}: {done.stderr}"
         return done
 

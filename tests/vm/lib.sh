@@ -72,8 +72,7 @@ sectors() {
 
 # dev_number DEVICE: MAJOR:MINOR.
 dev_number() {
-	# shellcheck disable=SC2046
-	printf '%d:%d\n' $(stat -L -c '0x%t 0x%T' "$1")
+	echo "$((0x$(stat -Lc %t "$1"))):$((0x$(stat -Lc %T "$1")))"
 }
 
 # dev_name DEVICE: the kernel's name for it, such as dm-0.

@@ -46,5 +46,5 @@ def lay_kit(kit: Path, root: Path) -> None:
     call("rm", "-rf", root / "boot", root / "lib/modules", root / "root/.systemtap")
     for entry in (kit / "root").iterdir():
         # One top-level entry at a time, since lib may be a link to usr/lib.
-        source = f"{entry}/." if entry.is_dir() else entry
+        source = f"{entry}/." if entry.is_dir() else str(entry)
         call("cp", "-a", "--remove-destination", source, (root / entry.name).resolve())
