@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * outfile.h - output files that appear whole or not at all.
+ *
+ * Bytes go to a temporary file beside the target, which takes the target's name at the commit.
+ * Standard output ("-"), pipes and devices are written directly.
+ */
+#ifndef BASE_OUTFILE_H
+#define BASE_OUTFILE_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+enum outfile_flag {
+	OUTFILE_GZIP = 1 << 0,
+};
+
+struct outfile;
+
+/*
+ * Refuses a path that is one of the inputs, a list that ends with NULL, in which "-" is standard
+ * input. Returns 0 and a file for the caller to free, or -1.
+ */
+int outfile_open(struct outfile **out, const char *path, unsigned flags, const char *const *inputs,
+		 struct error *err);
+
+/* Borrowed until the commit. The file remembers the first failed write, so writers need not. */
+FILE *outfile_stream(const struct outfile *file);
+
+/* Returns -1 if a write has failed so far. */
+int outfile_check(const struct outfile *file, struct error *err);
+
+/* Puts all the files in place, or none, and then leaves what was there before. */
+int outfile_commit(struct outfile *const *files, size_t count, struct error *err);
+
+/* Discards a file that was not committed. */
+void outfile_free(struct outfile *file);
+
+#endif

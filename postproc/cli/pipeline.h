@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * pipeline.h - the single pass: from the inputs, through the join and the filters, to consumers.
+ *
+ * A command opens it, asks it for output files, adds its consumers and runs it. main makes and
+ * frees it, so the source and its devices outlive the command's own objects.
+ */
+#ifndef CLI_PIPELINE_H
+#define CLI_PIPELINE_H
+
+#include "base/outfile.h"
+#include "cli/options.h"
+#include "stats/consumer.h"
+#include "stats/filter.h"
+
+struct pipeline_settings {
+	struct filter_settings filter;
+	bool strict;
+};
+
+extern const struct option_spec pipeline_options[];
+
+struct pipeline;
+
+/* Borrows both. */
+struct pipeline *pipeline_new(const struct pipeline_settings *settings, char *const *paths,
+			      size_t count);
+
+/* Before pipeline_open. */
+void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter);
+
+/* Opens the inputs and reads the header. From here on SIGINT and SIGTERM just end the input. */
+int pipeline_open(struct pipeline *p, struct error *err);
+
+const struct source *pipeline_source(const struct pipeline *p);
+
+/* Names a further file that the command reads, so that no output replaces it. */
+void pipeline_protect(struct pipeline *p, const char *path);
+
+/*
+ * Gives a stream, borrowed until the commit, for a file or "-". flags are of enum outfile_flag. A
+ * failed write ends the run with an error, so writers need not check.
+ */
+int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE **stream,
+		    struct error *err);
+
+void pipeline_add(struct pipeline *p, struct consumer consumer);
+
+/* Reads to the end, and finishes the consumers. */
+int pipeline_run(struct pipeline *p, struct error *err);
+
+/* Puts all the outputs in place, or none. Only a command that goes on to name them needs it. */
+int pipeline_commit(struct pipeline *p, struct error *err);
+
+/* Prints the warnings of a pipeline that has run. Returns false if the capture is not complete. */
+bool pipeline_warn(const struct pipeline *p);
+
+void pipeline_free(struct pipeline *p);
+
+#endif

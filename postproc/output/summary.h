@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * summary.h - write totals as the JSON that iotrace-summary(5) describes.
+ */
+#ifndef OUTPUT_SUMMARY_H
+#define OUTPUT_SUMMARY_H
+
+#include "output/json.h"
+#include "stats/totals.h"
+
+#define SUMMARY_SCHEMA "iotrace-summary/1"
+#define SUMMARY_INDENT_DEPTH 4
+
+/* Writes the members of a summary into an object that the caller opens, may add to, and ends. */
+void summary_write(struct json_writer *w, const struct totals *t);
+
+void summary_write_stat(struct json_writer *w, const char *key, const struct histogram *h);
+
+#endif
