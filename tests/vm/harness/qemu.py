@@ -16,9 +16,11 @@ PROGRAM = "qemu-system-x86_64"
 # never pushes back, so nothing is left in the guest's queues when it stops.
 PORTS = ("stdout", "stderr", "out")
 BLANK_DISKS = ("disk1.img", "disk2.img", "nvme.img", "extra.img")
+
+# With norandmaps, QEMU reuses its translation of a program from one process to the next.
 KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 reboot=t no_timer_check tsc=reliable "
-    "cryptomgr.notests random.trust_cpu=on"
+    "cryptomgr.notests random.trust_cpu=on norandmaps"
 )
 
 

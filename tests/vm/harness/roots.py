@@ -12,7 +12,7 @@ PACKAGES = """tiny-initramfs busybox-static kmod systemtap gcc libc6-dev make fi
 
 # Each suite's kernel and extra packages. Bullseye names the kernel of its last point release,
 # because its metapackages are not always downloadable.
-SUITES = {
+SUITES: dict[str, tuple[str, list[str]]] = {
     "bookworm": ("cloud-amd64", ["bpftrace"]),
     "bullseye": ("5.10.0-32-cloud-amd64", ["bpftrace"]),
     "trixie": ("cloud-amd64", []),
