@@ -20,6 +20,7 @@ include tapset/Makemodule.am
 include stap/Makemodule.am
 include docs/Makemodule.am
 include man/Makemodule.am
+include packaging/Makemodule.am
 include tests/Makemodule.am
 
 if POSTPROC

@@ -1,0 +1,200 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# stap-iotrace doctor - find what would stop the tracer, and say how to mend it. Changes nothing.
+# Sourced by stap-iotrace, whose functions it uses.
+# shellcheck shell=sh
+
+_running=$(uname -r)
+_tree=/lib/modules/$_running/build
+_faults=0
+
+# good SUBJECT FINDING
+good() {
+	printf 'ok    %s: %s\n' "$1" "$2"
+}
+
+# bad SUBJECT FINDING COMMAND
+bad() {
+	printf 'FAIL  %s: %s\n      fix: %s\n' "$1" "$2" "$3" | tr '\000-\011\013-\037\177' '?'
+	_faults=$((_faults + 1))
+}
+
+# install_command RPM_PACKAGES DEBIAN_PACKAGES [reinstall]
+install_command() {
+	if command -v dnf >/dev/null; then
+		echo "dnf ${3:-install} $1"
+	elif command -v yum >/dev/null; then
+		echo "yum ${3:-install} $1"
+	else
+		echo "apt-get install ${3:+--reinstall }$2"
+	fi
+}
+
+# setting_is FILE VALUE
+setting_is() {
+	[ "$(cat "$1" 2>/dev/null)" = "$2" ]
+}
+
+check_privileges() {
+	if [ "$(id -u)" -eq 0 ]; then
+		# CAP_SYS_MODULE is bit 16.
+		if [ $((0x$(sed -n 's/^CapEff:\t//p' /proc/self/status) >> 16 & 1)) -eq 1 ]; then
+			good privileges root
+		else
+			bad privileges "root without CAP_SYS_MODULE, as in a container" \
+				"run $PROGRAM on the host itself"
+		fi
+	elif [ "$(id -Gn | tr ' ' '\n' | grep -cx 'stapusr\|stapdev')" -eq 2 ]; then
+		good privileges "in the groups stapusr and stapdev"
+	else
+		bad privileges "neither root nor in both stapusr and stapdev" \
+			"sudo usermod -aG stapusr,stapdev $(id -un)   # and log in again; or use sudo"
+	fi
+}
+
+# check_program PROGRAM PACKAGE [OLDEST VERSION]
+check_program() {
+	if ! command -v "$1" >/dev/null; then
+		bad "$1" "not installed" "$(install_command "$2" "$2")"
+	elif [ $# -eq 2 ]; then
+		good "$1" "$(command -v "$1")"
+	elif _found=$(version_of "$1") && older "$_found" "$3"; then
+		bad "$1" "version ${_found:-unknown} is older than $3" "$(install_command "$2" "$2")"
+	else
+		good "$1" "version $_found"
+	fi
+}
+
+# generated MACRO: a string from the kernel's generated headers.
+generated() {
+	cat "$_tree"/include/generated/uts*.h "$_tree/include/generated/compile.h" 2>/dev/null |
+		sed -n "s/^#define ${1}[[:space:]]*\"\(.*\)\"/\1/p"
+}
+
+check_kernel_devel() {
+	set -- "kernel-devel-$_running" "linux-headers-$_running"
+	if [ ! -f "$_tree/.config" ] || [ ! -f "$_tree/Module.symvers" ]; then
+		bad kernel-devel "$_tree is missing or incomplete" "$(install_command "$@")"
+	elif [ "$(generated UTS_RELEASE) $(generated UTS_VERSION)" != "$(uname -rv)" ]; then
+		bad kernel-devel "$_tree is for '$(generated UTS_RELEASE) $(generated UTS_VERSION)',\
+ but '$(uname -rv)' is running" "$(install_command "$@" reinstall)   # or boot that kernel"
+	else
+		good kernel-devel "$_tree"
+	fi
+}
+
+check_system_map() {
+	for _map in "$_tree/System.map" "/boot/System.map-$_running"; do
+		if grep -qs '^0*[1-9a-f][0-9a-f]* T vfs_read$' "$_map"; then
+			good System.map "$_map"
+			return
+		fi
+	done
+	bad System.map "$_map is missing, unreadable or a stub, so no kprobe would resolve" \
+		"grep -vF '[' /proc/kallsyms >$_map"
+}
+
+# Under any of these, the kernel loads only signed modules.
+signature_rule() {
+	for _variable in /sys/firmware/efi/efivars/SecureBoot-*; do
+		if [ "$(od -An -tu1 -j4 -N1 "$_variable" 2>/dev/null | tr -d ' ')" = 1 ]; then
+			echo "Secure Boot is on"
+			return
+		fi
+	done
+	if grep -qs '\[integrity\]' /sys/kernel/security/lockdown; then
+		echo "the kernel is locked down"
+	elif setting_is /sys/module/module/parameters/sig_enforce Y; then
+		echo "module.sig_enforce is set"
+	fi
+}
+
+check_module_loading() {
+	_rule=$(signature_rule)
+	if setting_is /proc/sys/kernel/modules_disabled 1; then
+		bad "module loading" "kernel.modules_disabled is set until the next boot" \
+			"grep -rl modules_disabled /etc/sysctl.conf /etc/sysctl.d   # remove it; reboot"
+	elif grep -qs '\[confidentiality\]' /sys/kernel/security/lockdown; then
+		bad "module loading" "lockdown is in confidentiality mode, which forbids kprobes" \
+			"grubby --update-kernel=ALL --args=lockdown=integrity   # and reboot"
+	elif [ -z "$_rule" ]; then
+		good "module loading" "no signature is needed"
+	elif [ -n "$_module" ] && module_is_signed "$_module" 2>/dev/null; then
+		good "module loading" "$_rule, and the module is signed; its key must be enrolled"
+	else
+		bad "module loading" "$_rule, so the module must be signed with an enrolled key" \
+			"$PROGRAM build && $_tree/scripts/sign-file sha256 KEY.priv KEY.der \
+iotrace-$_running.ko   # after: mokutil --import KEY.der"
+	fi
+}
+
+check_kprobes() {
+	if setting_is /sys/kernel/debug/kprobes/enabled 0; then
+		bad kprobes "switched off" "echo 1 >/sys/kernel/debug/kprobes/enabled"
+	else
+		good kprobes "not switched off"
+	fi
+}
+
+# Stable kernels change interfaces under the SystemTap that was released for them.
+check_mismatches() {
+	_runtime=$(dirname "$(readlink -f "$(command -v stap)")")
+	_runtime=${SYSTEMTAP_RUNTIME:-${_runtime%/*}/share/systemtap/runtime}
+	_rc=${SYSTEMTAP_DIR:-$HOME/.systemtap}/rc
+	_before=$_faults
+
+	if grep -qs task_work_cancel_func "$_tree/include/linux/task_work.h" \
+		"${_tree%/*}/source/include/linux/task_work.h" &&
+		! grep -qs task_work_cancel_func "$_runtime/stp_task_work.c"; then
+		bad mismatch "this kernel renamed task_work_cancel, and SystemTap uses the old name" \
+			"sed -i 's/\\([&\"]task_work_cancel\\)\\([)\"]\\)/\\1_func\\2/' \
+$_runtime/stp_task_work.c"
+	fi
+	if ! grep -qw module_mutex "$_tree/Module.symvers" &&
+		grep -qs 'lock(&module_mutex)' "$_runtime/linux/kprobes.c" &&
+		! grep -qs STAPCONF_MODULE_MUTEX "$_runtime/linux/kprobes.c"; then
+		bad mismatch "this kernel does not export module_mutex, which SystemTap takes" \
+			"sed -i '/lock(&module_mutex);/d' $_runtime/linux/kprobes.c"
+	fi
+	if grep -qw uprobe_unregister_nosync "$_tree/Module.symvers" &&
+		! grep -rqs uprobe_unregister_nosync "$_runtime/linux"; then
+		check_rc_line '-B CFLAGS_MODULE=-Wno-error' \
+			"this kernel's warnings make SystemTap find no tracepoint"
+		check_rc_line -DSTAPCONF_UPROBE_UNREGISTER_EXPORTED \
+			"this kernel has no uprobe_unregister, so no module would load"
+	fi
+	[ "$_faults" -ne "$_before" ] || good mismatch "none of those known"
+}
+
+# check_rc_line LINE FINDING
+check_rc_line() {
+	grep -qsF -e "$1" "$_rc" || bad mismatch "$2" "mkdir -p ${_rc%/*} && echo '$1' >>$_rc"
+}
+
+check_module() {
+	_fault=$(module_fault "$_module")
+	if [ -n "$_fault" ]; then
+		bad module "$_fault" "$PROGRAM build -r $_running   # on a host with a compiler"
+	else
+		good module "built for $_running"
+	fi
+}
+
+command_doctor() {
+	check_privileges
+	check_program staprun systemtap-runtime 4.0
+	if [ -n "$_module" ]; then
+		check_module
+	else
+		check_program stap systemtap 4.0
+		check_program gcc gcc
+		check_program make make
+		check_kernel_devel
+		check_system_map
+		if command -v stap >/dev/null && [ -f "$_tree/Module.symvers" ]; then
+			check_mismatches
+		fi
+	fi
+	check_module_loading
+	check_kprobes
+	[ "$_faults" -eq 0 ]
+}
