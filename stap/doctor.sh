@@ -58,9 +58,9 @@ check_program() {
 	elif [ $# -eq 2 ]; then
 		good "$1" "$(command -v "$1")"
 	elif _found=$(version_of "$1") && older "$_found" "$3"; then
-		bad "$1" "version ${_found:-unknown} is older than $3" "$(install_command "$2" "$2")"
+		bad "$1" "version $_found is older than $3" "$(install_command "$2" "$2")"
 	else
-		good "$1" "version $_found"
+		good "$1" "version ${_found:-unknown}"
 	fi
 }
 

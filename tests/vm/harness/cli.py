@@ -24,6 +24,7 @@ def run() -> int:
     add("--count-instructions", action="store_true", help="one CPU; an instruction takes 1 ns")
     add("--file", type=Path, action="append", default=[], help="a file or directory for $IN")
     add("--no-tracer", action="store_true", help="do not compile $IOTRACE_KO")
+    add("--stap-cache", action="store_true", help="bring SystemTap's cache from the chroot")
     add("--append", default="", metavar="TEXT", help="more for the kernel's command line")
     add("--timeout", type=float, default=600, metavar="SECONDS", help="default: %(default)s")
     add("guest", help=GUEST_HELP)
@@ -33,6 +34,7 @@ def run() -> int:
     options = session.Options(
         files=args.file,
         tracer=not args.no_tracer,
+        stap_cache=args.stap_cache,
         count_instructions=args.count_instructions,
         append=args.append,
         timeout_s=args.timeout,

@@ -16,6 +16,7 @@ from .cache import CACHE, HARNESS, HarnessError, call, digest, once
 from .roots import debian_root, kit_key, lay_kit
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+BLOCK_BYTES = 4096
 EARLY_MODULES = ["virtio_pci", "virtio_blk", "virtio_console", "overlay", "ext4"]
 
 
@@ -104,6 +105,16 @@ def write_system_map(guest: Guest) -> None:
     system_map.write_text("".join(line for line in symbols if "[" not in line))
 
 
+def match_directory_sizes(guest: Guest) -> None:
+    """SystemTap's cache is keyed by its runtime directories' sizes, which mke2fs packs tighter."""
+    for directory in guest.root.glob("usr/**/share/systemtap/runtime/linux"):
+        inside = directory.relative_to(guest.root)
+        status = call("debugfs", "-R", f"stat {inside}", guest.image)
+        size = int(status.split("Size:")[1].split()[0])
+        for _ in range((directory.stat().st_size - size) // BLOCK_BYTES):
+            call("debugfs", "-w", "-R", f"expand_dir {inside}", guest.image)
+
+
 def build(home: Path, base: Path, kit: Path | None) -> None:
     guest = Guest(home)
     guest.stap_cache.mkdir(parents=True)
@@ -116,7 +127,8 @@ def build(home: Path, base: Path, kit: Path | None) -> None:
         guest.chroot("sh", "-c", (HARNESS / "mend-systemtap").read_text())
         write_system_map(guest)
     size_mib = int(call("du", "-smxl", guest.root).split()[0]) * 5 // 4 + 200
-    call("mke2fs", "-q", "-t", "ext2", "-d", guest.root, guest.image, f"{size_mib}M")
+    call("mke2fs", "-qtext2", f"-b{BLOCK_BYTES}", "-d", guest.root, guest.image, f"{size_mib}M")
+    match_directory_sizes(guest)
 
 
 def get(name: str) -> Guest:

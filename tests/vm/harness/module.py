@@ -13,15 +13,22 @@ from .guest import Guest
 TRACER = CHECKOUT / "stap/iotrace.stp"
 
 
+def in_chroot(guest: Guest, work: Path, *argv: str) -> None:
+    """Run a command that uses SystemTap's cache, in work, which it sees as /iotrace."""
+    with tempfile.TemporaryDirectory(prefix="iotrace-tmp.") as name:
+        tmp = Path(name)
+        binds = {"/iotrace": work, "/tmp": tmp, "/root/.systemtap/cache": guest.stap_cache}
+        (tmp / "messages").touch()
+        try:
+            guest.chroot(
+                "sh", "-c", 'cd /iotrace && "$@" 2>/tmp/messages', "sh", *argv, binds=binds
+            )
+        finally:
+            sys.stderr.write((tmp / "messages").read_text(errors="replace"))
+
+
 def stap(guest: Guest, work: Path, *argv: str) -> None:
-    """Run stap in work, which the guest sees as its copy of the checkout, /iotrace."""
-    (work / "tmp").mkdir(mode=0o700)
-    binds = {"/iotrace": work, "/tmp": work / "tmp", "/root/.systemtap/cache": guest.stap_cache}
-    script = 'cd /iotrace && exec stap "$@" 2>messages'
-    try:
-        guest.chroot("sh", "-c", script, "stap", "-r", guest.release, *argv, binds=binds)
-    finally:
-        sys.stderr.write((work / "messages").read_text(errors="replace"))
+    in_chroot(guest, work, "stap", "-r", guest.release, *argv)
 
 
 def query_tracepoints(guest: Guest) -> None:

@@ -45,6 +45,19 @@ def add_converter(payload: Path) -> None:
     wrapper.chmod(0o755)
 
 
+def copy_capture_side(directory: Path) -> None:
+    for name in ("tapset", "stap", "iotrace.stp"):
+        if (CHECKOUT / name).exists():
+            call("cp", "-a", CHECKOUT / name, directory)
+
+
+def add_stap_cache(payload: Path, cache: Path) -> None:
+    """What SystemTap learnt in the chroot about this kernel, and the modules that it made there."""
+    home = payload / "root/.systemtap"
+    home.mkdir(parents=True)
+    call("cp", "-a", cache, home / "cache")
+
+
 def stage(payload: Path, script: Path, tracer: Path | None, files: Sequence[Path]) -> None:
     for directory in ("harness", "in", "iotrace", "usr/local/bin"):
         (payload / directory).mkdir(parents=True)
@@ -56,9 +69,7 @@ def stage(payload: Path, script: Path, tracer: Path | None, files: Sequence[Path
     for file in files:
         call("cp", "-rL", "--preserve=mode,timestamps", file, payload / "in")
 
-    for name in ("tapset", "stap", "iotrace.stp"):
-        if (CHECKOUT / name).exists():
-            call("cp", "-a", CHECKOUT / name, payload / "iotrace")
+    copy_capture_side(payload / "iotrace")
     (payload / "usr/local/bin/stap-iotrace").symlink_to("/iotrace/stap/stap-iotrace")
     for source in PROGRAMS.glob("*.c"):
         shutil.copy(program(source), payload / "usr/local/bin" / source.stem)

@@ -24,6 +24,7 @@ KERNEL_REPORT = re.compile(
 class Options:
     files: Sequence[Path] = ()  # appear in $IN
     tracer: bool = True  # compile $IOTRACE_KO
+    stap_cache: bool = False  # for running stap itself, which takes ten minutes without
     count_instructions: bool = False
     append: str = ""  # for the kernel's command line
     timeout_s: float = 600
@@ -60,6 +61,8 @@ def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
         initramfs = Path(shutil.copytree(guest.early, scratch / "initramfs"))
         shutil.copy(HARNESS / "early-init", initramfs / "init")
         payload.stage(initramfs / "payload", script, tracer, options.files)
+        if options.stap_cache:
+            payload.add_stap_cache(initramfs / "payload", guest.stap_cache)
         machine = qemu.Machine(
             guest.kernel,
             initramfs,
