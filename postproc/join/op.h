@@ -41,6 +41,8 @@ enum stage {
 	STAGE_COUNT
 };
 
+#define STAGE_LETTERS "QGIDC" /* as blktrace has them */
+
 struct device {
 	uint32_t dev;
 	uint32_t index; /* from 0, in order of appearance */
@@ -228,6 +230,14 @@ struct op {
 		const char *old_path; /* OP_RENAME; NULL if unknown */
 	};
 };
+
+/* The name that a call used, or else the file's latest; NULL if neither is known. */
+static inline const char *op_path(const struct op *op)
+{
+	if (op->kind == OP_CALL && op->call.path)
+		return op->call.path;
+	return op->file ? op->file->path : NULL;
+}
 
 const char *link_name(enum link link);
 const char *io_class_name(enum io_class io_class); /* "syscall", "writeback", ... */

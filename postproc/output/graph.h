@@ -28,7 +28,7 @@ struct graph *graph_new(struct et_writer *writer, const struct source *source,
 
 struct consumer graph_consumer(struct graph *g);
 
-/* The id of an operation's last node, once the graph has consumed it; 0 if it has none. */
+/* The id of an operation's first node, once the graph has consumed it; 0 if it has none. */
 uint64_t graph_node_id(const struct op_ref *ref);
 
 void graph_free(struct graph *g);

@@ -19,7 +19,7 @@ struct json_writer {
 	unsigned indent_depth; /* members nested no deeper than this get a line each */
 	bool in_html;          /* '<' is escaped, so that no string can end a script element */
 
-	unsigned depth;
+	unsigned depth, one_line_depth;
 	bool has_member;
 };
 
@@ -31,6 +31,9 @@ void jw_object(struct json_writer *w, const char *key);
 void jw_object_end(struct json_writer *w);
 void jw_array(struct json_writer *w, const char *key);
 void jw_array_end(struct json_writer *w);
+
+/* Keeps the object or array that was just opened on one line. */
+void jw_one_line(struct json_writer *w);
 
 void jw_null(struct json_writer *w, const char *key);
 void jw_bool(struct json_writer *w, const char *key, bool value);

@@ -9,7 +9,7 @@
 #include "stats/totals.h"
 
 #define SUMMARY_SCHEMA "iotrace-summary/1"
-#define SUMMARY_INDENT_DEPTH 4
+#define SUMMARY_INDENT_DEPTH 5
 
 /* Writes the members of a summary into an object that the caller opens, may add to, and ends. */
 void summary_write(struct json_writer *w, const struct totals *t);

@@ -46,8 +46,6 @@ struct rewriter {
 	void (*info)(void *context, struct capture_info *info);
 	const struct op *(*op)(void *context, const struct op *op);
 	const struct event *(*event)(void *context, const struct event *ev);
-	/* A path, pattern or thread name that the user gave; the caller frees it with g_free. */
-	char *(*text)(void *context, const char *text);
 };
 
 #endif

@@ -9,9 +9,9 @@
 
 #include <glib.h>
 
-#include "join/join.h"
+#include "join/op.h"
 
-/* A list is NULL if it was not given. to_ns is 0 for the capture's end. */
+/* A list is NULL if it was not given, and to_ns is TIME_UNKNOWN. */
 struct filter_settings {
 	GArray *pids;                       /* of uint64_t */
 	GPtrArray *comms, *paths, *devices; /* of texts */
@@ -20,18 +20,22 @@ struct filter_settings {
 
 struct filter;
 
-/* Borrows the settings and the join. Returns NULL if the settings keep everything. */
-struct filter *filter_new(const struct filter_settings *settings, const struct join *join);
+/* Borrows the settings. Returns NULL if they keep everything. */
+struct filter *filter_new(const struct filter_settings *settings);
 
-/* Shows the filter an event, after the join has seen it. */
+/* Shows the filter each event, from which it learns the names of devices and how they stack. */
 void filter_observe(struct filter *f, const struct event *ev);
-
-bool filter_keeps_event(struct filter *f, const struct event *ev);
 
 /* Returns op, NULL, or a request narrowed to some of its shares that lasts until the next call. */
 const struct op *filter_op(struct filter *f, const struct op *op);
 
-bool filter_keeps_device(const struct filter *f, const struct device *device);
+/* The single tests. Each passes if its kind was not asked for. A path may be NULL. */
+bool filter_keeps_time(const struct filter *f, uint64_t time_ns);
+bool filter_keeps_pid(const struct filter *f, uint32_t pid);
+bool filter_keeps_comm(const struct filter *f, const char *comm);
+bool filter_keeps_path(const struct filter *f, const char *path);
+bool filter_keeps_device(const struct filter *f, uint32_t dev);
+bool filter_keeps_file_system(const struct filter *f, uint32_t dev);
 
 const struct filter_settings *filter_settings(const struct filter *f);
 

@@ -8,8 +8,8 @@
 #include "join/op.h"
 
 /*
- * Longest first, and of two equals the one that came first. A copy has its file, process, path and
- * waits, but no self, causes, previous call or parent processes. Zero it, and set the limit.
+ * Longest first, and of two equals the one that came first. A copy has its file, process, path,
+ * waits and self, but no causes, previous call or parent processes. Zero it, and set the limit.
  */
 struct slowest {
 	struct op **calls;

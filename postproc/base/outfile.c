@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * outfile.c - output files that appear whole or not at all.
+ */
+#include "base/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/alloc.h"
+
+struct outfile {
+	char *name;      /* as the user gave it */
+	char *target;    /* past any symbolic link; NULL if it is written directly */
+	char *temporary; /* NULL unless it exists */
+	char *backup;    /* a second link to the earlier file, while the commit may be undone */
+	bool replaces;
+	int fd;
+	int failure; /* the first errno */
+	gzFile gzip;
+	FILE *stream;
+	char buffer[1 << 16];
+};
+
+static void note_failure(struct outfile *file)
+{
+	if (!file->failure)
+		file->failure = errno ? errno : EIO;
+}
+
+static ssize_t write_all(void *cookie, const char *bytes, size_t size)
+{
+	struct outfile *file = cookie;
+
+	for (size_t done = 0; done < size && !file->failure;) {
+		ssize_t count = file->gzip ? gzwrite(file->gzip, bytes + done, size - done)
+					   : write(file->fd, bytes + done, size - done);
+
+		if (count > 0)
+			done += count;
+		else if (errno != EINTR || file->gzip)
+			note_failure(file);
+	}
+	return file->failure ? 0 : (ssize_t)size;
+}
+
+static bool is_input(const struct stat *target, const char *const *inputs)
+{
+	for (; inputs && *inputs; inputs++) {
+		struct stat input;
+		int result = strcmp(*inputs, "-") == 0 ? fstat(STDIN_FILENO, &input)
+						       : stat(*inputs, &input);
+
+		if (result == 0 && input.st_dev == target->st_dev && input.st_ino == target->st_ino)
+			return true;
+	}
+	return false;
+}
+
+static int open_temporary(struct outfile *file, mode_t mode)
+{
+	file->target = file->replaces ? realpath(file->name, NULL) : xstrdup(file->name);
+	if (!file->target)
+		return -1;
+
+	g_autofree char *directory = g_path_get_dirname(file->target);
+	g_autofree char *temporary = g_build_filename(directory, ".stap2chakra-XXXXXX", NULL);
+	int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode);
+
+	if (fd >= 0)
+		file->temporary = g_steal_pointer(&temporary);
+	return fd;
+}
+
+static int open_descriptor(struct outfile *file, const char *path, const char *const *inputs,
+			   struct error *err)
+{
+	bool standard = strcmp(path, "-") == 0;
+	struct stat status;
+	bool exists = (standard ? fstat(STDOUT_FILENO, &status) : stat(path, &status)) == 0;
+
+	if (!exists && errno != ENOENT)
+		return error_set(err, "%s", strerror(errno));
+	if (exists && !S_ISCHR(status.st_mode) && !S_ISSOCK(status.st_mode) &&
+	    is_input(&status, inputs))
+		return error_set(err, "is an input, and will not be overwritten");
+
+	file->replaces = exists && !standard && S_ISREG(status.st_mode);
+	if (standard)
+		file->fd = dup(STDOUT_FILENO);
+	else if (exists && !file->replaces)
+		file->fd = open(path, O_WRONLY | O_CLOEXEC);
+	else
+		file->fd = open_temporary(file, exists ? status.st_mode & 0666 : 0666);
+	return file->fd < 0 ? error_set(err, "%s", strerror(errno)) : 0;
+}
+
+static int open_stream(struct outfile *file, unsigned flags, struct error *err)
+{
+	if (flags & OUTFILE_GZIP) {
+		file->gzip = gzdopen(dup(file->fd), "wb");
+		if (!file->gzip)
+			return error_set(err, "%s", strerror(errno));
+	}
+	file->stream = fopencookie(file, "w", (cookie_io_functions_t){ .write = write_all });
+	if (!file->stream)
+		return error_set(err, "%s", strerror(errno));
+	setvbuf(file->stream, file->buffer, _IOFBF, sizeof(file->buffer));
+	return 0;
+}
+
+int outfile_open(struct outfile **out, const char *path, unsigned flags, const char *const *inputs,
+		 struct error *err)
+{
+	struct outfile *file = xcalloc(1, sizeof(*file));
+
+	file->name = xstrdup(strcmp(path, "-") == 0 ? "standard output" : path);
+	file->fd = -1;
+	if (open_descriptor(file, path, inputs, err) < 0 || open_stream(file, flags, err) < 0) {
+		error_wrap(err, "%s", file->name);
+		outfile_free(file);
+		return -1;
+	}
+	*out = file;
+	return 0;
+}
+
+FILE *outfile_stream(const struct outfile *file)
+{
+	return file->stream;
+}
+
+int outfile_check(const struct outfile *file, struct error *err)
+{
+	return file->failure ? error_set(err, "%s: %s", file->name, strerror(file->failure)) : 0;
+}
+
+static void close_file(struct outfile *file)
+{
+	if (file->stream && fclose(file->stream) != 0)
+		note_failure(file);
+	if (file->gzip && gzclose(file->gzip) != Z_OK)
+		note_failure(file);
+	/* Otherwise a crash could cost both the earlier file and this one. */
+	if (file->fd >= 0 && file->replaces && !file->failure && fsync(file->fd) < 0)
+		note_failure(file);
+	if (file->fd >= 0 && close(file->fd) < 0)
+		note_failure(file);
+	file->stream = NULL;
+	file->gzip = NULL;
+	file->fd = -1;
+}
+
+static void put_in_place(struct outfile *file)
+{
+	if (!file->temporary)
+		return;
+	if (file->replaces) {
+		file->backup = g_strconcat(file->temporary, "~", NULL);
+		if (link(file->target, file->backup) < 0)
+			g_clear_pointer(&file->backup, g_free);
+	}
+	if (rename(file->temporary, file->target) < 0)
+		note_failure(file);
+	else
+		g_clear_pointer(&file->temporary, g_free);
+}
+
+static void take_back(struct outfile *file)
+{
+	if (file->backup) {
+		/* Should this fail too, the earlier file stays under the backup's name. */
+		rename(file->backup, file->target);
+		g_clear_pointer(&file->backup, g_free);
+	} else if (file->target && !file->replaces) {
+		unlink(file->target);
+	}
+}
+
+int outfile_commit(struct outfile *const *files, size_t count, struct error *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		close_file(files[i]);
+		if (outfile_check(files[i], err) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < count; i++) {
+		put_in_place(files[i]);
+		if (outfile_check(files[i], err) < 0) {
+			while (i--)
+				take_back(files[i]);
+			return -1;
+		}
+	}
+	return 0;
+}
+
+void outfile_free(struct outfile *file)
+{
+	if (!file)
+		return;
+	if (file->temporary)
+		file->failure = ECANCELED; /* nothing more is written */
+	close_file(file);
+	if (file->temporary)
+		unlink(file->temporary);
+	if (file->backup)
+		unlink(file->backup);
+	g_free(file->temporary);
+	g_free(file->backup);
+	free(file->target);
+	free(file->name);
+	free(file);
+}

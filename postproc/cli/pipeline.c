@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * pipeline.c - the single pass: from the inputs, through the join and the filters, to consumers.
+ */
+#include "cli/pipeline.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "cli/message.h"
+#include "stats/event_filter.h"
+#include "stats/loss.h"
+
+#define CONSUMER_LIMIT 8
+#define POLL_EVENTS 8192
+
+#define FIELD(member) offsetof(struct pipeline_settings, member)
+
+const struct option_spec pipeline_options[] = {
+	{ "pid", 0, "PID", option_numbers, FIELD(filter.pids),
+	  "keep this process and its descendants" },
+	{ "comm", 0, "GLOB", option_texts, FIELD(filter.comms), "keep processes with this name" },
+	{ "path", 0, "GLOB", option_texts, FIELD(filter.paths),
+	  "keep these files, or those in this directory" },
+	{ "device", 0, "DEVICE", option_texts, FIELD(filter.devices),
+	  "keep this device, by name or as MAJOR,MINOR" },
+	{ "from", 0, "TIME", option_duration, FIELD(filter.from_ns),
+	  "keep what ends this long into the capture or later" },
+	{ "to", 0, "TIME", option_duration, FIELD(filter.to_ns),
+	  "keep what ends before this time" },
+	{ "strict", 0, NULL, option_flag, FIELD(strict), "exit with status 3 on loss or damage" },
+	{ 0 },
+};
+
+struct pipeline {
+	const struct pipeline_settings *settings;
+	char *const *paths;
+	size_t path_count;
+
+	struct input *input;
+	const struct event *first; /* read by pipeline_open, and not yet passed on */
+	struct join *join;
+	struct filter *filter;
+	struct event_filter *event_filter;
+	struct rewriter rewriter;
+	struct source source;
+
+	struct consumer consumers[CONSUMER_LIMIT];
+	uint64_t due_ns[CONSUMER_LIMIT];
+	size_t consumer_count;
+	uint64_t next_due_ns;
+	bool wants_events, wants_time;
+
+	GPtrArray *protected;
+	GPtrArray *outputs;
+	bool writes_stdout, finished, committed;
+	uint64_t kept, skipped;
+	struct progress progress;
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void note_signal(int number)
+{
+	(void)number;
+	interrupted = 1;
+}
+
+/* Without SA_RESTART, so that a read that waits on a pipe returns. */
+static void catch_signals(void)
+{
+	struct sigaction action = { .sa_handler = note_signal }, hangup;
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
+		sigaction(SIGHUP, &action, NULL);
+}
+
+static void free_output(void *file)
+{
+	outfile_free(file);
+}
+
+struct pipeline *pipeline_new(const struct pipeline_settings *settings, char *const *paths,
+			      size_t count)
+{
+	struct pipeline *p = xcalloc(1, sizeof(*p));
+
+	p->settings = settings;
+	p->paths = paths;
+	p->path_count = count;
+	p->protected = g_ptr_array_new_with_free_func(g_free);
+	p->outputs = g_ptr_array_new_with_free_func(free_output);
+	return p;
+}
+
+void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter)
+{
+	p->rewriter = rewriter;
+}
+
+static void pass_op(void *context, const struct op *op)
+{
+	struct pipeline *p = context;
+	const struct consumer *end = p->consumers + p->consumer_count;
+	const struct op *kept = p->filter ? filter_op(p->filter, op) : op;
+
+	if (!kept) {
+		p->skipped++;
+		for (const struct consumer *c = p->consumers; c < end; c++)
+			if (c->skipped)
+				c->skipped(c->context, op);
+		return;
+	}
+
+	const struct op *shown = p->rewriter.op ? p->rewriter.op(p->rewriter.context, kept) : kept;
+
+	p->kept++;
+	for (const struct consumer *c = p->consumers; c < end; c++)
+		if (c->op)
+			c->op(c->context, c->real_names ? kept : shown);
+}
+
+static void pass_event(struct pipeline *p, const struct event *ev)
+{
+	if (p->event_filter && !event_filter_keeps(p->event_filter, ev))
+		return;
+
+	const struct event *shown =
+		p->rewriter.event ? p->rewriter.event(p->rewriter.context, ev) : ev;
+
+	for (const struct consumer *c = p->consumers; c < p->consumers + p->consumer_count; c++)
+		if (c->event)
+			c->event(c->context, c->real_names ? ev : shown);
+}
+
+static void pass_time(struct pipeline *p, uint64_t now_ns)
+{
+	p->next_due_ns = UINT64_MAX;
+	for (size_t i = 0; i < p->consumer_count; i++) {
+		const struct consumer *c = &p->consumers[i];
+
+		if (!c->tick)
+			continue;
+		if (now_ns >= p->due_ns[i])
+			p->due_ns[i] = c->tick(c->context, now_ns);
+		p->next_due_ns = MIN(p->next_due_ns, p->due_ns[i]);
+	}
+}
+
+static void copy_info(struct pipeline *p)
+{
+	p->source.info = *input_info(p->input);
+	if (p->rewriter.info)
+		p->rewriter.info(p->rewriter.context, &p->source.info);
+}
+
+int pipeline_open(struct pipeline *p, struct error *err)
+{
+	catch_signals();
+	if (input_open(&p->input, p->paths, p->path_count, &interrupted, err) < 0)
+		return -1;
+
+	int found = input_next(p->input, &p->first, err);
+
+	if (found <= 0)
+		return found < 0 ? -1 : error_set(err, "%s: ended before its header", p->paths[0]);
+	for (const char *const *path = input_files(p->input); *path; path++)
+		pipeline_protect(p, *path);
+	p->join = join_new(pass_op, p);
+	p->filter = filter_new(&p->settings->filter);
+	p->source.input_loss = input_loss(p->input);
+	p->source.join = p->join;
+	p->source.filter = p->filter;
+	copy_info(p);
+	return 0;
+}
+
+const struct source *pipeline_source(const struct pipeline *p)
+{
+	return &p->source;
+}
+
+void pipeline_protect(struct pipeline *p, const char *path)
+{
+	g_ptr_array_add(p->protected, g_strdup(path));
+}
+
+int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE **stream,
+		    struct error *err)
+{
+	struct outfile *file;
+
+	g_ptr_array_add(p->protected, NULL);
+
+	int result = outfile_open(&file, path, flags, (const char **)p->protected->pdata, err);
+
+	g_ptr_array_set_size(p->protected, p->protected->len - 1);
+	if (result < 0)
+		return -1;
+	g_ptr_array_add(p->outputs, file);
+	p->writes_stdout |= strcmp(path, "-") == 0;
+	*stream = outfile_stream(file);
+	return 0;
+}
+
+void pipeline_add(struct pipeline *p, struct consumer consumer)
+{
+	assert(p->consumer_count < CONSUMER_LIMIT);
+	p->consumers[p->consumer_count++] = consumer;
+	p->wants_events |= consumer.event != NULL;
+	p->wants_time |= consumer.tick != NULL;
+}
+
+/* What need not happen at every event. */
+static int poll_outputs(struct pipeline *p, struct error *err)
+{
+	double share = input_progress(p->input);
+
+	progress_update(&p->progress, share, p->source.events, p->source.now_ns);
+	for (size_t i = 0; i < p->outputs->len; i++) {
+		if (share < 0) /* someone may be watching a live capture */
+			fflush(outfile_stream(p->outputs->pdata[i]));
+		if (outfile_check(p->outputs->pdata[i], err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int pass_events(struct pipeline *p, struct error *err)
+{
+	const struct event *ev = p->first;
+	int found = 1;
+
+	for (; found > 0; found = input_next(p->input, &ev, err)) {
+		bool poll = true;
+
+		p->source.now_ns = ev->time_ns;
+		if (ev->time_ns >= p->next_due_ns)
+			pass_time(p, ev->time_ns);
+		if (ev->kind == EVENT_HEADER)
+			copy_info(p);
+		else if (ev->kind != EVENT_WATERMARK && ev->kind != EVENT_GAP)
+			poll = ++p->source.events % POLL_EVENTS == 0;
+		if (p->filter)
+			filter_observe(p->filter, ev);
+		join_event(p->join, ev);
+		if (p->wants_events)
+			pass_event(p, ev);
+		if (poll && poll_outputs(p, err) < 0)
+			return -1;
+	}
+	return found;
+}
+
+int pipeline_run(struct pipeline *p, struct error *err)
+{
+	if (p->wants_events && p->filter)
+		p->event_filter = event_filter_new(p->filter);
+	/* A line would garble what is printed, or paged, while the capture is read. */
+	if (!p->writes_stdout || !(p->wants_events || p->wants_time))
+		progress_start(&p->progress);
+
+	int result = pass_events(p, err);
+
+	progress_end(&p->progress);
+	if (result < 0)
+		return -1;
+	join_finish(p->join);
+	for (const struct consumer *c = p->consumers; c < p->consumers + p->consumer_count; c++)
+		if (c->finish)
+			c->finish(c->context);
+	p->finished = true;
+	return 0;
+}
+
+int pipeline_commit(struct pipeline *p, struct error *err)
+{
+	if (p->committed)
+		return 0;
+	p->committed = true;
+	return outfile_commit((struct outfile **)p->outputs->pdata, p->outputs->len, err);
+}
+
+bool pipeline_warn(const struct pipeline *p)
+{
+	if (!p->finished)
+		return true;
+
+	struct loss loss = loss_so_far(&p->source);
+
+	for (const char *const *text = input_warnings(p->input); *text; text++)
+		message("warning: %s", *text);
+	if (p->skipped && !p->kept && !p->wants_events)
+		message("warning: no operation passed the filters");
+	if (loss_complete(&loss))
+		return true;
+
+	g_autoptr(GString) causes = g_string_new(NULL);
+
+	loss_describe(&loss, causes);
+	message("warning: %s: %s: %s",
+		strcmp(p->paths[0], "-") == 0 ? "standard input" : p->paths[0],
+		interrupted ? "interrupted, so the results are incomplete"
+			    : "the capture is incomplete",
+		causes->str);
+	return false;
+}
+
+void pipeline_free(struct pipeline *p)
+{
+	if (!p)
+		return;
+	g_ptr_array_unref(p->outputs);
+	g_ptr_array_unref(p->protected);
+	event_filter_free(p->event_filter);
+	filter_free(p->filter);
+	if (p->join)
+		join_free(p->join);
+	input_free(p->input);
+	free(p);
+}
