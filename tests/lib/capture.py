@@ -473,6 +473,7 @@ class Capture:
 
     def _header(self, time: int) -> Record:
         texts = self.host, self.kernel, self.architecture, self.systemtap
+        fields: tuple[Field, ...]
         fields = (self.start_wall + time, self.start_monotonic, self.page_size, self.layers,
                   self.hooks, self.flags, self.target_pid, *map(_bytes, texts))
         return Record(Kind.HEADER, time, CONTROL, fields, text=_bytes(self.options))

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * input.c - tell by its content what each file is, and hand it to the right reader.
+ */
+#include "input/input.h"
+
+#include <stdlib.h>
+
+#include "base/alloc.h"
+#include "input/blktrace.h"
+#include "input/blktrace_file.h"
+#include "input/capture.h"
+#include "input/files.h"
+
+#define SNIFF_BYTES 4096U
+
+struct input {
+	struct capture *capture; /* NULL for blktrace */
+	struct blktrace *blktrace;
+	struct frameset *frames;
+	struct intake intake;
+	GPtrArray *streams;
+	GPtrArray *files; /* ends with NULL */
+	const struct stream *first_capture, *first_blktrace;
+};
+
+enum verdict {
+	VERDICT_ERROR = -1,
+	VERDICT_TAKEN,
+	VERDICT_EMPTY,
+	VERDICT_FRAGMENT, /* too short to judge by itself; err says what to tell if it is alone */
+	VERDICT_FOREIGN,  /* err says what it is */
+};
+
+static bool has_frame(const struct stream *s)
+{
+	return memmem(s->at, MIN(stream_left(s), SNIFF_BYTES), FRAME_MAGIC, FRAME_MAGIC_BYTES);
+}
+
+/* A live capture must not be held up, and its first frame may be all that there is for a while. */
+static int read_start(struct stream *s, struct error *err)
+{
+	while (!s->ended && stream_left(s) < SNIFF_BYTES) {
+		if (stream_need(s, stream_left(s) + 1, WAIT_FOREVER, err) < 0)
+			return -1;
+		if (s->live && stream_left(s) &&
+		    (has_frame(s) || blk_file_sniff(s->at, stream_left(s))))
+			break;
+	}
+	return 0;
+}
+
+static enum verdict examine_capture(struct input *in, struct stream *s, struct error *err)
+{
+	size_t size = MIN(stream_left(s), SNIFF_BYTES);
+	bool is_text = !memchr(s->at, 0, size) && g_utf8_validate((const char *)s->at, size, NULL);
+	bool starts_frame =
+		size >= FRAME_MAGIC_BYTES && !memcmp(s->at, FRAME_MAGIC, FRAME_MAGIC_BYTES);
+	int found = frameset_add(in->frames, s, err);
+
+	if (found < 0)
+		return VERDICT_ERROR;
+	if (found) {
+		in->first_capture = in->first_capture ? in->first_capture : s;
+		return VERDICT_TAKEN;
+	}
+	if (s->fault)
+		error_set(err, "%s: %s", s->name, s->fault);
+	else if (starts_frame)
+		error_set(err, "%s: cut short or damaged before its first frame ends", s->name);
+	else
+		error_set(err, "%s: not a capture or a blktrace file%s", s->name,
+			  s->ended ? "" : " (no frame in its first 64 MiB)");
+	return stream_offset(s) < FRAME_MAX_BYTES && !is_text ? VERDICT_FRAGMENT : VERDICT_FOREIGN;
+}
+
+static enum verdict examine(struct input *in, struct stream *s, struct error *err)
+{
+	if (read_start(s, err) < 0)
+		return VERDICT_ERROR;
+	if (!stream_left(s)) {
+		error_set(err, "%s: %s", s->name,
+			  s->fault                      ? s->fault
+			  : intake_stopped(&in->intake) ? "interrupted before anything was read"
+							: "the file is empty");
+		return s->fault ? VERDICT_FOREIGN : VERDICT_EMPTY;
+	}
+
+	size_t size = MIN(stream_left(s), SNIFF_BYTES);
+	const char *what = files_identify(s->at, size);
+
+	if (what) {
+		error_set(err, "%s: %s", s->name, what);
+		return VERDICT_FOREIGN;
+	}
+	if (has_frame(s) || !blk_file_sniff(s->at, size))
+		return examine_capture(in, s, err);
+	in->first_blktrace = in->first_blktrace ? in->first_blktrace : s;
+	return blktrace_add(in->blktrace, s, err) < 0 ? VERDICT_ERROR : VERDICT_TAKEN;
+}
+
+/* Returns 0, or -1 with err set. A directory may hold other things, but what is named may not. */
+static int examine_all(struct input *in, const char *first_path, struct error *err)
+{
+	g_autofree char *doubt = NULL; /* about the first named file that nothing was found in */
+	bool has_fragment = false;
+
+	for (guint i = 0; i < in->streams->len; i++) {
+		struct stream *s = in->streams->pdata[i];
+		enum verdict verdict = examine(in, s, err);
+
+		if (verdict == VERDICT_ERROR || (verdict == VERDICT_FOREIGN && s->named))
+			return -1;
+		if (verdict != VERDICT_TAKEN)
+			stream_finish(s);
+		if (verdict == VERDICT_TAKEN || s->named)
+			g_ptr_array_add(in->files, s->name);
+		if (verdict != VERDICT_TAKEN && s->named && !has_fragment) {
+			has_fragment = verdict == VERDICT_FRAGMENT;
+			if (has_fragment || !doubt) {
+				g_free(doubt);
+				doubt = g_strdup(err->text);
+			}
+		}
+	}
+	if (in->first_capture && in->first_blktrace)
+		return error_set(err,
+				 "%s is a capture and %s is blktrace's; convert each by itself",
+				 in->first_capture->name, in->first_blktrace->name);
+	if (in->first_capture || (in->first_blktrace && !has_fragment))
+		return 0;
+	return doubt ? error_set(err, "%s", doubt)
+		     : error_set(err, "%s: holds no capture or blktrace file", first_path);
+}
+
+int input_open(struct input **out, char *const *paths, size_t count,
+	       const volatile sig_atomic_t *stop, struct error *err)
+{
+	struct input *in = xcalloc(1, sizeof(*in));
+
+	in->intake.stop = stop;
+	in->intake.warnings = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(in->intake.warnings, NULL);
+	in->streams = g_ptr_array_new();
+	in->files = g_ptr_array_new();
+	in->frames = frameset_new(&in->intake);
+	in->blktrace = blktrace_new(&in->intake);
+	if (files_find(in->streams, paths, count, &in->intake, err) < 0 ||
+	    examine_all(in, paths[0], err) < 0) {
+		input_free(in);
+		return -1;
+	}
+	g_ptr_array_add(in->files, NULL);
+	if (in->first_capture)
+		in->capture = capture_new(in->frames, &in->intake);
+	else
+		files_check_sets(in->streams, &in->intake);
+	*out = in;
+	return 0;
+}
+
+int input_next(struct input *in, const struct event **ev, struct error *err)
+{
+	return in->capture ? capture_next(in->capture, ev, err)
+			   : blktrace_next(in->blktrace, ev, err);
+}
+
+const struct capture_info *input_info(const struct input *in)
+{
+	return &in->intake.info;
+}
+
+const struct input_loss *input_loss(const struct input *in)
+{
+	return &in->intake.loss;
+}
+
+const char *const *input_files(const struct input *in)
+{
+	return (const char *const *)in->files->pdata;
+}
+
+const char *const *input_warnings(const struct input *in)
+{
+	return (const char *const *)in->intake.warnings->pdata;
+}
+
+double input_progress(const struct input *in)
+{
+	uint64_t total = 0;
+	uint64_t done = 0;
+
+	for (guint i = 0; i < in->streams->len; i++) {
+		const struct stream *s = in->streams->pdata[i];
+
+		if (s->live)
+			return -1;
+		total += s->stat.st_size;
+		done += s->ended ? (uint64_t)s->stat.st_size : s->file_offset;
+	}
+	return done < total ? (double)done / (double)total : 1;
+}
+
+void input_free(struct input *in)
+{
+	if (!in)
+		return;
+	capture_free(in->capture);
+	frameset_free(in->frames);
+	blktrace_free(in->blktrace);
+	for (guint i = 0; i < in->streams->len; i++)
+		stream_free(in->streams->pdata[i]);
+	g_ptr_array_unref(in->streams);
+	g_ptr_array_unref(in->files);
+	g_ptr_array_unref(in->intake.warnings);
+	free(in);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * intake.h - what every reader reports besides events, and the limits that they share.
+ *
+ * iotrace-capture(5) states each limit.
+ */
+#ifndef INPUT_INTAKE_H
+#define INPUT_INTAKE_H
+
+#include <glib.h>
+
+#include "input/input.h"
+#include "input/stream.h"
+
+#define MAX_CPUS 8192U
+/* A file that goes on for this long with nothing new in it is refused, however it inflates. */
+#define MAX_BARREN_BYTES (1ULL << 30)
+/* A record this far past the one before it has a damaged time. */
+#define MAX_STEP_NS (30ULL * 24 * 3600 * 1000000000)
+/* How long a live input may keep a reader waiting for records that should come first. */
+#define LIVE_PATIENCE_US 1000000
+
+struct intake {
+	struct capture_info info;
+	struct input_loss loss;
+	GPtrArray *warnings; /* ends with NULL */
+	const volatile sig_atomic_t *stop;
+};
+
+static inline bool intake_stopped(const struct intake *intake)
+{
+	return intake->stop && *intake->stop;
+}
+
+void intake_warn(struct intake *intake, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Finishes a stream that has been read to its end, and reports its fault if it has one. */
+void intake_close(struct intake *intake, struct stream *stream);
+
+#endif
