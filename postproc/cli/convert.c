@@ -8,7 +8,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "output/graph.h"
+#include "output/report.h"
 #include "output/summary.h"
+
+#define REPORT_ROWS 3
 
 struct settings {
 	const char *prefix;
@@ -49,6 +52,7 @@ struct conversion {
 	struct et_writer *writer;
 	struct graph *graph;
 	struct totals *totals;
+	struct evidence *evidence;
 };
 
 /* The capture's own name, without its directory and what says how it is stored. */
@@ -76,8 +80,13 @@ static void name_outputs(struct conversion *c, const char *capture)
 static void print_result(const struct conversion *c)
 {
 	uint64_t nodes = et_node_count(c->writer);
+	struct findings findings;
 
-	fputs("Graph:   ", stdout);
+	findings_make(&findings, c->evidence, c->totals);
+	report_heading(stdout, c->totals);
+	report_tables(stdout, c->totals, REPORT_ROWS);
+	report_findings(stdout, c->totals, &findings, REPORT_ROWS);
+	fputs("\nGraph:   ", stdout);
 	text_print(stdout, c->graph_path);
 	printf(" (%s node%s)\nSummary: ", text_count(nodes).text, nodes == 1 ? "" : "s");
 	text_print(stdout, c->summary_path);
@@ -98,8 +107,10 @@ static int convert(struct conversion *c, struct error *err)
 	c->writer = et_new(graph_stream, &source->info, c->settings->rank);
 	c->graph = graph_new(c->writer, source, &c->settings->graph);
 	c->totals = totals_new(source);
+	c->evidence = evidence_new(source);
 	pipeline_add(p, graph_consumer(c->graph));
 	pipeline_add(p, totals_consumer(c->totals));
+	pipeline_add(p, evidence_consumer(c->evidence));
 	if (pipeline_run(p, err) < 0)
 		return -1;
 
@@ -123,6 +134,7 @@ static int run(const struct invocation *inv, struct error *err)
 
 	int result = convert(&c, err);
 
+	evidence_free(c.evidence);
 	totals_free(c.totals);
 	graph_free(c.graph);
 	et_free(c.writer);

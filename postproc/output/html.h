@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * html.h - the report as one page, which carries its data, script and style.
+ *
+ * Every list in it has a limit and every text a greatest length, so the page stays under 5 MB.
+ * The script in page/ draws it.
+ */
+#ifndef OUTPUT_HTML_H
+#define OUTPUT_HTML_H
+
+#include <stdio.h>
+
+#include "stats/findings.h"
+#include "stats/flows.h"
+#include "stats/timeline.h"
+#include "stats/trees.h"
+
+#define HTML_TREES 20U
+
+/* All are finished. There are at most HTML_TREES trees. */
+struct html_content {
+	const struct totals *totals;
+	const struct findings *findings;
+	const struct timeline *timeline;
+	const struct flows *flows;
+	const GPtrArray *trees;
+};
+
+void html_write(FILE *out, const struct html_content *content);
+
+#endif
