@@ -53,7 +53,9 @@ check_privileges() {
 
 # check_program PROGRAM PACKAGE [OLDEST VERSION]
 check_program() {
-	if ! command -v "$1" >/dev/null; then
+	if [ -e "/usr/bin/$1" ] && [ ! -x "/usr/bin/$1" ]; then
+		good "$1" "installed, for privileged users only"
+	elif ! command -v "$1" >/dev/null; then
 		bad "$1" "not installed" "$(install_command "$2" "$2")"
 	elif [ $# -eq 2 ]; then
 		good "$1" "$(command -v "$1")"
