@@ -44,6 +44,7 @@ extern const struct command convert_command;
 extern const struct command summary_command;
 extern const struct command report_command;
 extern const struct command explain_command;
+extern const struct command dump_command;
 extern const struct command export_command;
 
 #endif

@@ -16,7 +16,8 @@
 
 /* The first is the default. */
 static const struct command *const commands[] = {
-	&convert_command, &summary_command, &report_command, &explain_command, &export_command,
+	&convert_command, &summary_command, &report_command,
+	&explain_command, &dump_command,    &export_command,
 };
 
 struct main_settings {

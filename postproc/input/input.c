@@ -41,11 +41,11 @@ static bool has_frame(const struct stream *s)
 static int read_start(struct stream *s, struct error *err)
 {
 	while (!s->ended && stream_left(s) < SNIFF_BYTES) {
-		if (stream_need(s, stream_left(s) + 1, WAIT_FOREVER, err) < 0)
-			return -1;
 		if (s->live && stream_left(s) &&
 		    (has_frame(s) || blk_file_sniff(s->at, stream_left(s))))
 			break;
+		if (stream_need(s, stream_left(s) + 1, WAIT_FOREVER, err) < 0)
+			return -1;
 	}
 	return 0;
 }
@@ -133,8 +133,7 @@ static int examine_all(struct input *in, const char *first_path, struct error *e
 		     : error_set(err, "%s: holds no capture or blktrace file", first_path);
 }
 
-int input_open(struct input **out, char *const *paths, size_t count,
-	       const volatile sig_atomic_t *stop, struct error *err)
+static struct input *input_new(const volatile sig_atomic_t *stop)
 {
 	struct input *in = xcalloc(1, sizeof(*in));
 
@@ -145,8 +144,13 @@ int input_open(struct input **out, char *const *paths, size_t count,
 	in->files = g_ptr_array_new();
 	in->frames = frameset_new(&in->intake);
 	in->blktrace = blktrace_new(&in->intake);
-	if (files_find(in->streams, paths, count, &in->intake, err) < 0 ||
-	    examine_all(in, paths[0], err) < 0) {
+	return in;
+}
+
+/* Hands the input to *out, or frees it. */
+static int start(struct input **out, struct input *in, const char *first_path, struct error *err)
+{
+	if (examine_all(in, first_path, err) < 0) {
 		input_free(in);
 		return -1;
 	}
@@ -157,6 +161,29 @@ int input_open(struct input **out, char *const *paths, size_t count,
 		files_check_sets(in->streams, &in->intake);
 	*out = in;
 	return 0;
+}
+
+int input_open(struct input **out, char *const *paths, size_t count,
+	       const volatile sig_atomic_t *stop, struct error *err)
+{
+	struct input *in = input_new(stop);
+
+	if (files_find(in->streams, paths, count, &in->intake, err) < 0) {
+		input_free(in);
+		return -1;
+	}
+	return start(out, in, paths[0], err);
+}
+
+int input_open_take(struct input **out, struct stream *stream, const volatile sig_atomic_t *stop,
+		    struct error *err)
+{
+	struct input *in = input_new(stop);
+
+	stream->stop = stop;
+	stream->named = true;
+	g_ptr_array_add(in->streams, stream);
+	return start(out, in, stream->name, err);
 }
 
 int input_next(struct input *in, const struct event **ev, struct error *err)

@@ -34,6 +34,7 @@ struct input_loss {
 };
 
 struct input;
+struct stream;
 
 /*
  * Opens files, directories, blktrace prefixes and "-". Once *stop is set, the input ends as if it
@@ -41,6 +42,10 @@ struct input;
  */
 int input_open(struct input **out, char *const *paths, size_t count,
 	       const volatile sig_atomic_t *stop, struct error *err);
+
+/* The same for one stream, which the caller may have looked into but not consumed. Takes it. */
+int input_open_take(struct input **out, struct stream *stream, const volatile sig_atomic_t *stop,
+		    struct error *err);
 
 /* Returns 1, 0 at the end, or -1 with err set. *ev is borrowed until the next call. */
 int input_next(struct input *in, const struct event **ev, struct error *err);

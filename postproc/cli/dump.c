@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * dump.c - the dump command: every event, one a line.
+ */
+#include "cli/command.h"
+#include "output/event_dump.h"
+
+struct settings {
+	bool json;
+};
+
+static const struct option_spec options[] = {
+	{ "json", 0, NULL, option_flag, offsetof(struct settings, json),
+	  "write one JSON object a line" },
+	{ 0 },
+};
+
+static int run(const struct invocation *inv, struct error *err)
+{
+	const struct settings *settings = inv->settings;
+	struct pipeline *p = inv->pipeline;
+	struct event_dump dump = { .json = settings->json };
+
+	if (pipeline_open(p, err) < 0 || pipeline_output(p, "-", 0, &dump.writer.out, err) < 0)
+		return -1;
+	dump.source = pipeline_source(p);
+	pipeline_add(p, event_dump_consumer(&dump));
+
+	int result = pipeline_run(p, err);
+
+	event_dump_clear(&dump);
+	return result;
+}
+
+const struct command dump_command = {
+	.name = "dump",
+	.operands = "CAPTURE...",
+	.purpose = "print every event, one a line",
+	.options = options,
+	.settings_size = sizeof(struct settings),
+	.reads_captures = true,
+	.run = run,
+};
