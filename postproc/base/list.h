@@ -53,6 +53,17 @@ static inline void list_remove(struct list *node)
 	node->prev = node->next = NULL;
 }
 
+/* Removes and returns the first node of a list that is not empty. */
+static inline struct list *list_pop(struct list *head)
+{
+	struct list *node = head->next;
+
+	head->next = node->next;
+	node->next->prev = head;
+	node->prev = node->next = NULL;
+	return node;
+}
+
 /* Moves a node, linked or not, to the end. */
 static inline void list_move_last(struct list *head, struct list *node)
 {

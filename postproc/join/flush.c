@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * flush.c - the bios that wait for a flush.
+ */
+#include "join/state.h"
+
+/* An empty bio still waiting after this many is from an input that lacks its completion. */
+#define MAX_FLUSHES 3
+
+void flush_want(struct join *j, struct bio *bio)
+{
+	bio->flush = FLUSH_WANTED;
+	bio->flush_since_ns = j->now_ns;
+	list_move_last(&bio->device->flush_waiters, &bio->flush_node);
+}
+
+void flush_stop_wanting(struct bio *bio)
+{
+	bio->flush = FLUSH_NONE;
+	list_remove(&bio->flush_node);
+}
+
+static void take(struct request *rq, bool running)
+{
+	unsigned looked = 0;
+
+	list_each (node, &rq->device->flush_waiters) {
+		struct bio *bio = container_of(node, struct bio, flush_node);
+
+		if (++looked > MAX_SCAN)
+			break;
+		if ((bio->flush == FLUSH_RUNNING) != running)
+			continue;
+		request_add_member(rq, bio, 0, 0, LINK_INFERRED);
+		bio->flush = FLUSH_RUNNING;
+		if (!bio->size_bytes) {
+			bio->issue_ns = rq->stage_ns[STAGE_ISSUE];
+			rq->stage_ns[STAGE_GET] = MIN(rq->stage_ns[STAGE_GET], bio->get_ns);
+		}
+	}
+}
+
+/*
+ * A bio that a flush seemed to serve and that still waits came too late for that flush. One whose
+ * flush is running is taken only if nothing else explains this one: each hardware queue has its
+ * own.
+ */
+void flush_gather(struct request *rq)
+{
+	take(rq, false);
+	if (!rq->members.count)
+		take(rq, true);
+
+	rq->stage_ns[STAGE_QUEUE] = TIME_UNKNOWN;
+	for (uint32_t i = 0; i < rq->members.count; i++) {
+		const struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
+
+		rq->stage_ns[STAGE_QUEUE] = MIN(rq->stage_ns[STAGE_QUEUE], bio->flush_since_ns);
+	}
+}
+
+void flush_done(struct join *j, struct request *rq)
+{
+	for (uint32_t i = 0; i < rq->members.count; i++) {
+		struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
+
+		if (bio->flush == FLUSH_NONE || !bio->in_flight)
+			continue;
+		bio->flush = FLUSH_SERVED;
+		bio->flushes++;
+		bio->error = bio->error ? bio->error : rq->error;
+		if (bio->size_bytes && bio->issue_ns == TIME_UNKNOWN) {
+			bio->preflush_end_ns = j->now_ns;
+			flush_stop_wanting(bio);
+		} else if (!bio->size_bytes && bio->clone) {
+			bio_finish(j, bio);
+		} else if (bio->flushes >= MAX_FLUSHES) {
+			flush_stop_wanting(bio);
+			if (!bio->size_bytes)
+				bio_finish(j, bio);
+		}
+	}
+}
+
+bool flush_complete_empty(struct join *j, struct device_state *device, uint32_t error)
+{
+	struct bio *best = NULL;
+	unsigned looked = 0;
+
+	list_each (node, &device->flush_waiters) {
+		struct bio *bio = container_of(node, struct bio, flush_node);
+
+		if (!bio->size_bytes && (!best || bio->flush > best->flush))
+			best = bio;
+		if (++looked == MAX_SCAN || (best && best->flush == FLUSH_SERVED))
+			break;
+	}
+	if (!best)
+		return false;
+	/* blktrace shows a flush of a device without a queue as just these two events. */
+	if (!device->has_requests) {
+		bio_complete(j, best, error);
+		return true;
+	}
+	best->error = best->error ? best->error : error;
+	bio_finish(j, best);
+	return true;
+}

@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * handover.c - hold operations back until their causes have gone.
+ */
+#include "join/state.h"
+
+/* A page run or request, with holds on all that it points to. */
+struct held {
+	struct op op;
+	struct ref *self;
+	struct list age;
+	struct list queue; /* on a cause, or ready */
+	uint32_t gone;     /* this many of its first causes have been handed over */
+	struct op_cause causes[];
+	/* A request's shares follow. */
+};
+
+static struct ref *ref_of(const struct op_cause *cause)
+{
+	return container_of(cause->op, struct ref, pub);
+}
+
+struct ref *ref_new(struct join *j)
+{
+	struct ref *ref = pool_get(&j->handover.refs, sizeof(*ref));
+
+	ref->count = 1;
+	list_init(&ref->held);
+	return ref;
+}
+
+struct ref *ref_hold(struct ref *ref)
+{
+	if (ref)
+		ref->count++;
+	return ref;
+}
+
+void ref_drop(struct join *j, struct ref *ref)
+{
+	if (ref && --ref->count == 0)
+		pool_put(&j->handover.refs, ref);
+}
+
+void handover_init(struct handover *h, join_consumer *consume, void *context)
+{
+	h->consume = consume;
+	h->context = context;
+	h->stamp = 1;
+	list_init(&h->held);
+	list_init(&h->ready);
+}
+
+static bool is_pending(const struct ref *ref)
+{
+	return !ref->pub.id && !ref->cancelled;
+}
+
+static void wake(struct handover *h, struct ref *ref)
+{
+	list_each (node, &ref->held)
+		list_move_last(&h->ready, node);
+}
+
+/* Moves the causes that have been handed over to the front of the array, and shows only them. */
+static void consume(struct handover *h, struct op *op, struct op_cause *causes, struct ref *self)
+{
+	struct op_ref unnamed = { 0 };
+	uint32_t shown = 0;
+
+	for (uint32_t i = 0; i < op->cause_count; i++) {
+		struct op_cause cause = causes[i];
+
+		if (cause.op->id) {
+			causes[i] = causes[shown];
+			causes[shown++] = cause;
+		}
+	}
+	op->causes = causes;
+	op->cause_count = shown;
+	op->self = self ? &self->pub : &unnamed;
+	op->self->id = ++h->last_id;
+	if (h->consume)
+		h->consume(h->context, op);
+	op->self = NULL;
+	if (self)
+		wake(h, self);
+}
+
+static void release(struct join *j, struct held *held)
+{
+	uint32_t cause_count = held->op.cause_count;
+
+	list_remove(&held->age);
+	list_remove(&held->queue);
+	j->handover.held_count--;
+	consume(&j->handover, &held->op, held->causes, held->self);
+
+	for (uint32_t i = 0; i < cause_count; i++)
+		ref_drop(j, ref_of(&held->causes[i]));
+	if (held->op.kind == OP_BLOCK)
+		shares_drop(held->op.block.shares, held->op.block.share_count);
+	process_drop(held->op.process);
+	file_drop(held->op.file);
+	ref_drop(j, held->self);
+	free(held);
+}
+
+/* Queues it on its next unfinished cause, if it has one. */
+static bool wait_for_cause(struct held *held)
+{
+	for (; held->gone < held->op.cause_count; held->gone++) {
+		struct ref *cause = ref_of(&held->causes[held->gone]);
+
+		if (is_pending(cause)) {
+			list_move_last(&cause->held, &held->queue);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void drain(struct join *j)
+{
+	while (!list_empty(&j->handover.ready)) {
+		struct held *held = container_of(list_pop(&j->handover.ready), struct held, queue);
+
+		if (!wait_for_cause(held))
+			release(j, held);
+	}
+}
+
+void ref_cancel(struct join *j, struct ref *ref)
+{
+	if (!ref || !is_pending(ref))
+		return;
+	ref->cancelled = true;
+	wake(&j->handover, ref);
+	drain(j);
+}
+
+void handover_cause(struct join *j, struct ref *cause, enum link link)
+{
+	struct handover *h = &j->handover;
+
+	if (cause->stamp == h->stamp)
+		return;
+	cause->stamp = h->stamp;
+	*vec_push(&h->causes, struct op_cause) = (struct op_cause){ &cause->pub, link };
+}
+
+static void hold(struct join *j, const struct op *op, const struct op_cause *causes,
+		 struct ref *self)
+{
+	uint32_t share_count = op->kind == OP_BLOCK ? op->block.share_count : 0;
+	struct held *held = xmalloc(sizeof(*held) + op->cause_count * sizeof(*causes) +
+				    share_count * sizeof(struct op_share));
+
+	*held = (struct held){ .op = *op, .self = ref_hold(self) };
+	for (uint32_t i = 0; i < op->cause_count; i++) {
+		held->causes[i] = causes[i];
+		ref_hold(ref_of(&causes[i]));
+	}
+	if (share_count) {
+		held->op.block.shares = memcpy(held->causes + op->cause_count, op->block.shares,
+					       share_count * sizeof(struct op_share));
+		shares_hold(held->op.block.shares, share_count);
+	}
+	process_hold(op->process);
+	file_hold(op->file);
+	list_append(&j->handover.held, &held->age);
+	j->handover.held_count++;
+	list_append(&j->handover.ready, &held->queue);
+}
+
+void handover_op(struct join *j, struct op *op, struct ref *self)
+{
+	struct handover *h = &j->handover;
+	struct op_cause *causes = h->causes.items;
+	bool pending = false;
+
+	op->cause_count = h->causes.count;
+	h->causes.count = 0;
+	h->stamp++;
+	for (uint32_t i = 0; i < op->cause_count; i++)
+		pending |= is_pending(ref_of(&causes[i]));
+	if (pending)
+		hold(j, op, causes, self);
+	else
+		consume(h, op, causes, self);
+	drain(j);
+}
+
+void handover_force(struct join *j, uint32_t keep)
+{
+	while (j->handover.held_count > keep) {
+		struct held *held = container_of(list_pop(&j->handover.held), struct held, age);
+
+		held->op.unsure = true;
+		j->loss.evicted_operations++;
+		release(j, held);
+		drain(j);
+	}
+}
+
+void handover_clear(struct handover *h)
+{
+	vec_free(&h->causes);
+	pool_clear(&h->refs);
+}

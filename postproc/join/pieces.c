@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * pieces.c - find, split and time the pieces of bios.
+ */
+#include "join/state.h"
+
+struct piece *piece_add(struct join *j, struct bio *bio, uint64_t id, uint64_t sector,
+			uint32_t size_bytes)
+{
+	struct piece *piece = pool_get(&j->pieces.pool, sizeof(*piece));
+
+	piece->bio = bio;
+	piece->id = id;
+	piece->sector = sector;
+	piece->size_bytes = size_bytes;
+	piece->get_ns = piece->insert_ns = TIME_UNKNOWN;
+	map_insert(&j->pieces.by_position, &piece->node,
+		   position_key(bio->device, bio_op(bio), sector));
+	list_append(&bio->pieces, &piece->sibling);
+	return piece;
+}
+
+void piece_remove(struct join *j, struct piece *piece)
+{
+	map_remove(&j->pieces.by_position, &piece->node);
+	list_remove(&piece->sibling);
+	pool_put(&j->pieces.pool, piece);
+}
+
+static bool is_listed(const struct piece_query *query, uint64_t id)
+{
+	for (uint32_t i = 0; id && i < query->id_count; i++)
+		if (query->ids[i] == id)
+			return true;
+	return false;
+}
+
+struct piece *piece_find(const struct join *j, const struct piece_query *query, enum link *link)
+{
+	struct map_node *node = map_find(&j->pieces.by_position,
+					 position_key(query->device, query->op, query->sector));
+	struct piece *best = NULL;
+
+	*link = LINK_EXACT;
+	for (unsigned looked = 0; node && looked < MAX_TWINS;
+	     node = map_find_next(node), looked++) {
+		struct piece *piece = container_of(node, struct piece, node);
+
+		if (piece->bio->device != query->device || bio_op(piece->bio) != query->op)
+			continue;
+		if (is_listed(query, piece->id)) {
+			*link = LINK_EXACT;
+			return piece;
+		}
+		/* The newest wins a tie: an older one may be left over from lost events. */
+		if (best)
+			*link = LINK_INFERRED;
+		if (!best || (piece->size_bytes == query->size_bytes &&
+			      best->size_bytes != query->size_bytes))
+			best = piece;
+	}
+	return best;
+}
+
+struct piece *piece_at(const struct join *j, const struct device_state *device,
+		       const struct block_event *block)
+{
+	struct piece_query query = {
+		.device = device,
+		.op = block_op_of(block->opf, block->size_bytes),
+		.sector = block->sector,
+		.size_bytes = block->size_bytes,
+		.ids = &block->id,
+		.id_count = 1,
+	};
+	enum link link;
+
+	return piece_find(j, &query, &link);
+}
+
+struct piece *piece_cut(struct join *j, struct piece *piece, uint32_t size_bytes)
+{
+	struct piece *rest =
+		piece_add(j, piece->bio, piece->id, piece->sector + size_bytes / SECTOR_BYTES,
+			  piece->size_bytes - size_bytes);
+
+	piece->size_bytes = size_bytes;
+	return rest;
+}
+
+void piece_on_split(struct join *j, struct device_state *device, const struct event *ev)
+{
+	struct block_event whole = ev->block;
+	struct piece *piece;
+
+	whole.id = ev->block.rest_id;
+	whole.size_bytes = UINT32_MAX;
+	piece = piece_at(j, device, &whole);
+	if (!piece || !ev->block.size_bytes || piece->size_bytes <= ev->block.size_bytes)
+		return;
+	piece_cut(j, piece, ev->block.size_bytes)->split_rest = true;
+	piece->split_rest = false;
+	piece->id = ev->block.id;
+}
+
+void piece_on_get(struct join *j, struct device_state *device, const struct event *ev)
+{
+	struct piece *piece = ev->block.size_bytes ? piece_at(j, device, &ev->block) : NULL;
+	struct bio *bio = piece ? piece->bio : NULL;
+
+	if (!ev->block.size_bytes && !list_empty(&device->flush_waiters))
+		bio = container_of(device->flush_waiters.prev, struct bio, flush_node);
+	if (!bio)
+		return;
+	if (piece)
+		piece->get_ns = j->now_ns;
+	if (bio->get_ns == TIME_UNKNOWN)
+		bio->get_ns = j->now_ns;
+	if (bio->ties.count)
+		waits_note_allocation(j, bio);
+}
+
+void piece_on_insert(struct join *j, struct device_state *device, const struct event *ev)
+{
+	struct piece *piece = piece_at(j, device, &ev->block);
+
+	if (piece && piece->insert_ns == TIME_UNKNOWN)
+		piece->insert_ns = j->now_ns;
+}
