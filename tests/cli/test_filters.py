@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The filters that every command shares."""
+
+import json
+
+import pytest
+from lib import graph, scenes, summary
+from lib.capture import Opf, Range
+from lib.scenes import KIB, KWORKER, LOG, MS, READER, TABLE, WRITER
+
+
+@pytest.fixture
+def summarize(stap2chakra):
+    def run(capture, *options):
+        done = stap2chakra("summary", "-", *options, input=bytes(capture))
+        return summary.parse(done.stdout.decode())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "options, calls, device_kib",
+    [
+        ("--pid 100", 5, 32),
+        ("--pid 200", 6, 24 + 64),  # with its child, its commit and its writeback
+        ("--pid 201", 1, 64),
+        ("--pid 50", 5, 32),  # known only as a parent
+        ("--pid 100,201", 6, 96),
+        ("--comm writer", 5, 24),
+        ("--comm read* --comm helper", 6, 96),
+        ("--path /srv/db", 10, 56),
+        ("--path /srv/db/", 10, 56),
+        ("--path */log", 5, 24),
+        ("--path /srv/d", 0, 0),
+        ("--device vdb", 1, 64),
+        ("--device /dev/vda", 9, 56),  # a failed open is on no device
+        ("--device 254,16", 1, 64),
+        ("--from 20ms", 4, 68),
+        ("--to 4ms", 1, 16),
+        ("--from 4ms --to 0.006", 2, 0),
+        ("--pid 200 --device vda --from 30ms", 0, 4),
+    ],
+)
+def test_what_is_kept(summarize, options, calls, device_kib):
+    s = summarize(scenes.database(), *options.split())
+    assert sum(call["count"] for call in s["syscalls"].values()) == calls
+    assert sum(d[op]["bytes"] for d in s["devices"] for op in ("read", "write")) == device_kib * KIB
+    assert sum(s["attribution"].values()) == device_kib * KIB
+    assert s["capture"]["filtered"]
+
+
+@pytest.mark.parametrize("options", [["--pid", "200"], ["--path", "/srv/db/log"]])
+def test_a_shared_request_is_narrowed(stap2chakra, tmp_path, options):
+    c = scenes.named()
+    for task, file, size in (READER, TABLE, 4 * KIB), (WRITER, LOG, 8 * KIB):
+        c.call(MS, 2 * MS, task, "write", file, size=size, offset=0)
+        c.page(MS + 1, task, "dirty", file, size=size)
+    ranges = [Range(TABLE, 0, 4 * KIB), Range(LOG, 0, 8 * KIB)]
+    c.request(5 * MS, 6 * MS, KWORKER, sector=800, size=12 * KIB, opf=Opf.WRITE, ranges=ranges)
+    stap2chakra(c.write(tmp_path / "run.iot"), "--background", *options, cwd=tmp_path)
+    s = summary.parse((tmp_path / "run.0.summary.json").read_text())
+    assert s["devices"][0]["write"]["bytes"] == s["attribution"]["writeback_bytes"] == 8 * KIB
+    assert [p["pid"] for p in s["processes"]] == [200] and s["devices"][0]["events"]["Q"] is None
+    (node,) = graph.read(tmp_path / "run.0.et").select("BLOCK")
+    assert (node.lba, node.nr_sectors, node.attr["inode"]) == (808, 16, LOG.ino)
+
+
+def test_a_filter_that_keeps_nothing_warns(stap2chakra):
+    done = stap2chakra("summary", "-", "--comm", "nobody", input=bytes(scenes.database()))
+    assert done.stderr == b"stap2chakra: warning: no operation passed the filters\n"
+
+
+@pytest.mark.parametrize(
+    "options", ["--pid 201", "--comm helper", "--path /vm", "--device vdb", "--from 26ms --to 30ms"]
+)
+def test_dump_keeps_a_call_and_its_request(stap2chakra, options):
+    done = stap2chakra("dump", "--json", "-", *options.split(), input=bytes(scenes.database()))
+    times = [json.loads(line)["time_ns"] for line in done.stdout.splitlines()]
+    # The helper's entry; Q, G, I and D; the completion; its return.
+    assert [t // MS for t in times if MS <= t < 50 * MS and t // MS != 25] == [
+        26,
+        *[27] * 4,
+        28,
+        29,
+    ]

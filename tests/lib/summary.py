@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Read summaries, holding each to its schema and to the sums that iotrace-summary(5) promises."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jsonschema  # type: ignore[import]
+
+SCHEMA = json.loads(
+    (Path(__file__).resolve().parents[2] / "proto/iotrace-summary.schema.json").read_text()
+)
+
+
+def parse(text: str) -> Any:
+    summary = json.loads(text)
+    jsonschema.Draft7Validator(SCHEMA).validate(summary)
+    for call in summary["slowest"] or ():
+        assert sum(call["breakdown_ns"].values()) == call["duration_ns"], call
+    for name, call in (summary["syscalls"] or {}).items():
+        assert sum(call["breakdown_ns"].values()) == call["latency_ns"]["sum"], name
+    if summary["attribution"] and not summary["capture"]["filtered"]:
+        bottom = [device for device in summary["devices"] if not device["stacked"]]
+        moved = sum(device[op]["bytes"] for device in bottom for op in ("read", "write"))
+        assert sum(summary["attribution"].values()) == moved
+        assert moved == sum(
+            row["device_read_bytes"] + row["device_write_bytes"] for row in summary["processes"]
+        )
+    return summary
+
+
+def row(rows: list[Any], **wanted: Any) -> Any:
+    """The one row with these values."""
+    found = [r for r in rows if all(r.get(key) == value for key, value in wanted.items())]
+    assert len(found) == 1, f"{len(found)} rows have {wanted}: {rows}"
+    return found[0]
+
+
+def counters(summary: Any) -> dict[tuple[Any, ...], int]:
+    """Every figure, other than 0, that adds up over intervals."""
+    found: dict[tuple[Any, ...], int] = {}
+
+    def walk(key: tuple[Any, ...], value: Any) -> None:
+        if key[-1] == "histogram":
+            found.update({(*key, bucket): count for bucket, count in value})
+        elif isinstance(value, dict):
+            for name in value.keys() - NOT_ADDITIVE:
+                walk((*key, name), value[name])
+        elif type(value) is int and value:
+            found[key] = found.get(key, 0) + value
+
+    for key in "capture", "loss", "attribution", "inferred_bytes", "faults", "syscalls":
+        walk((key,), summary[key])
+    for table, identity in ("devices", "dev"), ("files", "ino"), ("processes", "pid"):
+        for entry in summary[table] or ():
+            walk((table, entry.get("dev"), entry[identity]), entry)
+    return found
+
+
+NOT_ADDITIVE = set(
+    """min max p50 p90 p99 p999 page_size target_pid from_ns ino pid namespace_pid parent_pid
+    readahead_unused_bytes""".split()
+)
