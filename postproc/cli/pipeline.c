@@ -173,6 +173,7 @@ int pipeline_open(struct pipeline *p, struct error *err)
 	p->join = join_new(pass_op, p);
 	p->filter = filter_new(&p->settings->filter);
 	p->source.input_loss = input_loss(p->input);
+	p->source.start_ns = p->first->time_ns;
 	p->source.join = p->join;
 	p->source.filter = p->filter;
 	copy_info(p);
@@ -215,8 +216,16 @@ void pipeline_add(struct pipeline *p, struct consumer consumer)
 	p->wants_time |= consumer.tick != NULL;
 }
 
+static int check_consumers(const struct pipeline *p, struct error *err)
+{
+	for (const struct consumer *c = p->consumers; c < p->consumers + p->consumer_count; c++)
+		if (c->check && c->check(c->context, err) < 0)
+			return -1;
+	return 0;
+}
+
 /* What need not happen at every event. */
-static int poll_outputs(struct pipeline *p, struct error *err)
+static int look_around(struct pipeline *p, struct error *err)
 {
 	double share = input_progress(p->input);
 
@@ -227,7 +236,7 @@ static int poll_outputs(struct pipeline *p, struct error *err)
 		if (outfile_check(p->outputs->pdata[i], err) < 0)
 			return -1;
 	}
-	return 0;
+	return check_consumers(p, err);
 }
 
 static int pass_events(struct pipeline *p, struct error *err)
@@ -250,7 +259,7 @@ static int pass_events(struct pipeline *p, struct error *err)
 		join_event(p->join, ev);
 		if (p->wants_events)
 			pass_event(p, ev);
-		if (poll && poll_outputs(p, err) < 0)
+		if (poll && look_around(p, err) < 0)
 			return -1;
 	}
 	return found;
@@ -274,7 +283,7 @@ int pipeline_run(struct pipeline *p, struct error *err)
 		if (c->finish)
 			c->finish(c->context);
 	p->finished = true;
-	return 0;
+	return check_consumers(p, err);
 }
 
 int pipeline_commit(struct pipeline *p, struct error *err)

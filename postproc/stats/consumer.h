@@ -17,6 +17,7 @@ struct source {
 	const struct join *join;
 	const struct filter *filter; /* NULL if every operation is kept */
 	uint64_t events;             /* so far, without headers, watermarks and gaps */
+	uint64_t start_ns;           /* of the first event: 0, unless the start is missing */
 	uint64_t now_ns;             /* of the latest event; at the end, the capture's duration */
 };
 
@@ -36,6 +37,8 @@ struct consumer {
 	uint64_t (*tick)(void *context, uint64_t now_ns);
 	/* The capture has ended, and every operation has been handed over. */
 	void (*finish)(void *context);
+	/* Asked now and then, and after finish. Returning -1 with err set fails the run. */
+	int (*check)(void *context, struct error *err);
 	/* It is shown names as they were before the rewriter, and so must not write them. */
 	bool real_names;
 };

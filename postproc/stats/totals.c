@@ -37,7 +37,9 @@ struct totals *totals_new(const struct source *source)
 		(struct rows){ .type = &process_row_type, .other = &t->other_processes.row };
 	state->devices = g_ptr_array_new_with_free_func(free);
 	t->slowest.limit = TOTALS_SLOWEST;
-	t->start_ns = source->filter ? filter_settings(source->filter)->from_ns : 0;
+	t->start_ns = source->start_ns;
+	if (source->filter)
+		t->start_ns = MAX(t->start_ns, filter_settings(source->filter)->from_ns);
 	return t;
 }
 

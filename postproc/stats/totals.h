@@ -98,7 +98,7 @@ struct totals {
 	struct totals_state *state;
 };
 
-/* The caller frees it. Set slowest.limit before the first operation to keep more or fewer. */
+/* Needs an open source. The caller frees it, and may change slowest.limit before adding. */
 struct totals *totals_new(const struct source *source);
 
 /* Adds each operation, and finishes the totals when the capture ends. */
