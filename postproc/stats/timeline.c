@@ -34,7 +34,6 @@ struct timeline *timeline_new(const struct source *source)
 
 	t->source = source;
 	t->origin_ns = source->filter ? filter_settings(source->filter)->from_ns : 0;
-	t->origin_ns = MAX(t->origin_ns, source->now_ns);
 	t->column_ns = FIRST_COLUMN_NS;
 	t->devices = g_ptr_array_new_with_free_func(free_track);
 	return t;
@@ -164,12 +163,9 @@ static uint64_t end_of_window(const struct timeline *t)
 	return t->source->filter ? filter_settings(t->source->filter)->to_ns : TIME_UNKNOWN;
 }
 
-static void mark_gap(void *context, const struct event *ev)
+static void mark_gap(struct timeline *t, const struct event *ev)
 {
-	struct timeline *t = context;
-
-	if (ev->kind != EVENT_GAP || ev->gap.until_ns < t->origin_ns ||
-	    ev->time_ns > end_of_window(t))
+	if (ev->gap.until_ns < t->origin_ns || ev->time_ns > end_of_window(t))
 		return;
 
 	/* A gap whose end is not known must not stretch the axis. */
@@ -178,6 +174,17 @@ static void mark_gap(void *context, const struct event *ev)
 
 	for (size_t column = column_at(t, ev->time_ns); column <= last; column++)
 		t->unsure[column] = true;
+}
+
+static void observe(void *context, const struct event *ev)
+{
+	struct timeline *t = context;
+
+	/* A capture that has lost its oldest files begins late. */
+	if (ev->kind == EVENT_HEADER && !t->source->events && !t->column_count)
+		t->origin_ns = MAX(t->origin_ns, ev->time_ns);
+	else if (ev->kind == EVENT_GAP)
+		mark_gap(t, ev);
 }
 
 static int busier_first(const void *a, const void *b)
@@ -201,7 +208,7 @@ static void finish(void *context)
 
 struct consumer timeline_consumer(struct timeline *t)
 {
-	return (struct consumer){ .context = t, .op = add, .event = mark_gap, .finish = finish };
+	return (struct consumer){ .context = t, .op = add, .event = observe, .finish = finish };
 }
 
 void timeline_free(struct timeline *t)

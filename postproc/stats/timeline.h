@@ -56,7 +56,7 @@ struct timeline {
 	const struct source *source;
 };
 
-/* The source has been read as far as its header. The caller frees the timeline. */
+/* The caller frees it. */
 struct timeline *timeline_new(const struct source *source);
 
 struct consumer timeline_consumer(struct timeline *t);
