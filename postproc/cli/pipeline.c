@@ -168,6 +168,8 @@ int pipeline_open(struct pipeline *p, struct error *err)
 
 	if (found <= 0)
 		return found < 0 ? -1 : error_set(err, "%s: ended before its header", p->paths[0]);
+	for (size_t i = 0; i < p->path_count; i++) /* for "-", which is not among the files */
+		pipeline_protect(p, p->paths[i]);
 	for (const char *const *path = input_files(p->input); *path; path++)
 		pipeline_protect(p, *path);
 	p->join = join_new(pass_op, p);
@@ -294,29 +296,33 @@ int pipeline_commit(struct pipeline *p, struct error *err)
 	return outfile_commit((struct outfile **)p->outputs->pdata, p->outputs->len, err);
 }
 
+/* detail, which may be NULL, is the input's first word on where the fault lies. */
+static void warn_of_loss(const struct pipeline *p, const struct loss *loss, const char *detail)
+{
+	g_autoptr(GString) causes = g_string_new(NULL);
+	const char *name = strcmp(p->paths[0], "-") == 0 ? "standard input" : p->paths[0];
+
+	loss_describe(loss, causes);
+	message("warning: %s%s the capture is incomplete%s: %s", detail ? detail : name,
+		detail ? ";" : ":", interrupted ? " because reading was interrupted" : "",
+		causes->str);
+}
+
 bool pipeline_warn(const struct pipeline *p)
 {
 	if (!p->finished)
 		return true;
 
 	struct loss loss = loss_so_far(&p->source);
+	const char *const *warning = input_warnings(p->input);
 
-	for (const char *const *text = input_warnings(p->input); *text; text++)
-		message("warning: %s", *text);
+	if (!loss_complete(&loss))
+		warn_of_loss(p, &loss, *warning ? *warning++ : NULL);
+	for (; *warning; warning++)
+		message("warning: %s", *warning);
 	if (p->skipped && !p->kept && !p->wants_events)
 		message("warning: no operation passed the filters");
-	if (loss_complete(&loss))
-		return true;
-
-	g_autoptr(GString) causes = g_string_new(NULL);
-
-	loss_describe(&loss, causes);
-	message("warning: %s: %s: %s",
-		strcmp(p->paths[0], "-") == 0 ? "standard input" : p->paths[0],
-		interrupted ? "interrupted, so the results are incomplete"
-			    : "the capture is incomplete",
-		causes->str);
-	return false;
+	return loss_complete(&loss);
 }
 
 void pipeline_free(struct pipeline *p)

@@ -75,11 +75,7 @@ def test_a_filter_that_keeps_nothing_warns(stap2chakra):
 )
 def test_dump_keeps_a_call_and_its_request(stap2chakra, options):
     done = stap2chakra("dump", "--json", "-", *options.split(), input=bytes(scenes.database()))
-    times = [json.loads(line)["time_ns"] for line in done.stdout.splitlines()]
+    events = map(json.loads, done.stdout.splitlines())
+    kept = [e for e in events if e["event"].startswith(("call", "page", "bio", "rq", "commit"))]
     # The helper's entry; Q, G, I and D; the completion; its return.
-    assert [t // MS for t in times if MS <= t < 50 * MS and t // MS != 25] == [
-        26,
-        *[27] * 4,
-        28,
-        29,
-    ]
+    assert [e["time_ns"] // MS for e in kept] == [26, 27, 27, 27, 27, 28, 29]
