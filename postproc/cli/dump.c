@@ -4,14 +4,18 @@
  */
 #include "cli/command.h"
 #include "output/event_dump.h"
+#include "output/op_dump.h"
 
 struct settings {
 	bool json;
+	bool operations;
 };
 
 static const struct option_spec options[] = {
 	{ "json", 0, NULL, option_flag, offsetof(struct settings, json),
 	  "write one JSON object a line" },
+	{ "operations", 0, NULL, option_flag, offsetof(struct settings, operations),
+	  "write what the join makes of the events instead, as JSON lines" },
 	{ 0 },
 };
 
@@ -24,7 +28,8 @@ static int run(const struct invocation *inv, struct error *err)
 	if (pipeline_open(p, err) < 0 || pipeline_output(p, "-", 0, &dump.writer.out, err) < 0)
 		return -1;
 	dump.source = pipeline_source(p);
-	pipeline_add(p, event_dump_consumer(&dump));
+	pipeline_add(p, settings->operations ? op_dump_consumer(&dump.writer)
+					     : event_dump_consumer(&dump));
 
 	int result = pipeline_run(p, err);
 

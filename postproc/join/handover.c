@@ -132,7 +132,7 @@ static void drain(struct join *j)
 
 void ref_cancel(struct join *j, struct ref *ref)
 {
-	if (!ref || !is_pending(ref))
+	if (!ref || ref->finished)
 		return;
 	ref->cancelled = true;
 	wake(&j->handover, ref);
@@ -182,6 +182,8 @@ void handover_op(struct join *j, struct op *op, struct ref *self)
 	op->cause_count = h->causes.count;
 	h->causes.count = 0;
 	h->stamp++;
+	if (self)
+		self->finished = true;
 	for (uint32_t i = 0; i < op->cause_count; i++)
 		pending |= is_pending(ref_of(&causes[i]));
 	if (pending)

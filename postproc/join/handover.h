@@ -14,6 +14,7 @@
 struct ref {
 	struct op_ref pub; /* id is 0 until the operation is handed over */
 	uint32_t count;
+	bool finished; /* it has been handed over, or is held */
 	bool cancelled;
 	uint64_t stamp;
 	struct list held;        /* finished operations that wait for this one */
@@ -37,7 +38,7 @@ struct ref *ref_new(struct join *j);
 struct ref *ref_hold(struct ref *ref); /* this and ref_drop accept NULL */
 void ref_drop(struct join *j, struct ref *ref);
 
-/* Says that the operation will never be handed over. Does nothing if it has been. */
+/* Says that the operation will never be handed over. Does nothing if it has finished. */
 void ref_cancel(struct join *j, struct ref *ref);
 
 void handover_init(struct handover *h, join_consumer *consume, void *context);
