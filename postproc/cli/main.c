@@ -141,18 +141,30 @@ static void prepare(struct program *p, const char *first_word)
 	p->sets[2] = (struct option_set){ "General", main_options, &p->main };
 }
 
+/* A closed pipe ends the program quietly, as usual, but only once no temporary file is left. */
+static void hold_sigpipe(int how)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGPIPE);
+	sigprocmask(how, &set, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	struct program p = { 0 };
 	struct error err = { "" };
 
 	signal(SIGXFSZ, SIG_IGN); /* the write fails instead, as on a full disk */
+	hold_sigpipe(SIG_BLOCK);
 	prepare(&p, argc > 1 ? argv[1] : NULL);
 
 	int result = run(&p, argc - p.named, argv + p.named, &err);
 
 	if (result >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
 		result = error_set(&err, "standard output: %s", strerror(errno));
+	hold_sigpipe(SIG_UNBLOCK);
 	if (result < 0)
 		message("%s", err.text);
 	if (result == STATUS_USAGE)

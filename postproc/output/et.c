@@ -2,8 +2,8 @@
 /*
  * et.c - write a Chakra execution trace, a node at a time.
  *
- * protobuf-c packs the metadata. Nodes are encoded here, because its packer visits all 32 fields of
- * every attribute twice, which would take longer than the rest of a conversion.
+ * protobuf-c packs the metadata. Nodes are encoded here, because its packer looks at all 32 fields
+ * of every attribute, and takes about seven times as long.
  */
 #include "config.h"
 

@@ -124,6 +124,15 @@ def test_a_full_standard_output_is_an_error(stap2chakra, capture, words):
     assert done.stderr == "stap2chakra: standard output: No space left on device\n"
 
 
+def test_a_closed_pipe_ends_it_quietly_and_cleanly(stap2chakra, capture, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = "report", "run.iot", "--html", "page.html"
+    done = stap2chakra(*words, cwd=tmp_path, stdout=writer, status=-signal.SIGPIPE)
+    os.close(writer)
+    assert done.stderr == "" and set(contents(tmp_path)) <= {"run.iot", "page.html"}
+
+
 @pytest.mark.parametrize("output", ["out.0.et", "out.0.summary.json"])
 @pytest.mark.parametrize("link", [os.link, os.symlink])
 @pytest.mark.parametrize("operand", ["run.iot", "-"])
