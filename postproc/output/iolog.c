@@ -13,6 +13,7 @@
 #include "base/map.h"
 #include "base/text.h"
 
+#define FILE_LIMIT 100000U
 #define NAME_BYTES 256U /* fio reads no more of a name */
 #define OPEN_LIMIT 256U /* well within the usual limit on descriptors */
 
@@ -38,6 +39,7 @@ struct iolog {
 	struct map alias_map;
 	struct list open;
 	size_t open_count;
+	bool too_many_files;
 };
 
 static void free_target(void *target)
@@ -85,7 +87,7 @@ static struct target *add_target(struct iolog *log, const struct file *file)
 		return target;
 	}
 	target = xcalloc(1, sizeof(*target));
-	target->file = (struct iolog_file){ .id = file->id, .name = name, .stand_in = !held };
+	target->file = (struct iolog_file){ .name = name, .stand_in = !held };
 	target->file.path = held ? NULL : g_strdup(file->path);
 	g_ptr_array_add(log->notes.files, target);
 	g_hash_table_insert(log->targets, name, target);
@@ -104,8 +106,8 @@ static struct target *find_target(struct iolog *log, const struct file *file)
 		if (!memcmp(&alias->id, &file->id, sizeof(file->id)))
 			return alias->target;
 	}
-	if (log->aliases->len == IOLOG_FILE_LIMIT) {
-		log->notes.too_many_files = true;
+	if (log->aliases->len == FILE_LIMIT) {
+		log->too_many_files = true;
 		return NULL;
 	}
 	alias = xcalloc(1, sizeof(*alias));
@@ -205,9 +207,19 @@ static void finish(void *context)
 		close_oldest(log);
 }
 
+static int check(void *context, struct error *err)
+{
+	const struct iolog *log = context;
+
+	if (!log->too_many_files)
+		return 0;
+	return error_set(err, "an iolog would name more than %s files: narrow it with filters",
+			 text_count(FILE_LIMIT).text);
+}
+
 struct consumer iolog_consumer(struct iolog *log)
 {
-	return (struct consumer){ .context = log, .op = add, .finish = finish };
+	return (struct consumer){ .context = log, .op = add, .finish = finish, .check = check };
 }
 
 const struct iolog_notes *iolog_notes(const struct iolog *log)

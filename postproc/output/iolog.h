@@ -13,10 +13,7 @@
 
 #include "stats/consumer.h"
 
-#define IOLOG_FILE_LIMIT 100000U
-
 struct iolog_file {
-	struct file_id id;
 	char *name;    /* in the log */
 	bool stand_in; /* it is made up, since the log cannot hold the path */
 	char *path;    /* if it is; NULL if unknown */
@@ -27,7 +24,6 @@ struct iolog_file {
 struct iolog_notes {
 	GPtrArray *files; /* of struct iolog_file, in order of first use */
 	uint64_t actions, left_out;
-	bool too_many_files; /* the log is not whole */
 };
 
 struct iolog;
