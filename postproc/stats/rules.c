@@ -180,7 +180,9 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	/* Data beyond the pages that traced writes touched was dirtied earlier, or by a mapping. */
 	f->moved_bytes = MIN(data_bytes, t->touched_bytes) + t->overhead_bytes;
 
-	uint64_t time_ns = portion(writes->requests.ns, f->moved_bytes, writes->requests.bytes);
+	uint64_t waits_ns = t->sync_parts_ns[PART_DATA] + t->sync_parts_ns[PART_QUEUED];
+	uint64_t time_ns =
+		portion(MAX(writes->requests.ns, waits_ns), f->moved_bytes, writes->requests.bytes);
 
 	return amplified(f, &writes->calls, own_wait(time_ns, f, totals));
 }

@@ -112,7 +112,7 @@ def test_both_halves_of_a_copy_are_one_tree(s, explain):
 def test_failures_and_unfinished_calls_are_plain(s, explain):
     s.direct(s.app, "pread64", s.data, 0, error=errno.EIO)
     s.capture.call_enter(s.now, s.app, "fsync", s.data)
-    s.capture.end_ns = s.now + 2000 * MS
+    s.capture.thread(s.now + 2000 * MS, s.app, "app")
     hung, failed = explain(s).split("\n\n")
     assert "unfinished after 2.00 s" in hung and failed.count("FAILED: Input/output error") == 2
 
