@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "input/names.h"
+#include "output/op_json.h"
 
 #define WAITS_SHOWN 16U
 
@@ -91,6 +92,7 @@ static void write_capture(struct json_writer *w, const struct totals *t)
 	jw_uint(w, "duration_ns", t->end_ns - t->start_ns);
 	jw_uint(w, "events", t->events);
 	write_layers_and_hooks(w, info);
+	jw_bool(w, "all_devices", !info->blktrace && !(info->flags & CAPTURE_DEVICE_FILTER));
 	jw_bool(w, "filtered", t->filter != NULL);
 	jw_object_end(w);
 }
@@ -100,17 +102,8 @@ static void write_loss(struct json_writer *w, const struct totals *t)
 	jw_object(w, "loss");
 	jw_bool(w, "complete", loss_complete(&t->loss));
 	for (int i = 0; i < LOSS_COUNT; i++)
-		jw_uint_if(w, loss_name(i), i != LOSS_RECORDS_MADE || !t->info.blktrace,
+		jw_uint_if(w, loss_name(i), i < LOSS_RECORDS_MADE || !t->info.blktrace,
 			   t->loss.counts[i]);
-	jw_object_end(w);
-}
-
-static void write_breakdown(struct json_writer *w, const uint64_t *breakdown_ns)
-{
-	jw_object(w, "breakdown_ns");
-	jw_one_line(w);
-	for (int part = 0; part < PART_COUNT; part++)
-		jw_uint(w, part_name(part), breakdown_ns[part]);
 	jw_object_end(w);
 }
 
@@ -127,7 +120,7 @@ static void write_syscalls(struct json_writer *w, const char *key, const struct 
 		jw_uint(w, "bytes", sum->bytes);
 		jw_uint(w, "errors", sum->errors);
 		jw_uint(w, "incomplete", sum->incomplete);
-		write_breakdown(w, sum->breakdown_ns);
+		op_json_breakdown(w, sum->breakdown_ns);
 		summary_write_stat(w, "latency_ns", &sum->latency_ns);
 		summary_write_stat(w, "size_bytes", &sum->size_bytes);
 		jw_object_end(w);
@@ -173,6 +166,20 @@ static void write_devices(struct json_writer *w, const char *key, const struct t
 	jw_array_end(w);
 }
 
+/* Where only some processes or devices were traced, a row with nothing may be one of the others. */
+static struct known known_of_row(const struct totals *t, const struct io_totals *io)
+{
+	struct known known = t->known;
+
+	if (t->info.flags & CAPTURE_NARROWED && !io->opens && !io->reads && !io->writes &&
+	    !io->syncs && !io->time_ns)
+		known.calls = known.cache = known.readahead = false;
+	if (t->info.flags & CAPTURE_DEVICE_FILTER && !io->device_read_bytes &&
+	    !io->device_write_bytes && !io->journal_bytes && !io->metadata_bytes)
+		known.devices = known.attribution = known.readahead = false;
+	return known;
+}
+
 static void write_io(struct json_writer *w, const struct known *known, bool device_bytes_known,
 		     const struct io_totals *io)
 {
@@ -203,6 +210,7 @@ static double ratio(bool known, uint64_t device_bytes, uint64_t call_bytes)
 static void write_file(struct json_writer *w, const struct totals *t, const struct file_totals *f)
 {
 	const struct io_totals *io = &f->io;
+	struct known known = known_of_row(t, io);
 	bool other = f == &t->other_files;
 
 	jw_object(w, NULL);
@@ -216,13 +224,13 @@ static void write_file(struct json_writer *w, const struct totals *t, const stru
 		jw_bool(w, "deleted", true);
 	if (f->name_flags & NAME_TRUNCATED)
 		jw_bool(w, "path_truncated", true);
-	write_io(w, &t->known, t->known.attribution, io);
-	jw_uint_if(w, "readahead_bytes", t->known.cache, f->readahead_bytes);
-	jw_uint_if(w, "readahead_unused_bytes", t->known.cache, file_unused_readahead_bytes(f));
+	write_io(w, &known, known.attribution, io);
+	jw_uint_if(w, "readahead_bytes", known.readahead, f->readahead_bytes);
+	jw_uint_if(w, "readahead_unused_bytes", known.readahead, file_unused_readahead_bytes(f));
 	jw_real(w, "read_amplification",
-		ratio(t->known.attribution, io->device_read_bytes, io->read_bytes));
+		ratio(known.attribution, io->device_read_bytes, io->read_bytes));
 	jw_real(w, "write_amplification",
-		ratio(t->known.attribution, io->device_write_bytes + io->journal_bytes,
+		ratio(known.attribution, io->device_write_bytes + io->journal_bytes,
 		      io->write_bytes));
 	jw_object_end(w);
 }
@@ -237,26 +245,21 @@ static void write_files(struct json_writer *w, const char *key, const struct tot
 	jw_array_end(w);
 }
 
-static void write_pid_and_comm(struct json_writer *w, const struct process *process)
-{
-	jw_uint_if(w, "pid", process, process ? process->pid : 0);
-	jw_name(w, "comm", process ? unless_empty(process->comm) : NULL);
-}
-
 static void write_process(struct json_writer *w, const struct totals *t,
 			  const struct process_totals *row)
 {
 	const struct process *process = &row->process;
+	struct known known = known_of_row(t, &row->io);
 	bool other = row == &t->other_processes;
 
 	jw_object(w, NULL);
 	jw_one_line(w);
-	write_pid_and_comm(w, other ? NULL : process);
+	op_json_process(w, other ? NULL : process);
 	jw_uint_if(w, "namespace_pid", process->namespace_pid, process->namespace_pid);
 	jw_uint_if(w, "parent_pid", process->parent_pid, process->parent_pid);
 	if (other)
 		jw_bool(w, "other", true);
-	write_io(w, &t->known, t->known.devices, &row->io);
+	write_io(w, &known, known.devices, &row->io);
 	jw_object_end(w);
 }
 
@@ -281,48 +284,24 @@ static void write_attribution(struct json_writer *w, const char *key, const stru
 	jw_object_end(w);
 }
 
-static void write_wait(struct json_writer *w, const struct op_wait *wait)
-{
-	jw_object(w, NULL);
-	jw_one_line(w);
-	jw_string(w, "part", part_name(wait->part));
-	jw_name(w, "device", wait->device->name);
-	jw_string(w, "op", block_op_name(wait->op));
-	jw_uint(w, "sector", wait->sector);
-	jw_uint(w, "size_bytes", wait->size_bytes);
-	jw_uint(w, "errno", wait->error);
-	jw_uint_if(w, "queued_at_ns", wait->queue_ns != TIME_UNKNOWN, wait->queue_ns);
-	jw_uint_if(w, "issued_at_ns", wait->issue_ns != TIME_UNKNOWN, wait->issue_ns);
-	jw_uint_if(w, "completed_at_ns", wait->complete_ns != TIME_UNKNOWN, wait->complete_ns);
-	jw_string(w, "link", link_name(wait->link));
-	jw_bool(w, "caused", wait->caused);
-	write_pid_and_comm(w, wait->process);
-	jw_object_end(w);
-}
-
 static void write_slow_call(struct json_writer *w, const struct op *op)
 {
 	const struct op_call *call = &op->call;
-	uint32_t shown = MIN(call->wait_count, WAITS_SHOWN);
 
 	jw_object(w, NULL);
 	jw_uint(w, "id", op->self->id);
 	jw_string(w, "syscall", call_name(call->call));
 	jw_name(w, "path", op_path(op));
-	write_pid_and_comm(w, op->process);
+	op_json_process(w, op->process);
 	jw_uint(w, "tid", op->tid);
 	jw_uint_if(w, "offset", call->offset != OFFSET_UNKNOWN, call->offset);
 	jw_uint(w, "size_bytes", call->size_bytes);
 	jw_int(w, "result", call->result);
 	jw_uint(w, "start_ns", op->start_ns);
 	jw_uint(w, "duration_ns", op->end_ns - op->start_ns);
-	write_breakdown(w, call->breakdown_ns);
+	op_json_breakdown(w, call->breakdown_ns);
 	jw_bool(w, "unsure", op->unsure);
-	jw_array(w, "waits");
-	for (uint32_t i = 0; i < shown; i++)
-		write_wait(w, &call->waits[i]);
-	jw_array_end(w);
-	jw_uint(w, "waits_omitted", call->wait_count - shown + (uint64_t)call->waits_omitted);
+	op_json_waits(w, call, WAITS_SHOWN);
 	jw_object_end(w);
 }
 

@@ -213,7 +213,8 @@ static struct known what_is_known(const struct source *source)
 		.device_events = !filter || (!filter->pids && !filter->comms && !filter->paths &&
 					     !filter->from_ns && filter->to_ns == TIME_UNKNOWN),
 		.attribution = block && !info->blktrace,
-		.cache = calls && block,
+		.cache = calls && (block || info->layers & LAYER_PAGE),
+		.readahead = calls && block,
 		.faults = (info->layers & LAYER_PAGE) && (info->hooks & 1U << HOOK_FAULT),
 	};
 }

@@ -67,7 +67,8 @@ struct known {
 	bool devices;       /* devices, and the device bytes of processes */
 	bool device_events; /* not under a filter that chooses among a device's requests */
 	bool attribution;   /* also the device bytes of files */
-	bool cache;         /* hits and readahead */
+	bool cache;         /* hits */
+	bool readahead;
 	bool faults;
 };
 

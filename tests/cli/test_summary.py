@@ -177,6 +177,16 @@ def test_a_layer_that_is_off_gives_null(summarize):
     assert pick(s, "syscalls slowest") == (None, None) and s["devices"][0]["read"]["bytes"] == 4096
 
 
+def test_what_a_narrowed_capture_did_not_watch_is_null(summarize):
+    c = scenes.many_reads(1)
+    c.flags, c.target_pid = 3, READER.tid  # some processes, some devices
+    c.request(MS, 2 * MS, scenes.WRITER, sector=8, size=4096, disk=scenes.VDB)
+    s = summarize(c)
+    assert pick(row(s["processes"], pid=100), "read_bytes device_read_bytes") == (100, None)
+    assert pick(row(s["processes"], pid=200), "read_bytes device_read_bytes") == (None, 4096)
+    assert not s["capture"]["all_devices"]
+
+
 def test_hostile_names_and_huge_inodes_survive(stap2chakra, tmp_path):
     names = [b"\xff", b"\xfe", b"\\xff", b'"\n\x1b[2J<script>', "é\u202e\x9b".encode(), b"x" * 4000]
     c, task = Capture(host=b"h\xff\x1b"), Task(5)

@@ -24,7 +24,9 @@ def parse(text: str) -> Any:
         moved = sum(device[op]["bytes"] for device in bottom for op in ("read", "write"))
         assert sum(summary["attribution"].values()) == moved
         assert moved == sum(
-            row["device_read_bytes"] + row["device_write_bytes"] for row in summary["processes"]
+            row[f"device_{op}_bytes"] or 0
+            for row in summary["processes"]
+            for op in ("read", "write")
         )
     return summary
 
