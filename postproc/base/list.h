@@ -17,9 +17,11 @@ struct list {
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 /* The body may remove the node that it is given, and no other. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): node is a name to declare */
 #define list_each(node, head)                                                                      \
-	for (struct list *node = (head)->next, *node##_next = (node)->next; (node) != (head);      \
-	     (node) = node##_next, node##_next = (node)->next)
+	for (struct list *node = (head)->next, *node##_next = node->next; node != (head);          \
+	     node = node##_next, node##_next = node->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline void list_init(struct list *head)
 {

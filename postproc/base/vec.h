@@ -43,7 +43,7 @@ static inline void *vec_extend(struct vec *v, size_t item_size)
 				      .on_heap = 1 };
 
 		larger.items = xreallocarray(NULL, larger.capacity, item_size);
-		if (v->count)
+		if (v->items)
 			memcpy(larger.items, v->items, v->count * item_size);
 		vec_free(v);
 		*v = larger;
