@@ -52,6 +52,9 @@ make %{?_smp_mflags}
 %license COPYING
 %{_bindir}/stap2chakra
 %{_datadir}/bash-completion/completions/stap2chakra
+%dir %{_datadir}/%{name}
+%{_datadir}/%{name}/proto
+%{_datadir}/%{name}/*.json
 %{_mandir}/man1/*
 %{_mandir}/man5/*
 %{_docdir}/%{name}
@@ -60,7 +63,10 @@ make %{?_smp_mflags}
 %files capture
 %license COPYING
 %{_bindir}/stap-iotrace
-%{_datadir}/%{name}
+%dir %{_datadir}/%{name}
+%{_datadir}/%{name}/iotrace.stp
+%{_datadir}/%{name}/stap
+%{_datadir}/%{name}/tapset
 %{_datadir}/bash-completion/completions/stap-iotrace
 %{_mandir}/man3/*
 %{_mandir}/man8/*
