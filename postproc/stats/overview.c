@@ -4,6 +4,8 @@
  */
 #include "stats/overview.h"
 
+#include <math.h>
+
 static void add_bytes(struct io_totals *into, const struct io_totals *from)
 {
 	into->read_bytes += from->read_bytes;
@@ -40,7 +42,7 @@ unsigned overview_percent(uint64_t part, uint64_t whole)
 	if (!part || part >= whole)
 		return part ? 100 : 0;
 
-	unsigned percent = 100.0 * part / whole + 0.5;
+	unsigned percent = lround(100.0 * part / whole);
 
 	return CLAMP(percent, 1, 99);
 }

@@ -146,13 +146,13 @@ def test_pointing_at_a_chart_gives_its_figures(browser, page, busy):
 
 def test_tables_sort_by_value_and_not_by_text(browser, page, busy):
     browser.open(page(busy))
-    names = "[data-table=Files] td:last-child"
+    names = "[data-table=Files] td:first-child"
     browser.click("[data-table=Files] button", "Read")
     assert browser.texts(names) == ["/db/table", "/db/index", "/db/wal"]
     browser.click("[data-table=Files] button", "Read")
     assert browser.texts(names) == ["/db/wal", "/db/index", "/db/table"]
     browser.click("[data-table=Processes] button", "Written")
-    assert browser.texts("[data-table=Processes] td:last-child")[0] == "db (pid 100)"
+    assert browser.texts("[data-table=Processes] td:first-child")[0] == "db (pid 100)"
 
 
 @pytest.mark.parametrize("dark", [False, True])
@@ -219,7 +219,7 @@ def test_hostile_names_stay_text(browser, page):
         s.fsync(app, file, data=MS, journal=5 * MS)
     browser.open(page(s))
     shown = "/" + name[:-2].decode() + r"\xff\x0a"
-    assert browser.texts("[data-table=Files] td:last-child") == [shown]
+    assert browser.texts("[data-table=Files] td:first-child") == [shown]
     assert browser.texts(".finding h3")[0].endswith(f"{shown} by <svg onload=a> (pid 100)")
     assert browser.evaluate("document.title") == "I/O report: <i>host"
     assert browser.texts(".tabs button")[0] == "<b>sda"

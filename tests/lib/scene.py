@@ -47,7 +47,7 @@ class Scene:
     def request(self, at: int, took: int, task: Task, file: File, offset: int, size: int,
                 *, cached: bool = True, **facts: Any) -> None:  # fmt: skip
         ranges = [Range(file, offset, size)] if cached else []
-        place = {"sector": sector_of(file, offset), "size": size, "ranges": ranges}
+        place: dict[str, Any] = {"sector": sector_of(file, offset), "size": size, "ranges": ranges}
         self.capture.request(at, at + took, task, **{**place, **facts})
 
     def miss(self, task: Task, file: File, offset: int, size: int = PAGE, *, wait: int = MS,

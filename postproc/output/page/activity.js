@@ -78,7 +78,7 @@ function heatChart(time, bins, source) {
       if (count) shades[shade] += columnBox(plot, time, column, base + i, base + i + 1);
     }));
     shades.forEach((d, shade) => {
-      plot.add("path", {class: "heat", d, opacity: (shade + 3) / (HEAT_SHADES + 2)});
+      plot.add("path", {class: "heat", d, opacity: (shade + 4) / (HEAT_SHADES + 3)});
     });
     return plot.finish((instant, height) => {
       const column = columnAt(time, instant), bin = Math.floor(height);

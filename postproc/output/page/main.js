@@ -96,11 +96,12 @@ function main() {
   document.body.append(html("div", {id: "tip", hidden: ""}));
   document.body.append(heading(data), findingsSection(data));
   if (data.sources.length) document.body.append(activitySection(data));
+  if (data.flow.links.length)
+    document.body.append(section("Who caused the disk I/O", null, flowChart(data.flow)));
   if (data.slowest.length)
     document.body.append(section(
         data.has_calls ? "Slowest calls" : "Slowest requests", null, waterfalls(data.slowest)));
-  if (data.flow.links.length)
-    document.body.append(section("Who caused the disk I/O", null, flowChart(data.flow)));
+
   for (const table of data.tables)
     document.body.append(section(table.name, omitted(table.omitted, "rows"), sortableTable(table)));
 }

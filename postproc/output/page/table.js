@@ -15,7 +15,16 @@ function compareCells(a, b, sign) {
   return sign * (typeof a === "string" ? a.localeCompare(b) : a - b);
 }
 
-function sortableTable({name, columns, rows}) {
+// A terminal has long names last, and a page has them first.
+function namesFirst({name, columns, rows}) {
+  const turn = cells => [...cells.slice(-1), ...cells.slice(0, -1)];
+
+  return columns[0].unit === "text" ? {name, columns, rows} :
+                                      {name, columns: turn(columns), rows: rows.map(turn)};
+}
+
+function sortableTable(table) {
+  const {name, columns, rows} = namesFirst(table);
   const body = html("tbody", {}, rows.map(row => tableRow(columns, row)));
   const titles =
       columns.map(column => html("th", {class: column.unit}, html("button", {}, column.title)));

@@ -2,19 +2,26 @@
 // waterfall.js - each slow call, with its pages and requests laid out along its time.
 "use strict";
 
+// In the order in which a sync goes through them.
+const PARTS = ["throttled", "queued", "data", "journal", "flush", "other"];
+
+function partEntries(parts) {
+  return PARTS.filter(name => name in parts).map(name => [name, parts[name]]);
+}
+
 // parts: {name: ns}.
 function partsBar(parts) {
   const piece = ([name, ns]) => html("span", {class: name, style: `flex: ${ns} 0 0`});
 
-  return html("div", {class: "parts"}, Object.entries(parts).map(piece));
+  return html("div", {class: "parts"}, partEntries(parts).map(piece));
 }
 
 function partsLegend(parts) {
   const total = sum(Object.values(parts));
   const entry =
-      ([name, ns]) => [name, `${name} ${format.ns(ns)} (${Math.round(100 * ns / total)}%)`];
+      ([name, ns]) => [name, `${name} ${format.ns(ns)} (${Math.round(100 * ns / total) || "<1"}%)`];
 
-  return legend(Object.entries(parts).map(entry));
+  return legend(partEntries(parts).map(entry));
 }
 
 // Times count from the call's start. What lies outside the call is cut off.
