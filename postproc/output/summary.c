@@ -193,6 +193,7 @@ static void write_io(struct json_writer *w, const struct known *known, bool devi
 	jw_uint_if(w, "device_write_bytes", device_bytes_known, io->device_write_bytes);
 	jw_uint_if(w, "journal_bytes", known->attribution, io->journal_bytes);
 	jw_uint_if(w, "metadata_bytes", known->attribution, io->metadata_bytes);
+	jw_uint_if(w, "mmap_bytes", known->attribution && known->faults, io->mmap_bytes);
 	jw_uint_if(w, "opens", known->calls, io->opens);
 	jw_uint_if(w, "reads", known->calls, io->reads);
 	jw_uint_if(w, "writes", known->calls, io->writes);
@@ -228,7 +229,7 @@ static void write_file(struct json_writer *w, const struct totals *t, const stru
 	jw_uint_if(w, "readahead_bytes", known.readahead, f->readahead_bytes);
 	jw_uint_if(w, "readahead_unused_bytes", known.readahead, file_unused_readahead_bytes(f));
 	jw_real(w, "read_amplification",
-		ratio(known.attribution, io->device_read_bytes, io->read_bytes));
+		ratio(known.attribution, io->device_read_bytes - io->mmap_bytes, io->read_bytes));
 	jw_real(w, "write_amplification",
 		ratio(known.attribution, io->device_write_bytes + io->journal_bytes,
 		      io->write_bytes));

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/glob.h"
 
 #define DEVICE_LIMIT 65536
 #define ANCESTOR_LIMIT 1024
@@ -105,14 +106,9 @@ bool filter_keeps_path(const struct filter *f, const char *path)
 {
 	const GPtrArray *globs = f->settings->paths;
 
-	for (size_t i = 0; globs && path && i < globs->len; i++) {
-		const char *glob = globs->pdata[i];
-		size_t length = strlen(glob);
-
-		if (strcmp(glob, path) == 0 || fnmatch(glob, path, FNM_LEADING_DIR) == 0 ||
-		    (glob[length - 1] == '/' && strncmp(glob, path, length) == 0))
+	for (size_t i = 0; globs && path && i < globs->len; i++)
+		if (glob_matches_path(globs->pdata[i], path))
 			return true;
-	}
 	return !globs;
 }
 

@@ -28,6 +28,7 @@ static void fold_io(struct io_totals *into, const struct io_totals *from)
 	into->device_write_bytes += from->device_write_bytes;
 	into->journal_bytes += from->journal_bytes;
 	into->metadata_bytes += from->metadata_bytes;
+	into->mmap_bytes += from->mmap_bytes;
 }
 
 bool io_totals_used(const struct io_totals *io)

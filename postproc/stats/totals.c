@@ -116,9 +116,11 @@ static void add_call(struct totals *t, const struct op *op)
 	slowest_add(&t->slowest, op);
 }
 
-static void add_device_bytes(struct io_totals *io, enum block_op op, uint32_t bytes)
+static void add_device_bytes(struct io_totals *io, enum block_op op, const struct op_share *share)
 {
-	*(op == BLOCK_READ ? &io->device_read_bytes : &io->device_write_bytes) += bytes;
+	*(op == BLOCK_READ ? &io->device_read_bytes : &io->device_write_bytes) += share->size_bytes;
+	if (op == BLOCK_READ && share->io_class == CLASS_MMAP)
+		io->mmap_bytes += share->size_bytes;
 }
 
 static void add_share(struct totals *t, enum block_op op, const struct op_share *share)
@@ -130,7 +132,7 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 	t->class_bytes[share->io_class] += bytes;
 	if (share->link == LINK_INFERRED && share->io_class != CLASS_UNKNOWN)
 		t->inferred_bytes += bytes;
-	add_device_bytes(process, op, bytes);
+	add_device_bytes(process, op, share);
 	if (share->io_class == CLASS_JOURNAL) {
 		process->journal_bytes += bytes;
 		if (file)
@@ -141,7 +143,7 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 			file->io.metadata_bytes += bytes;
 	} else if (file || (share->io_class != CLASS_UNKNOWN && share->io_class != CLASS_SWAP)) {
 		file = file ? file : &t->other_files;
-		add_device_bytes(&file->io, op, bytes);
+		add_device_bytes(&file->io, op, share);
 		file->readahead_bytes += share->readahead_bytes;
 	}
 }

@@ -43,6 +43,7 @@ struct io_totals {
 	/* For a file, its data alone. For a process, all that it caused, the next two included. */
 	uint64_t device_read_bytes, device_write_bytes;
 	uint64_t journal_bytes, metadata_bytes;
+	uint64_t mmap_bytes; /* of device_read_bytes */
 };
 
 struct file_totals {

@@ -32,6 +32,12 @@ def summarize(stap2chakra):
         ("--path /srv/db/", 10, 56),
         ("--path */log", 5, 24),
         ("--path /srv/d", 0, 0),
+        ("--path /db", 0, 0),
+        ("--path /", 11, 120),
+        ("--path log", 5, 24),
+        ("--path og", 0, 0),
+        ("--path ./d?/", 10, 56),
+        ("--path db/t*", 4, 32),
         ("--device vdb", 1, 64),
         ("--device /dev/vda", 9, 56),  # a failed open is on no device
         ("--device 254,16", 1, 64),

@@ -11,7 +11,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from lib import graph, scenes, summary
-from lib.capture import Capture, File, Layer, Mode, Opf, Task
+from lib.capture import Capture, File, Layer, Mode, Opf, Range, Task
 from lib.scenes import KIB, LOG, MS, READER, TABLE
 from lib.summary import row
 
@@ -150,6 +150,17 @@ def test_a_copy_is_one_call_and_two_files(summarize):
     assert pick(s["syscalls"]["copy_file_range"], "count bytes") == (1, 700)
     assert [pick(f, "read_bytes write_bytes") for f in s["files"]] == [(700, 0), (0, 700)]
     assert s["processes"][0]["time_ns"] == MS and len(s["slowest"]) == 1
+
+
+def test_faults_are_not_read_amplification(summarize):
+    c = scenes.many_reads(1)
+    c.page(MS, READER, "fault", TABLE, offset=64 * KIB)
+    c.page(MS + 1, READER, "add", TABLE, offset=64 * KIB, size=32 * KIB)
+    mapped = [Range(TABLE, 64 * KIB, 32 * KIB)]
+    c.request(MS + 2, 2 * MS, READER, sector=8, size=32 * KIB, ranges=mapped)
+    s = summarize(c)
+    assert s["faults"] == 1 and s["attribution"]["mmap_bytes"] == 32 * KIB
+    assert pick(s["files"][0], "faults mmap_bytes read_amplification") == (1, 32 * KIB, 0)
 
 
 def test_a_renamed_file_has_its_last_name(summarize):
