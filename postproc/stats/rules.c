@@ -130,7 +130,7 @@ static bool wasted_readahead(struct finding *f, const struct totals *totals)
 	f->example_id = t->read_waits.worst_id;
 	if (t->mapped || totals->filter || totals->loss.counts[LOSS_EVICTED_RANGES])
 		f->doubt = DOUBT_UNSEEN_USE;
-	return totals->known.cache && unused_bytes >= UNUSED_READAHEAD_BYTES &&
+	return totals->known.readahead && unused_bytes >= UNUSED_READAHEAD_BYTES &&
 	       unused_bytes >= f->moved_bytes / 2;
 }
 

@@ -5,6 +5,7 @@
 #include "unit.h"
 
 #include <glib.h>
+#include <stdbool.h>
 
 #include "stats/busy.h"
 
