@@ -22,8 +22,10 @@ bool glob_matches_path(const char *glob, const char *path)
 	size_t length = strlen(glob);
 	g_autofree char *trimmed = NULL;
 
-	if (length && glob[length - 1] == '/') /* as a shell completes a directory */
-		glob = trimmed = g_strndup(glob, --length);
+	if (length && glob[length - 1] == '/') { /* as a shell completes a directory */
+		trimmed = g_strndup(glob, --length);
+		glob = trimmed;
+	}
 	while (!matches_start(glob, length, path)) {
 		path = strchr(path, '/');
 		if (!path++ || *glob == '/' || *glob == '*')

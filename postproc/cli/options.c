@@ -17,7 +17,8 @@
 
 #define each_spec(spec, sets, count)                                                               \
 	for (const struct option_set *set = (sets); set < (sets) + (count); set++)                 \
-		for (const struct option_spec *spec = set->specs; (spec) && (spec)->name; (spec)++)
+		for (const struct option_spec *(spec) = set->specs; (spec) && (spec)->name;        \
+		     (spec)++)
 
 int option_flag(const char *value, void *field, struct error *err)
 {

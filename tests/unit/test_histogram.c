@@ -75,9 +75,11 @@ static void merged_parts_match_the_sorted_sample(void **state)
 	assert_int_equal(whole.min, samples[0]);
 	assert_int_equal(whole.max, samples[SAMPLES - 1]);
 	assert_near(histogram_deviation(&whole), sqrt(squares / SAMPLES), 1e-9);
-	for (unsigned per_mille = 1; per_mille <= 1000; per_mille++)
-		assert_near(histogram_percentile(&whole, per_mille),
-			    samples[SAMPLES / 1000 * per_mille - 1], 0.008);
+	for (unsigned per_mille = 1; per_mille <= 1000; per_mille++) {
+		size_t rank = SAMPLES / 1000 * per_mille;
+
+		assert_near(histogram_percentile(&whole, per_mille), samples[rank - 1], 0.008);
+	}
 	histogram_clear(&whole);
 }
 
