@@ -152,6 +152,7 @@ static void trim(struct join *j)
 void join_event(struct join *j, const struct event *ev)
 {
 	/* When these two come depends on how the capture was cut into frames. Results must not. */
+	j->seen_until_ns = MAX(j->seen_until_ns, ev->time_ns);
 	if (ev->kind == EVENT_HEADER)
 		on_header(j, ev);
 	if (ev->kind == EVENT_HEADER || ev->kind == EVENT_WATERMARK)
@@ -169,6 +170,7 @@ void join_event(struct join *j, const struct event *ev)
 
 void join_finish(struct join *j)
 {
+	j->now_ns = j->seen_until_ns;
 	give_up_block_layer(j);
 	calls_clear(j);
 	threads_clear(j);

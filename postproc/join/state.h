@@ -16,6 +16,7 @@
 
 struct join {
 	uint64_t now_ns;
+	uint64_t seen_until_ns; /* watermarks included */
 	uint64_t event_count;
 	bool blktrace;
 	uint32_t layers;

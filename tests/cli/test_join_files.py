@@ -269,3 +269,10 @@ def test_a_reused_pid_is_another_process(c, stap2chakra, tmp_path):
     rows = json.loads(stap2chakra("summary", c.write(tmp_path / "run.iot")).stdout)["processes"]
     found = sorted((row["write_bytes"], row["comm"], row["parent_pid"]) for row in rows)
     assert found == [(100, "alice", 100), (1000, "bob", 200)]
+
+
+def test_a_call_that_hangs_on_a_quiet_host_lasts_until_the_captures_end(c, joined):
+    c.call_enter(1000, ALICE, "fsync", A)
+    c.end_ns = 2_000_001_000
+    call = joined(c).one("call")
+    assert (call["incomplete"], call["duration_ns"]) == (True, 2_000_000_000)
