@@ -36,6 +36,7 @@ include postproc/join/Makemodule.am
 include postproc/stats/Makemodule.am
 include postproc/output/Makemodule.am
 include postproc/cli/Makemodule.am
+include tests/fuzz/Makemodule.am
 if CMOCKA
 include tests/unit/Makemodule.am
 endif

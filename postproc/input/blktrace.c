@@ -16,8 +16,9 @@
 #define MAX_HELD_EVENTS (2 * HELD_BACK_EVENTS)
 #define MAX_NAMES ((size_t)1 << 18)
 #define SECOND_NS 1000000000ULL
-#define SAME_BOOT_NS (60 * SECOND_NS) /* how far two files may disagree on when the host started   \
-				       */
+#define SAME_BOOT_NS                                                                               \
+	(60 * SECOND_NS) /* how far two files may disagree on when the host started                \
+			  */
 
 enum {
 	NOTE_PROCESS,
@@ -44,7 +45,7 @@ struct blktrace {
 	uint64_t start_ns, now_ns;
 	struct intake *intake;
 	GPtrArray *members;
-	bool begun, silent, event_due;
+	bool begun, silent, event_due, watermark_due;
 
 	/* On a live input, events before settled_ns were all there a while ago. */
 	uint64_t settled_ns, sample_ns;
@@ -55,7 +56,8 @@ struct blktrace {
 	const struct stream *clock_stream; /* that had the earliest time note */
 	uint64_t clock_ns, clock_wall_ns;
 
-	struct event event, thread;
+	struct event event; /* from the queue */
+	struct event aside; /* any other */
 };
 
 struct blktrace *blktrace_new(struct intake *intake)
@@ -219,8 +221,8 @@ static int begin(struct blktrace *b, const struct event **ev)
 	 * tie. */
 	if (b->clock_stream && b->start_ns + SECOND_NS > b->clock_ns)
 		info->start_wall_ns = b->clock_wall_ns + (b->start_ns - b->clock_ns);
-	b->thread = (struct event){ .kind = EVENT_HEADER, .header = info };
-	*ev = &b->thread;
+	b->aside = (struct event){ .kind = EVENT_HEADER, .header = info };
+	*ev = &b->aside;
 	return 1;
 }
 
@@ -235,13 +237,13 @@ static void introduce(struct blktrace *b, const struct event **ev)
 
 	struct name *name = container_of(node, struct name, node);
 
-	b->thread = (struct event){ EVENT_THREAD, next->cpu, next->time_ns,
-				    next->tid,    next->pid, .text = NULL };
-	memcpy(b->thread.thread.comm, name->comm, sizeof(name->comm));
-	memcpy(b->thread.thread.process_comm, name->comm, sizeof(name->comm));
+	b->aside = (struct event){ EVENT_THREAD, next->cpu, next->time_ns,
+				   next->tid,    next->pid, .text = NULL };
+	memcpy(b->aside.thread.comm, name->comm, sizeof(name->comm));
+	memcpy(b->aside.thread.process_comm, name->comm, sizeof(name->comm));
 	forget_name(b, name);
 	b->event_due = true;
-	*ev = &b->thread;
+	*ev = &b->aside;
 }
 
 /* Counts an event that cannot take its place in time. */
@@ -278,9 +280,19 @@ static inline bool take(struct blktrace *b, const struct event **ev)
 	b->event.time_ns = b->now_ns - b->start_ns;
 	if (b->event.kind == EVENT_GAP)
 		b->event.gap.until_ns = MAX(b->event.gap.until_ns, b->now_ns) - b->start_ns;
+	b->watermark_due = time_ns < b->settled_ns;
 	if (b->event.pid)
 		introduce(b, ev);
 	return true;
+}
+
+/* Tells whoever shows a live input that nothing more will come for a while. */
+static int announce_pause(struct blktrace *b, const struct event **ev)
+{
+	b->watermark_due = false;
+	b->aside = (struct event){ .kind = EVENT_WATERMARK, .time_ns = b->now_ns - b->start_ns };
+	*ev = &b->aside;
+	return 1;
 }
 
 int blktrace_next(struct blktrace *b, const struct event **ev, struct error *err)
@@ -291,9 +303,12 @@ int blktrace_next(struct blktrace *b, const struct event **ev, struct error *err
 		return 1;
 	}
 	for (;;) {
-		while (!may_leave(b) && b->open.count)
+		while (!may_leave(b) && b->open.count) {
+			if (b->silent && b->watermark_due)
+				return announce_pause(b, ev);
 			if (read_batch(b, err) < 0)
 				return -1;
+		}
 		if (!b->begun)
 			return begin(b, ev);
 		if (!b->queue.count)

@@ -128,7 +128,8 @@ static bool is_contradicted(const struct blk_file *f, const struct blk_record *r
 		return false;
 	if (next.sequence == r->sequence + 1)
 		return next.time_ns < r->time_ns && r->time_ns - next.time_ns > BLK_JITTER_NS;
-	return next.sequence == f->last_sequence + 2 && r->sequence != f->last_sequence + 1;
+	return r->dev == f->last_dev && r->cpu == f->last_cpu &&
+	       next.sequence == f->last_sequence + 2;
 }
 
 /* Whether to believe a record that is all in the window. */
@@ -209,6 +210,8 @@ int blk_file_next(struct blk_file *f, struct blk_record *out, int wait_ms, struc
 	if (!(out->action & BLK_NOTIFY)) {
 		f->last_ns = out->time_ns;
 		f->last_sequence = out->sequence;
+		f->last_dev = out->dev;
+		f->last_cpu = out->cpu;
 	}
 	return 1;
 }

@@ -35,7 +35,7 @@ struct blk_file {
 	unsigned version, header_bytes;
 	uint8_t magic[4];
 	uint64_t last_ns; /* of the latest event */
-	uint32_t last_sequence;
+	uint32_t last_sequence, last_dev, last_cpu;
 	uint64_t useful_offset; /* the reader sets it past each record that was worth reading */
 	bool warned;
 };

@@ -89,15 +89,19 @@ void scanner_reject(struct scanner *s)
 {
 	const struct stream *stream = s->stream;
 
-	if (stream_left(stream) >= AT_HEADER_SIZE &&
+	if (stream_left(stream) >= AT_LENGTH &&
 	    memcmp(stream->at, FRAME_MAGIC, FRAME_MAGIC_BYTES) == 0) {
 		unsigned version = load_u16(stream->at + AT_VERSION, ORDER_LITTLE);
+		/* Other data may hold the magic number by chance, but hardly what follows too. */
+		bool was_frame =
+			version == FRAME_VERSION ||
+			load_u16(stream->at + AT_HEADER_SIZE, ORDER_LITTLE) == FRAME_HEADER_BYTES;
 
 		if (version != FRAME_VERSION && !s->other_version)
 			s->other_version = version;
-		if (!s->damaged_bytes)
+		if (was_frame && !s->damaged_bytes)
 			s->damage_offset = stream_offset(stream);
-		s->in_damage = true;
+		s->in_damage |= was_frame;
 	}
 	skip(s, 1);
 }

@@ -54,7 +54,7 @@ int input_next(struct input *in, const struct event **ev, struct error *err);
 const struct capture_info *input_info(const struct input *in);
 const struct input_loss *input_loss(const struct input *in);
 
-/* Lists, ending with NULL: every file that is read, and what the user should be told of them. */
+/* Lists, ending with NULL: every file that is read, and where in them the loss lies. */
 const char *const *input_files(const struct input *in);
 const char *const *input_warnings(const struct input *in);
 

@@ -5,7 +5,7 @@
 #include "input/intake.h"
 
 /* Thousands of files may share one fault; the loss counters still cover them all. */
-#define MAX_WARNINGS 16
+#define MAX_WARNINGS 8
 
 void intake_warn(struct intake *intake, const char *format, ...)
 {
@@ -16,7 +16,7 @@ void intake_warn(struct intake *intake, const char *format, ...)
 	if (count > MAX_WARNINGS)
 		return;
 	va_start(args, format);
-	list->pdata[count] = count == MAX_WARNINGS ? g_strdup("further warnings are left out")
+	list->pdata[count] = count == MAX_WARNINGS ? g_strdup("and more")
 						   : g_strdup_vprintf(format, args);
 	va_end(args);
 	g_ptr_array_add(list, NULL);

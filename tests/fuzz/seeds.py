@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Write a fuzz target's first inputs: seeds.py TARGET DIRECTORY."""
+
+import gzip
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from lib.blktrace import SDA, Trace
+from lib.capture import DISK, Capture, File, Kind, Opf, Range, Task, dev, join
+from lib.workload import Workload, every_kind
+
+DIVIDER = b"NEXTFILE"
+COMMANDS = 12
+
+
+def with_each_command(*inputs: bytes) -> Iterator[bytes]:
+    return (bytes([command]) + data for data in inputs for command in range(COMMANDS))
+
+
+def stacked_capture() -> Capture:
+    c, app, volume = Capture(), Task(100), dev(253, 0)
+    file = File(12, volume)
+    c.disk_name(1, "dm-0", volume, bio_based=True, stacked=True)
+    c.call(10, 90, app, "pwrite64", file, size=4096, offset=0, mode=4)
+    c.page(15, app, "dirty", file)
+    c.log_force(16, app, fs=volume, disk=volume)
+    opf, ranges = Opf.WRITE | Opf.FUA | Opf.PREFLUSH, [Range(file, 0, 4096)]
+    bio = c.bio_queue(20, app, sector=8, size=4096, opf=opf, ranges=ranges, disk=volume)
+    c.block(Kind.BIO_REMAP, 30, volume, 8, sector=2056, size=4096, opf=opf, disk=DISK, task=app)
+    c.request(40, 60, app, sector=2056, size=4096, opf=opf, ranges=ranges)
+    c.bio_complete(70, id=bio, disk=volume)
+    c.page(95, app, "fault", file)
+    c.drop(96, 3)
+    return c
+
+
+def capture() -> Iterator[bytes]:
+    busy = Workload(1, steps=16, cpus=2, span_ns=10**8).capture
+    yield from with_each_command(bytes(every_kind()), bytes(stacked_capture()), bytes(busy))
+    frames = busy.frames()
+    yield b"\0" + join(frames[::2]) + DIVIDER + join(frames[1::2])
+    yield b"\0" + bytes(busy)[:700] + DIVIDER + bytes(busy)[700:]
+    yield b"\0" + join(frames[2:] + frames[2:3])
+    yield b"\0" + gzip.compress(bytes(every_kind()), mtime=0)
+
+
+def block_trace(t: Trace) -> Trace:
+    t.clock(0, 1_700_000_000)
+    t.process(1, 100, "app")
+    t.message(2, "dispatch")
+    t.event(5, "Q", "R", sector=8, size=8192, pid=100, dev=253 << 20)
+    t.remap(6, "R", sector=16, size=8192, source=253 << 20, source_sector=8, to=SDA + 1)
+    t.remap(7, "R", sector=64, size=8192, source=SDA + 1, source_sector=16, to=SDA)
+    t.event(8, "Q", "R", sector=64, size=8192, pid=100)
+    t.split(9, "R", sector=64, size=4096, at=72)
+    for time, action in enumerate("GIDRDC", 10):
+        t.event(time, action, "R", sector=64, size=4096)
+    t.io(20, 30, "FWUS", sector=128, size=4096, complete_cpu=1)
+    t.event(31, "D", "FR")
+    t.event(32, "C", "FR")
+    t.event(33, "C", "WS", sector=128)
+    t.io(40, 50, "WD", sector=256, size=65536, error=5)
+    return t
+
+
+def blktrace() -> Iterator[bytes]:
+    t = block_trace(Trace())
+    yield from with_each_command(bytes(t))
+    yield b"\0" + bytes(block_trace(Trace(version=8, order=">", cgroup=7)))
+    yield b"\0" + DIVIDER.join(t.pack(r for r in t.numbered() if r.cpu == cpu) for cpu in (0, 1))
+    yield b"\0" + gzip.compress(bytes(t), mtime=0)
+
+
+if __name__ == "__main__":
+    for number, seed in enumerate(globals()[sys.argv[1]]()):
+        (Path(sys.argv[2]) / f"seed-{number}").write_bytes(seed)
