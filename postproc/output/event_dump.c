@@ -413,5 +413,5 @@ struct consumer event_dump_consumer(struct event_dump *d)
 
 void event_dump_clear(struct event_dump *d)
 {
-	g_hash_table_unref(d->opening);
+	g_clear_pointer(&d->opening, g_hash_table_unref);
 }

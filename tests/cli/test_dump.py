@@ -34,8 +34,8 @@ bio_split {VDA} id=22 sector=2064 size=4096 opf=0 rest_id=21
 rq_get {VDA} id=- sector=2064 size=4096 opf=0
 bio_merge {VDA} id=21 sector=2072 size=4096 opf=0 front=yes
 rq_insert {VDA} id=31 sector=2064 size=8192 opf=0
-rq_issue {VDA} id=31 sector=2064 size=8192 opf=0 bios=[ 22 21 ]
 rq_requeue {VDA} id=31 sector=2064 size=8192 opf=0
+rq_issue {VDA} id=31 sector=2064 size=8192 opf=0 bios=[ 22 21 ]
 rq_remap {VDA} id=32 sector=8 size=512 opf=0 from_dev=253,0 from_sector=40
 rq_complete {VDA} id=31 sector=2064 size=8192 opf=0 ino=- bytes_done=4096 error=0
 bio_complete {VDA} id=41 sector=0 size=0 opf=0 ino=- bytes_done=0 error=5
