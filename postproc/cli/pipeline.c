@@ -322,6 +322,9 @@ bool pipeline_warn(const struct pipeline *p)
 		message("warning: %s", *warning);
 	if (p->skipped && !p->kept && !p->wants_events)
 		message("warning: no operation passed the filters");
+	if (p->filter && filter_missed_name(p->filter))
+		message("warning: --path leaves out what was done to %s before its rename",
+			filter_missed_name(p->filter));
 	return loss_complete(&loss);
 }
 

@@ -54,7 +54,7 @@ void file_drop(const struct file *file)
 const struct file *file_get(struct join *j, enum file_type type, const struct file_id *id)
 {
 	struct files *files = &j->files;
-	uint64_t key = map_mix(id->ino, (uint64_t)id->dev << 32 | id->generation);
+	uint64_t key = file_id_key(id);
 	struct file_state *file;
 
 	if (type == FILE_NONE)

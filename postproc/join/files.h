@@ -41,11 +41,6 @@ static inline struct file_state *file_state(const struct file *file)
 const struct file *file_hold(const struct file *file);
 void file_drop(const struct file *file);
 
-static inline bool file_id_equal(const struct file_id *a, const struct file_id *b)
-{
-	return a->ino == b->ino && a->dev == b->dev && a->generation == b->generation;
-}
-
 /* Borrowed until the event has been handled. NULL for FILE_NONE. */
 const struct file *file_get(struct join *j, enum file_type type, const struct file_id *id);
 

@@ -10,6 +10,7 @@
 #ifndef JOIN_OP_H
 #define JOIN_OP_H
 
+#include "base/map.h"
 #include "input/event.h"
 
 #define TIME_UNKNOWN UINT64_MAX
@@ -230,6 +231,17 @@ struct op {
 		const char *old_path; /* OP_RENAME; NULL if unknown */
 	};
 };
+
+static inline bool file_id_equal(const struct file_id *a, const struct file_id *b)
+{
+	return a->ino == b->ino && a->dev == b->dev && a->generation == b->generation;
+}
+
+/* For a map. Two files may share a key. */
+static inline uint64_t file_id_key(const struct file_id *id)
+{
+	return map_mix(id->ino, (uint64_t)id->dev << 32 | id->generation);
+}
 
 /* The name that a call used, or else the file's latest; NULL if neither is known. */
 static inline const char *op_path(const struct op *op)

@@ -196,6 +196,13 @@ void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType ty
 {
 	name = text_utf8(w->scratch, name);
 
+	/* Both ends are rounded down, so that adjacent nodes add up. */
+	uint64_t duration_us = (start_ns % 1000 + duration_ns) / 1000;
+
+	/* Chakra's linter takes many zeros for a trace without timing. */
+	if (!duration_us && type == CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE)
+		duration_us = 1;
+
 	size_t length = strlen(name);
 	uint8_t *at = room(w, length) + 2; /* most nodes' lengths take two bytes */
 
@@ -204,8 +211,7 @@ void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType ty
 	at = put_text(at, NODE_NAME, name, length);
 	at = put_nonzero(at, NODE_TYPE, type);
 	at = put_nonzero(at, NODE_START, start_ns / 1000);
-	/* Both ends are rounded down, so that what was nested or adjacent stays so. */
-	w->at = put_nonzero(at, NODE_DURATION, (start_ns % 1000 + duration_ns) / 1000);
+	w->at = put_nonzero(at, NODE_DURATION, duration_us);
 }
 
 static void add_id(struct ids *list, uint64_t id)

@@ -227,9 +227,8 @@ static const struct file *sole_file(const struct op_block *block)
 	for (uint32_t i = 0; file && i < block->share_count; i++) {
 		const struct op_share *share = &block->shares[i];
 
-		if (!share->file || share->file->id.ino != file->id.ino ||
-		    share->file->id.dev != file->id.dev || share->io_class == CLASS_JOURNAL ||
-		    share->io_class == CLASS_METADATA)
+		if (!share->file || !file_id_equal(&share->file->id, &file->id) ||
+		    share->io_class == CLASS_JOURNAL || share->io_class == CLASS_METADATA)
 			return NULL;
 	}
 	return block->op == BLOCK_FLUSH ? NULL : file;

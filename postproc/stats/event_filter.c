@@ -41,7 +41,7 @@ static uint64_t key_of(enum subject subject, uint64_t a, uint64_t b)
 
 static uint64_t file_key(const struct file_id *file)
 {
-	return key_of(SUBJECT_FILE, (uint64_t)file->dev << 32 | file->generation, file->ino);
+	return key_of(SUBJECT_FILE, file_id_key(file), 0);
 }
 
 static void drop_mark(struct event_filter *f, struct mark *mark)

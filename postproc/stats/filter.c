@@ -21,6 +21,7 @@ struct filter {
 	GHashTable *above;   /* partitions and stacked devices seen to pass I/O on to them */
 	struct op narrowed;
 	GArray *shares;
+	char *missed_name;
 };
 
 static void add_device(GHashTable *set, uint32_t dev)
@@ -210,7 +211,14 @@ const struct op *filter_op(struct filter *f, const struct op *op)
 		return filter_request(f, op);
 	if (!keeps_process(f, op->process) || !keeps_place(f, op) || !keeps_any_name(f, op))
 		return NULL;
+	if (op->kind == OP_RENAME && !f->missed_name && !filter_keeps_path(f, op->old_path))
+		f->missed_name = g_strdup(op->old_path);
 	return op;
+}
+
+const char *filter_missed_name(const struct filter *f)
+{
+	return f->missed_name;
 }
 
 const struct filter_settings *filter_settings(const struct filter *f)
@@ -225,5 +233,6 @@ void filter_free(struct filter *f)
 	g_hash_table_unref(f->devices);
 	g_hash_table_unref(f->above);
 	g_array_unref(f->shares);
+	g_free(f->missed_name);
 	free(f);
 }

@@ -37,6 +37,9 @@ bool filter_keeps_path(const struct filter *f, const char *path);
 bool filter_keeps_device(const struct filter *f, uint32_t dev);
 bool filter_keeps_file_system(const struct filter *f, uint32_t dev);
 
+/* The earlier name of the first file that a rename brought under --path; or NULL. */
+const char *filter_missed_name(const struct filter *f);
+
 const struct filter_settings *filter_settings(const struct filter *f);
 
 void filter_free(struct filter *f);

@@ -6,14 +6,6 @@
 
 #include <math.h>
 
-static void add_bytes(struct io_totals *into, const struct io_totals *from)
-{
-	into->read_bytes += from->read_bytes;
-	into->write_bytes += from->write_bytes;
-	into->cache_hit_bytes += from->cache_hit_bytes;
-	into->cache_unknown_bytes += from->cache_unknown_bytes;
-}
-
 struct overview overview_make(const struct totals *t)
 {
 	struct overview o = { 0 };
@@ -25,9 +17,9 @@ struct overview overview_make(const struct totals *t)
 		for (enum part part = 0; part < PART_COUNT; part++)
 			o.parts_ns[part] += c->breakdown_ns[part];
 	}
-	add_bytes(&o.io, &t->other_processes.io);
+	io_totals_add(&o.io, &t->other_processes.io);
 	for (size_t i = 0; i < t->process_count; i++)
-		add_bytes(&o.io, &t->processes[i]->io);
+		io_totals_add(&o.io, &t->processes[i]->io);
 	for (size_t i = 0; i < t->device_count; i++) {
 		if (t->devices[i]->device.stacked)
 			continue;

@@ -10,7 +10,7 @@
 struct overview {
 	uint64_t calls, unfinished_calls, call_ns;
 	uint64_t parts_ns[PART_COUNT];
-	struct io_totals io;                        /* only the bytes of calls, and cache hits */
+	struct io_totals io;                        /* of all processes */
 	uint64_t disk_read_bytes, disk_write_bytes; /* of the devices that are not stacked */
 };
 

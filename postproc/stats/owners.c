@@ -11,7 +11,7 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static void fold_io(struct io_totals *into, const struct io_totals *from)
+void io_totals_add(struct io_totals *into, const struct io_totals *from)
 {
 	into->opens += from->opens;
 	into->reads += from->reads;
@@ -58,7 +58,7 @@ static void fold_file(struct row *other, struct row *row)
 	struct file_totals *into = (struct file_totals *)other, *from = (struct file_totals *)row;
 
 	if (into) {
-		fold_io(&into->io, &from->io);
+		io_totals_add(&into->io, &from->io);
 		into->readahead_bytes += from->readahead_bytes;
 		into->readahead_used_bytes += from->readahead_used_bytes;
 	}
@@ -77,23 +77,19 @@ static int compare_processes(const void *left, const void *right)
 static void fold_process(struct row *other, struct row *row)
 {
 	if (other)
-		fold_io(&((struct process_totals *)other)->io, &((struct process_totals *)row)->io);
+		io_totals_add(&((struct process_totals *)other)->io,
+			      &((struct process_totals *)row)->io);
 	free(row);
 }
 
 const struct row_type file_row_type = { compare_files, fold_file, TOTALS_FILE_LIMIT };
 const struct row_type process_row_type = { compare_processes, fold_process, TOTALS_PROCESS_LIMIT };
 
-static uint64_t file_key(const struct file_id *id)
-{
-	return map_mix((uint64_t)id->dev << 32 | id->generation, id->ino);
-}
-
 static struct file_totals *find_file(const struct rows *rows, const struct file_id *id)
 {
-	struct file_totals *row = (struct file_totals *)map_find(&rows->map, file_key(id));
+	struct file_totals *row = (struct file_totals *)map_find(&rows->map, file_id_key(id));
 
-	while (row && memcmp(&row->id, id, sizeof(*id)) != 0)
+	while (row && !file_id_equal(&row->id, id))
 		row = (struct file_totals *)map_find_next(&row->row.node);
 	return row;
 }
@@ -121,7 +117,7 @@ struct file_totals *owners_file(struct rows *rows, const struct file *file)
 	if (!row) {
 		row = xcalloc(1, sizeof(*row));
 		row->id = file->id;
-		rows_insert(rows, &row->row, file_key(&file->id));
+		rows_insert(rows, &row->row, file_id_key(&file->id));
 	}
 	name_file(row, file);
 	return row;

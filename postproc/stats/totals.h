@@ -114,6 +114,8 @@ void totals_finish(struct totals *t, uint64_t end_ns);
 /* Empties finished totals, to cover the time from their end on. */
 void totals_restart(struct totals *t);
 
+void io_totals_add(struct io_totals *into, const struct io_totals *from);
+
 /* Says whether anything was counted, as in an "other" row. */
 bool io_totals_used(const struct io_totals *io);
 

@@ -71,6 +71,14 @@ def test_a_shared_request_is_narrowed(stap2chakra, tmp_path, options):
     assert (node.lba, node.nr_sectors, node.attr["inode"]) == (808, 16, LOG.ino)
 
 
+def test_a_file_renamed_into_the_pattern_is_warned_of(stap2chakra):
+    c = scenes.many_reads(1)
+    c.file_name(MS, TABLE, "/srv/final", task=READER, renamed=True)
+    done = stap2chakra("summary", "-", "--path", "final", input=bytes(c))
+    assert b"leaves out what was done to /srv/db/table before its rename" in done.stderr
+    assert not stap2chakra("summary", "-", "--path", "/srv", input=bytes(c)).stderr
+
+
 def test_a_filter_that_keeps_nothing_warns(stap2chakra):
     done = stap2chakra("summary", "-", "--comm", "nobody", input=bytes(scenes.database()))
     assert done.stderr == b"stap2chakra: warning: no operation passed the filters\n"

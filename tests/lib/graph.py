@@ -179,7 +179,7 @@ def _check_storage(node: Node) -> None:
     assert node.message.storage.WhichOneof("detail").upper() == node.level, node
     start, duration = node.attr["start_ns"], node.attr["duration_ns"]
     assert node.start_time_micros == start // 1000, node
-    assert node.start_time_micros + node.duration_micros == (start + duration) // 1000, node
+    assert node.duration_micros == max(1, (start + duration) // 1000 - start // 1000), node
     if node.level == "PAGE":
         assert node.nr_pages, node
     if node.level == "BLOCK":
