@@ -24,7 +24,9 @@ _iotrace_complete() {
 	[[ $word != = ]] || word=
 
 	case $command:$previous in
-	record:-l | record:--layers) _iotrace_offer "$word" "syscall vfs page block journal" ;;
+	record:-l | build:-l | record:--layers | build:--layers)
+		_iotrace_offer "$word" "syscall vfs page block journal"
+		;;
 	record:-d | record:--device) _iotrace_offer "$word" "$(cd /sys/class/block && echo *)" ;;
 	build:-r | build:--release) _iotrace_offer "$word" "$(cd /lib/modules && echo *)" ;;
 	export:--format) _iotrace_offer "$word" "perfetto fio" ;;

@@ -49,11 +49,11 @@ def test_the_manual_has_an_entry_for_each_option_and_for_no_other(name):
     assert set(re.findall(OPTION, plain)) == helped
 
 
-def test_the_manuals_synopsis_has_each_command(name):
+def test_the_manual_has_a_section_for_each_command_and_for_no_other(name):
     program, page = PROGRAMS[name]
-    synopsis = page.read_text().split(".SH SYNOPSIS")[1].split(".SH")[0]
+    section = page.read_text().split(".SH COMMANDS")[1].split("\n.SH")[0]
     assert len(commands(program)) >= 3
-    assert commands(program) <= set(re.findall(r"[a-z]+", re.sub(r"\\f.", "", synopsis)))
+    assert set(re.findall(r'^\.SS "?([a-z]+)', section, re.MULTILINE)) == commands(program)
 
 
 def test_completion_offers_each_command_and_its_long_options(name):

@@ -29,15 +29,10 @@ trace_start() {
 	wait_for trace_armed "$file"
 }
 
-# The header is written before the other probes are registered, but the module takes no command
-# until that is done. Its first timer fires later still, and makes the file grow again.
+# The tracer writes nothing until then.
 trace_armed() {
-	local size
-
 	kill -0 "$TRACE_PID" 2>/dev/null || fail "the tracer did not start"
-	size=$(stat -c %s "$1" 2>/dev/null) && [ "$size" -gt 0 ] || return
-	sleep 0.3
-	[ "$(stat -c %s "$1")" -gt "$size" ]
+	[ -s "$1" ]
 }
 
 # trace_stop: as Ctrl-C does. Returns once the capture is complete and the module is gone.
