@@ -233,6 +233,8 @@ void label_line_notes(GString *out, const struct line *line)
 	if (!step)
 		return;
 	g_string_append(out, link_name(step->link));
+	if (step->merged)
+		g_string_append(out, ", merged with a neighbour");
 	if (step->foreign)
 		g_string_append(out, ", only waited for");
 	if (step->owner.known) {

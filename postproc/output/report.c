@@ -15,19 +15,26 @@
 
 #define WIDTH 80
 
+/* The length of the first line. A number stays with the unit or noun that follows it. */
+static size_t first_line(const char *text, size_t room)
+{
+	if (strlen(text) <= room)
+		return strlen(text);
+	for (size_t length = room; length; length--) {
+		if (text[length] == ' ' && !g_ascii_isdigit(text[length - 1]))
+			return length;
+	}
+	return strcspn(text, " ");
+}
+
 /* Breaks lines at spaces. The lead starts the first line, and the others are indented as far. */
 static void print_wrapped(FILE *out, const char *lead, const char *text)
 {
 	int indent = strlen(lead);
 
 	do {
-		size_t length = strlen(text);
+		size_t length = first_line(text, WIDTH - indent);
 
-		if (indent + length > WIDTH) {
-			const char *space = memrchr(text, ' ', WIDTH - indent + 1);
-
-			length = space ? (size_t)(space - text) : strcspn(text, " ");
-		}
 		fprintf(out, "%*s%.*s\n", indent, lead, (int)length, text);
 		text += length + (text[length] == ' ');
 		lead = "";

@@ -25,10 +25,10 @@ static const struct heading call_headings[] = {
 };
 
 #define IO_HEADINGS								\
-	{ "Time", UNIT_NS, false }, { "Read", UNIT_BYTES, false },		\
-	{ "Hit", UNIT_PERCENT, false }, { "Written", UNIT_BYTES, false },	\
-	{ "Syncs", UNIT_COUNT, true }, { "From disk", UNIT_BYTES, false },	\
-	{ "To disk", UNIT_BYTES, false }, { "Journal", UNIT_BYTES, true }
+	{ "Read", UNIT_BYTES, false }, { "Hit", UNIT_PERCENT, false },		\
+	{ "Written", UNIT_BYTES, false }, { "Syncs", UNIT_COUNT, true },	\
+	{ "From disk", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false },	\
+	{ "Journal", UNIT_BYTES, true }, { "Time", UNIT_NS, false }
 
 static const struct heading file_headings[] = {
 	IO_HEADINGS, { "File", UNIT_TEXT, false }, { NULL, 0, false },
@@ -141,7 +141,6 @@ static void add_io(struct table *table, const struct io_totals *io, const struct
 	unsigned hit_percent = 0;
 	bool hits_known = known->cache && overview_hit_percent(io, &hit_percent);
 
-	table_number(table, known->calls, io->time_ns);
 	table_number(table, known->calls, io->read_bytes);
 	table_number(table, hits_known, hit_percent);
 	table_number(table, known->calls, io->write_bytes);
@@ -149,6 +148,7 @@ static void add_io(struct table *table, const struct io_totals *io, const struct
 	table_number(table, disk_known, io->device_read_bytes);
 	table_number(table, disk_known, io->device_write_bytes);
 	table_number(table, known->attribution, io->journal_bytes);
+	table_number(table, known->calls, io->time_ns);
 }
 
 static struct table *file_table(const struct totals *t, size_t row_limit)

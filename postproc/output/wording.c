@@ -52,10 +52,10 @@ static void contention(struct wording *w, const struct finding *f)
 	if (!leaders_first(&f->tally->culprits, 0.75))
 		g_string_append(w->title, " and others");
 	label_count(w->evidence, c->crowded.count, "call");
-	say(w, " found on average %s of other processes' I/O ahead on ",
-	    mean_bytes(&c->crowded).text);
+	say(w, " found %s of other processes' I/O ahead on ", mean_bytes(&c->crowded).text);
 	label_name(w->evidence, f->tally->crowded_device->name);
-	say(w, " and waited %s each", mean_duration(&c->crowded).text);
+	say(w, " and waited %s%s", mean_duration(&c->crowded).text,
+	    c->crowded.count > 1 ? " on average" : "");
 	if (c->quiet.count)
 		say(w, ", against %s for the %s that did not", mean_duration(&c->quiet).text,
 		    text_count(c->quiet.count).text);
@@ -83,8 +83,10 @@ static void sync_overhead(struct wording *w, const struct finding *f)
 	const struct tally *t = f->tally;
 
 	label_count(w->evidence, t->syncs.count, "sync");
-	say(w, " took %s on average and up to %s: ", mean_duration(&t->syncs).text,
-	    text_duration(t->syncs.worst_ns).text);
+	say(w, " took %s", mean_duration(&t->syncs).text);
+	if (t->syncs.count > 1)
+		say(w, " on average and up to %s", text_duration(t->syncs.worst_ns).text);
+	say(w, ": ");
 	label_parts(w->evidence, t->sync_parts_ns, false);
 	say(w, ".");
 	if (f->kind == FINDING_SYNC_JOURNAL)
@@ -136,7 +138,7 @@ static void cache_misses(struct wording *w, const struct finding *f)
 	    overview_percent(t->missed_bytes, t->buffered_bytes),
 	    text_bytes(t->buffered_bytes).text);
 	label_count(w->evidence, t->misses.count, "read");
-	say(w, " waited %s each", mean_duration(&t->misses).text);
+	say(w, " waited %s on average", mean_duration(&t->misses).text);
 	if (t->repeated_misses > t->misses.count / 2)
 		say(w, ", most of them for data that had been read before");
 	else if (t->random_misses > t->misses.count / 2)
@@ -154,8 +156,8 @@ static void small_requests(struct wording *w, const struct finding *f)
 	const struct effort *small = &t->small_requests;
 
 	label_count(w->evidence, small->count, "request");
-	say(w, " moved only %s each, and %u%% of them were at random places.",
-	    mean_bytes(small).text, overview_percent(t->scattered, small->count));
+	say(w, " averaged only %s, and %u%% of them were at random places.", mean_bytes(small).text,
+	    overview_percent(t->scattered, small->count));
 	if (t->scattered > small->count / 2)
 		w->advice =
 			"Sort or batch them so that neighbours merge, or keep more in flight at "
@@ -170,7 +172,7 @@ static void tiny_calls(struct wording *w, const struct finding *f)
 		&f->tally->traffic[f->kind == FINDING_TINY_READS ? IO_READ : IO_WRITE].tiny_calls;
 
 	label_count(w->evidence, tiny->count, "call");
-	say(w, " moved only %s each, %s in all. Their time includes some of the tracer's own.",
+	say(w, " averaged only %s, %s in all. Their time includes some of the tracer's own.",
 	    mean_bytes(tiny).text, text_bytes(tiny->bytes).text);
 	w->advice = "Buffer in the program, so that one call moves many kilobytes.";
 }

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * evidence.c - count what the findings' rules need, by file, by process and for the whole capture.
+ * evidence.c - classify each operation, and count it in the findings' tallies.
  */
 #include "stats/evidence.h"
 
 #include <errno.h>
 #include <glib.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/alloc.h"
 #include "stats/busy.h"
 
-#define TALLY_LIMIT 4096U
+#define TINY_CALL_BYTES 512U       /* at most */
+#define SMALL_REQUEST_BYTES 16384U /* at most */
 /* A sequential read that waits for a bio of this size is getting its readahead. */
 #define STREAMING_BIO_BYTES 32768U
 /* A queue is crowded by this many bytes, if they dwarf the waiter's own, or by this many bios. */
@@ -22,39 +22,9 @@
 
 struct evidence {
 	const struct source *source;
-	struct rows tallies[SCOPE_COUNT];
-	uint64_t births;
+	struct tallies tallies;
 	GPtrArray *busy; /* of struct busy, by device index */
 };
-
-/* The tallies that an operation counts towards. */
-struct targets {
-	struct tally *all[SCOPE_COUNT];
-	size_t count;
-	struct tally *file; /* or NULL */
-};
-
-static int compare_tallies(const void *a, const void *b)
-{
-	const struct tally *x = *(struct tally *const *)a, *y = *(struct tally *const *)b;
-	bool x_failed = x->failed_calls.count || x->failed_requests.count;
-	bool y_failed = y->failed_calls.count || y->failed_requests.count;
-
-	if (x_failed != y_failed)
-		return x_failed ? -1 : 1;
-	if (x->users.total != y->users.total)
-		return x->users.total > y->users.total ? -1 : 1;
-	return (x->birth < y->birth) - (x->birth > y->birth);
-}
-
-static void drop_tally(struct row *other, struct row *row)
-{
-	(void)other;
-	free(((struct tally *)row)->path);
-	free(row);
-}
-
-static const struct row_type tally_type = { compare_tallies, drop_tally, TALLY_LIMIT };
 
 struct evidence *evidence_new(const struct source *source)
 {
@@ -62,53 +32,8 @@ struct evidence *evidence_new(const struct source *source)
 
 	e->source = source;
 	e->busy = g_ptr_array_new_with_free_func(free);
-	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-		e->tallies[scope].type = &tally_type;
+	tallies_init(&e->tallies);
 	return e;
-}
-
-static struct tally *find_tally(struct evidence *e, enum scope scope, uint64_t key,
-				struct file_id file)
-{
-	struct rows *rows = &e->tallies[scope];
-	struct tally *t;
-
-	for (struct map_node *node = map_find(&rows->map, key); node; node = map_find_next(node)) {
-		t = (struct tally *)node;
-		if (!memcmp(&t->file, &file, sizeof(file)))
-			return t;
-	}
-	t = xcalloc(1, sizeof(*t));
-	t->scope = scope;
-	t->birth = e->births++;
-	t->file = file;
-	rows_insert(rows, &t->row, key);
-	return t;
-}
-
-/* device stands in for an unknown file, and may be NULL. */
-static struct targets find_targets(struct evidence *e, const struct file *file,
-				   const struct device *device, const struct process *process)
-{
-	const struct file_id none = { 0 };
-	struct targets targets = { .count = 0 };
-
-	if (file || device) {
-		struct file_id id = file ? file->id : (struct file_id){ .dev = device->dev };
-		struct tally *t = find_tally(e, SCOPE_FILE, map_mix(id.dev, id.ino), id);
-
-		if (!file) {
-			t->device = device;
-		} else if (file->path && g_strcmp0(t->path, file->path)) {
-			free(t->path);
-			t->path = xstrdup(file->path);
-		}
-		targets.all[targets.count++] = targets.file = t;
-	}
-	if (process)
-		targets.all[targets.count++] = find_tally(e, SCOPE_PROCESS, process->serial, none);
-	targets.all[targets.count++] = find_tally(e, SCOPE_ALL, 0, none);
-	return targets;
 }
 
 static void spend(struct effort *effort, uint64_t bytes, uint64_t ns, uint64_t id)
@@ -156,25 +81,31 @@ static void classify_read(struct call_facts *f, struct tally *file)
 	f->missed_bytes = f->bytes - MIN(f->bytes, call->cache_hit_bytes);
 	if (!file || call->offset == OFFSET_UNKNOWN)
 		return;
-	file->read_extent = MAX(file->read_extent, call->offset + f->bytes);
-	f->random = !follows_on(&file->read_streams, call->offset, f->bytes);
-	f->repeated = file->missed_bytes + f->missed_bytes > file->read_extent;
+	file->history.extent = MAX(file->history.extent, call->offset + f->bytes);
+	f->random = !follows_on(&file->history.reads, call->offset, f->bytes);
+	file->history.missed_bytes += f->missed_bytes;
+	f->repeated = file->history.missed_bytes > file->history.extent;
 	for (uint32_t i = 0; i < call->wait_count; i++)
 		largest_bytes = MAX(largest_bytes, call->waits[i].size_bytes);
 	f->streaming = !f->random && !f->repeated && largest_bytes >= STREAMING_BIO_BYTES;
+}
+
+bool evidence_crowded(const struct op_wait *wait)
+{
+	return wait->ahead_bytes >= MAX(CROWD_BYTES, (uint64_t)CROWD_FACTOR * wait->size_bytes) ||
+	       wait->ahead_count >= CROWD_COUNT;
 }
 
 /* The other process that a wait was spent on, or NULL. */
 static const struct process *held_up_by(const struct op *op, const struct op_wait *wait)
 {
 	const struct process *other = NULL;
-	uint64_t crowd_bytes = MAX(CROWD_BYTES, (uint64_t)CROWD_FACTOR * wait->size_bytes);
 
 	/* A journal commit may first have to write out what others dirtied. */
 	if (!wait->caused && wait->op == BLOCK_WRITE && wait->part == PART_DATA &&
 	    wait->io_class != CLASS_METADATA && wait->size_bytes >= CROWD_BYTES)
 		other = wait->process;
-	else if (wait->ahead_bytes >= crowd_bytes || wait->ahead_count >= CROWD_COUNT)
+	else if (evidence_crowded(wait))
 		other = wait->ahead_process;
 	return other && op->process && other->serial != op->process->serial ? other : NULL;
 }
@@ -299,7 +230,7 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 static void add_call(struct evidence *e, const struct op *op)
 {
 	const struct op_call *call = &op->call;
-	struct targets targets = find_targets(e, op->file, NULL, op->process);
+	struct targets targets = tallies_find(&e->tallies, op->file, NULL, op->process);
 	struct call_facts f = {
 		.op = op,
 		.id = op->self->id,
@@ -336,8 +267,9 @@ static void add_share(struct evidence *e, const struct op *op, const struct op_s
 	bool small = block->size_bytes <= SMALL_REQUEST_BYTES && share == block->shares &&
 		     !overhead && !(block->opf & OPF_META);
 	enum io_op direction = block->op == BLOCK_READ ? IO_READ : IO_WRITE;
-	struct targets targets = find_targets(e, share->file, block->device, share->process);
-	bool scattered = small && !follows_on(&targets.file->request_streams, block->sector,
+	struct targets targets =
+		tallies_find(&e->tallies, share->file, block->device, share->process);
+	bool scattered = small && !follows_on(&targets.file->history.requests, block->sector,
 					      block->size_bytes / SECTOR_BYTES);
 	/* Reads for faults, for metadata or of unknown origin say nothing of what calls asked. */
 	bool for_calls = direction == IO_READ ? share->io_class == CLASS_SYSCALL
@@ -362,7 +294,7 @@ static void add_share(struct evidence *e, const struct op *op, const struct op_s
 
 static void add_failed_request(struct evidence *e, const struct op *op)
 {
-	struct targets targets = find_targets(e, op->file, op->block.device, op->process);
+	struct targets targets = tallies_find(&e->tallies, op->file, op->block.device, op->process);
 
 	for (size_t i = 0; i < targets.count; i++) {
 		struct tally *t = targets.all[i];
@@ -410,7 +342,7 @@ static void add(void *context, const struct op *op)
 	} else if (op->kind == OP_BLOCK) {
 		add_request(e, op);
 	} else if (op->kind == OP_FAULT && op->file) {
-		find_targets(e, op->file, NULL, NULL).file->mapped = true;
+		tallies_find(&e->tallies, op->file, NULL, NULL).file->mapped = true;
 	}
 }
 
@@ -421,15 +353,14 @@ struct consumer evidence_consumer(struct evidence *e)
 
 const struct rows *evidence_tallies(const struct evidence *e, enum scope scope)
 {
-	return &e->tallies[scope];
+	return &e->tallies.scopes[scope];
 }
 
 void evidence_free(struct evidence *e)
 {
 	if (!e)
 		return;
-	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
-		rows_clear(&e->tallies[scope]);
+	tallies_clear(&e->tallies);
 	g_ptr_array_unref(e->busy);
 	free(e);
 }

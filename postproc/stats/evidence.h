@@ -1,93 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * evidence.h - count what the findings' rules need, by file, by process and for the whole capture.
+ * evidence.h - classify each operation, and count it in the findings' tallies.
  *
- * Each operation is classified here, as a miss, a small request and so on. Whether the counts make
- * a problem is for rules.c to say. Of many files or processes, those that took least time are
- * forgotten, and stay only in the wider scopes.
+ * What is a miss, a small request or a crowded queue is decided here. Whether the counts make a
+ * problem is for rules.c to say.
  */
 #ifndef STATS_EVIDENCE_H
 #define STATS_EVIDENCE_H
 
 #include "stats/consumer.h"
-#include "stats/leaders.h"
-#include "stats/rows.h"
-
-#define TINY_CALL_BYTES 512U       /* at most */
-#define SMALL_REQUEST_BYTES 16384U /* at most */
-
-enum scope {
-	SCOPE_FILE, /* or device, for the requests that have no known file */
-	SCOPE_PROCESS,
-	SCOPE_ALL,
-	SCOPE_COUNT
-};
-
-/* Some calls or requests. For requests, ns is their share of the device's busy time. */
-struct effort {
-	uint64_t count, bytes, ns;
-	uint64_t worst_ns, worst_id; /* the call that added most to ns; no id for requests */
-};
-
-/* What is counted once for reads and once for writes. */
-struct traffic {
-	struct effort calls;
-	struct effort tiny_calls;
-	struct effort requests; /* on the bottom devices, the journal's and metadata included */
-	struct effort small_requests;
-	uint64_t scattered;     /* small requests that did not follow on from a recent one */
-	uint64_t small_wait_ns; /* of small, direct, synchronous calls */
-};
-
-/* Calls of one kind that waited for a device, by whether another process had filled its queue. */
-struct company {
-	struct effort quiet, crowded; /* crowded.bytes is what was ahead */
-};
-
-/* Where the latest sequential streams have got to. */
-struct streams {
-	uint64_t ends[4];
-	unsigned next;
-};
-
-struct tally {
-	struct row row;
-	enum scope scope;
-	uint64_t birth;              /* breaks ties */
-	struct file_id file;         /* SCOPE_FILE */
-	char *path;                  /* SCOPE_FILE; NULL if unknown */
-	const struct device *device; /* set if the tally is that of a device and not of a file */
-	struct leaders users;        /* by time */
-	bool unsure;                 /* records were lost while one of its operations ran */
-	bool mapped;                 /* there were faults, whose use of readahead is not seen */
-
-	struct traffic traffic[2]; /* by IO_READ and IO_WRITE */
-	uint64_t wait_ns;          /* all that its calls waited for devices */
-
-	uint64_t buffered_bytes, missed_bytes;
-	struct effort read_waits;
-	struct effort misses; /* but for a first sequential pass with working readahead */
-	uint64_t random_misses, repeated_misses;
-	uint64_t readahead_bytes, readahead_used_bytes;
-
-	uint64_t touched_bytes;  /* writes, widened to whole pages */
-	uint64_t overhead_bytes; /* of the write requests: journal and metadata */
-	struct effort throttled;
-	struct effort syncs;
-	uint64_t sync_parts_ns[PART_COUNT];
-
-	struct company company[IO_SYNC + 1];
-	struct leaders culprits;
-	const struct device *crowded_device;
-
-	struct effort failed_calls, failed_requests;
-	uint32_t call_error, request_error; /* the first of each */
-	const struct device *failed_device;
-
-	/* SCOPE_FILE alone keeps these, to classify the next operation. */
-	struct streams read_streams, request_streams;
-	uint64_t read_extent;
-};
+#include "stats/tallies.h"
 
 struct evidence;
 
@@ -97,6 +19,9 @@ struct consumer evidence_consumer(struct evidence *e);
 
 /* Borrowed until the next operation is added. Each row is a struct tally. */
 const struct rows *evidence_tallies(const struct evidence *e, enum scope scope);
+
+/* Whether others had enough in flight, when a bio was queued, to matter to it. */
+bool evidence_crowded(const struct op_wait *wait);
 
 void evidence_free(struct evidence *e);
 

@@ -134,14 +134,16 @@ static bool wasted_readahead(struct finding *f, const struct totals *totals)
 	       unused_bytes >= f->moved_bytes / 2;
 }
 
-static bool amplified(struct finding *f, const struct effort *calls, uint64_t time_ns)
+static bool is_amplified(const struct finding *f)
 {
-	f->asked_bytes = calls->bytes;
-	if (!calls->count || f->moved_bytes / AMPLIFICATION < f->asked_bytes ||
-	    f->moved_bytes - f->asked_bytes < EXCESS_BYTES)
-		return false;
-	f->cost_ns = portion(time_ns, f->moved_bytes - f->asked_bytes, f->moved_bytes);
-	return true;
+	return f->asked_bytes && f->moved_bytes / AMPLIFICATION >= f->asked_bytes &&
+	       f->moved_bytes - f->asked_bytes >= EXCESS_BYTES;
+}
+
+/* The share of a time that went on bytes beyond those that were asked for. */
+static uint64_t excess_time(uint64_t ns, uint64_t moved_bytes, uint64_t asked_bytes)
+{
+	return ns - portion(ns, asked_bytes, moved_bytes);
 }
 
 static bool read_amplification(struct finding *f, const struct totals *totals)
@@ -149,10 +151,11 @@ static bool read_amplification(struct finding *f, const struct totals *totals)
 	const struct tally *t = f->tally;
 	const struct traffic *reads = &t->traffic[IO_READ];
 
+	f->asked_bytes = reads->calls.bytes;
 	f->moved_bytes = reads->requests.bytes;
+	f->cost_ns = excess_time(read_time(f, totals), f->moved_bytes, f->asked_bytes);
 	f->example_id = t->read_waits.worst_id;
-	return reads->calls.count >= PATTERN_CALLS &&
-	       amplified(f, &reads->calls, read_time(f, totals)) &&
+	return reads->calls.count >= PATTERN_CALLS && is_amplified(f) &&
 	       !holds(FINDING_WASTED_READAHEAD, f, totals);
 }
 
@@ -176,15 +179,18 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	const struct tally *t = f->tally;
 	const struct traffic *writes = &t->traffic[IO_WRITE];
 	uint64_t data_bytes = writes->requests.bytes - t->overhead_bytes;
-
 	/* Data beyond the pages that traced writes touched was dirtied earlier, or by a mapping. */
-	f->moved_bytes = MIN(data_bytes, t->touched_bytes) + t->overhead_bytes;
-
+	uint64_t own_bytes = MIN(data_bytes, t->touched_bytes);
+	uint64_t overhead_ns = excess_time(writes->requests.ns, writes->requests.bytes, data_bytes);
 	uint64_t waits_ns = t->sync_parts_ns[PART_DATA] + t->sync_parts_ns[PART_QUEUED];
-	uint64_t time_ns =
-		portion(MAX(writes->requests.ns, waits_ns), f->moved_bytes, writes->requests.bytes);
+	uint64_t own_ns =
+		portion(MAX(writes->requests.ns - overhead_ns, waits_ns), own_bytes, data_bytes);
 
-	return amplified(f, &writes->calls, own_wait(time_ns, f, totals));
+	f->asked_bytes = writes->calls.bytes;
+	f->moved_bytes = own_bytes + t->overhead_bytes;
+	f->cost_ns =
+		own_wait(overhead_ns + excess_time(own_ns, own_bytes, f->asked_bytes), f, totals);
+	return is_amplified(f);
 }
 
 static bool small_requests(struct finding *f, enum io_op op, const struct totals *totals)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "stats/evidence.h"
 
 #define STEPS_IN_ALL 400000U
 #define STEPS_IN_A_TREE 20000U
@@ -131,7 +132,7 @@ static void add_waits(struct held *held, const struct op_call *call)
 		step->foreign = !w->caused;
 		step->owner = stranger(held, w->process);
 		g_ptr_array_add(tree->unmatched, step);
-		if (stranger(held, w->ahead_process).known &&
+		if (evidence_crowded(w) && stranger(held, w->ahead_process).known &&
 		    step_duration_ns(step) >= longest_ns) {
 			longest_ns = step_duration_ns(step);
 			tree->ahead = actor_of(w->ahead_process);
@@ -239,6 +240,9 @@ static void hang(struct trees *t, const struct op *op)
 			if (!held->parent || step->depth > held->parent->depth) {
 				held->parent = step;
 				held->link = c->link;
+			} else if (step->kind == STEP_REQUEST &&
+				   step->depth == held->parent->depth) {
+				step->merged = true;
 			}
 		}
 	}

@@ -55,7 +55,8 @@ struct step {
 	const struct device *device;
 	enum block_op block_op;
 	uint32_t opf, error, requeues;
-	bool foreign;       /* the call did not cause it */
+	bool merged;  /* it shares a request below with another step, which has it as a child */
+	bool foreign; /* the call did not cause it */
 	struct actor owner; /* known only if that is not the root's process */
 };
 
@@ -70,7 +71,7 @@ struct tree {
 	GPtrArray *steps;     /* the root first, and every step after its parent */
 	GPtrArray *unmatched; /* waits, until the end shows which of them are requests here */
 
-	/* The longest wait that had another process's I/O ahead of it; ahead.known if any had. */
+	/* The longest wait that had much I/O of others ahead of it; ahead.known if any had. */
 	struct actor ahead;
 	const struct device *ahead_device;
 	uint64_t ahead_bytes;

@@ -96,6 +96,33 @@ def test_the_process_ahead_in_the_queue_is_named(s, explain):
     assert "sda already had 1.00 MiB in 1 request of others, most of it from backup" in explain(s)
 
 
+def test_a_little_io_ahead_in_the_queue_is_not_blamed(s, explain):
+    s.request(s.now, 5 * MS, s.process("other"), s.file("/small"), 0, PAGE, cached=False)
+    s.direct(s.app, "pread64", s.data, 0, wait=6 * MS)
+    assert "already had" not in explain(s)
+
+
+def test_bios_that_share_a_request_below_say_so(s, explain):
+    c, top, at = s.capture, dev(253, 0), s.now + US
+    c.disk_name(2, "dm-0", top, bio_based=True, stacked=True)
+    clones = []
+    for sector in 8, 16:
+        place = {"sector": sector, "size": PAGE}
+        bio = c.bio_queue(at, s.app, disk=top, **place)
+        clones.append(c.new_id())
+        c.block(Kind.BIO_REMAP, at, top, sector, id=clones[-1], task=s.app, **place)
+        c.bio_queue(at, s.app, id=clones[-1], **place)
+        c.bio_complete(at + 2 * MS, id=bio, disk=top)
+    request = c.rq_issue(at, sector=8, size=2 * PAGE, bios=clones)
+    c.rq_complete(at + MS, id=request, sector=8, size=2 * PAGE)
+    s.call(s.app, "pread64", File(12, top), 4 * MS, offset=0, size=2 * PAGE, mode=Mode.DIRECT)
+    assert steps(explain(s)) == [
+        "|- dm-0 read 4.00 KiB, sector 8 [exact]",
+        "|  `- sda read 8.00 KiB, sector 8 [exact]",
+        "`- dm-0 read 4.00 KiB, sector 16 [exact, merged with a neighbour]",
+    ]
+
+
 def test_both_halves_of_a_copy_are_one_tree(s, explain):
     c, target = s.capture, s.file("/srv/copy")
     s.miss(s.app, s.data, MIB)
@@ -112,7 +139,7 @@ def test_both_halves_of_a_copy_are_one_tree(s, explain):
 def test_failures_and_unfinished_calls_are_plain(s, explain):
     s.direct(s.app, "pread64", s.data, 0, error=errno.EIO)
     s.capture.call_enter(s.now, s.app, "fsync", s.data)
-    s.capture.thread(s.now + 2000 * MS, s.app, "app")
+    s.capture.end_ns = s.now + 2000 * MS
     hung, failed = explain(s).split("\n\n")
     assert "unfinished after 2.00 s" in hung and failed.count("FAILED: Input/output error") == 2
 

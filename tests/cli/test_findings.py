@@ -183,6 +183,7 @@ def test_a_journal_that_outweighs_the_data_is_amplification(s, found):
     s.commits(20, data=5 * MS, journal=2 * MS, commit_bytes=15 * PAGE)
     [f] = found(s)
     assert "16.0 times" in f.text and "Journal and metadata were 94%" in f.text
+    assert f.cost == "40.0 ms"  # the commits; all of the data was asked for
 
 
 def test_pages_that_were_dirty_before_the_capture_are_not_amplification(s, kinds):
@@ -232,7 +233,7 @@ def test_contention_names_the_other_process_and_costs_the_difference(s, found):
     assert f.title == "Calls on /srv/data by app (pid 100) waited behind backup (pid 101)"
     assert f.cost == "100 ms" and "Unsure" not in f.text
     assert "1.00 MiB of other processes' I/O ahead on sda" in f.text
-    assert "waited 14.0 ms each, against 4.00 ms for the 8 that did not" in f.text
+    assert "waited 14.0 ms on average, against 4.00 ms for the 8 that did not" in f.text
 
 
 @pytest.mark.parametrize(
@@ -292,6 +293,19 @@ def test_findings_are_ranked_by_cost_and_cut_at_top(s, report):
         ("dirty-throttling", "100 ms"),
     ]
     assert report(s, "--top", 1).endswith("and 2 more\n")
+
+
+def test_files_that_take_one_path_in_turn_are_one_subject(s, found):
+    for _ in range(10):
+        s.commits(1, s.file("/srv/db-journal"), flush=5 * MS)
+    [f] = found(s)
+    assert (f.cost, "of /srv/db-journal by app" in f.title) == ("50.0 ms", True)
+
+
+def test_a_new_file_at_an_old_path_is_not_read_again(s, kinds):
+    for _ in range(20):
+        s.miss(s.app, s.file("/srv/incoming"), 0, MIB, wait=5 * MS)
+    assert kinds(s) == []
 
 
 def test_a_problem_spread_over_more_files_than_are_remembered_names_the_process(s, found):

@@ -41,9 +41,9 @@ def test_tables_hold_the_workloads_figures(stap2chakra, capture):
     text = stap2chakra("report", capture).stdout
     assert row(text, "read") == ["sda", "read", "1", "1.00 MiB", *["4.00 ms"] * 3, "0"]
     assert row(text, "fsync") == ["fsync", "1", "-", *["10.0 ms"] * 4, "0"]
-    assert row(text, "/srv/data")[:-1] == ["10.0 ms", "4.00 MiB", "75%", "0", "1.00 MiB", "0"]
-    assert row(text, "/srv/log")[:-1] == ["10.0 ms", "0", "-", "2.00 MiB", "0", "2.00 MiB"]
-    assert row(text, "app (pid 100)")[3:6] == ["2.00 MiB", "1.00 MiB", "3.00 MiB"]
+    assert row(text, "/srv/data")[:-1] == ["4.00 MiB", "75%", "0", "1.00 MiB", "0", "10.0 ms"]
+    assert row(text, "/srv/log")[:-1] == ["0", "-", "2.00 MiB", "0", "2.00 MiB", "10.0 ms"]
+    assert row(text, "app (pid 100)")[2:5] == ["2.00 MiB", "1.00 MiB", "3.00 MiB"]
 
 
 def test_a_filter_is_announced_and_applied(stap2chakra, capture):
@@ -70,5 +70,5 @@ def test_what_the_input_cannot_tell_is_a_dash_and_not_zero(stap2chakra, tmp_path
     s = Scene(layers=Layer.SYSCALL | Layer.VFS)
     s.call(s.process("app"), "pread64", s.file("/srv/data"), 5 * US, offset=0, size=MIB)
     text = stap2chakra("report", s.save(tmp_path)).stdout
-    assert row(text, "/srv/data")[1:-1] == ["1.00 MiB", "-", "0", "-", "-"]
+    assert row(text, "/srv/data")[:5] == ["1.00 MiB", "-", "0", "-", "-"]
     assert "Disks:" not in text and "This input has no requests" in text
