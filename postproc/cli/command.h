@@ -5,6 +5,7 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
+#include "cli/naming.h"
 #include "cli/options.h"
 #include "cli/pipeline.h"
 
@@ -19,7 +20,10 @@ struct invocation {
 	void *settings;        /* the command's own, filled from its options */
 	char *const *operands; /* at least one */
 	size_t operand_count;
-	struct pipeline *pipeline; /* not yet open; NULL unless the command reads captures */
+	struct pipeline *pipeline;       /* not yet open; NULL unless the command reads captures */
+	int64_t rank;                    /* or NO_RANK */
+	const struct rewriter *rewriter; /* under --anonymize; the pipeline has it already */
+	const struct data_options *data;
 };
 
 struct command {
@@ -30,6 +34,7 @@ struct command {
 	size_t settings_size;
 	const void *defaults; /* the settings before parsing; NULL for zeros */
 	bool reads_captures;  /* it gets a pipeline, and with it the filters and --strict */
+	bool has_data_ops;    /* it takes the options of data_options.h */
 	/*
 	 * Returns 0, -1 with err set, STATUS_USAGE with err set, or STATUS_FAILED if it has said
 	 * why itself. After 0, main commits the pipeline's outputs, checks standard output, warns
@@ -46,5 +51,6 @@ extern const struct command report_command;
 extern const struct command explain_command;
 extern const struct command dump_command;
 extern const struct command export_command;
+extern const struct command check_command;
 
 #endif

@@ -3,6 +3,7 @@
  * dump.c - the dump command: every event, one a line.
  */
 #include "cli/command.h"
+#include "output/et_dump.h"
 #include "output/event_dump.h"
 #include "output/op_dump.h"
 
@@ -19,7 +20,7 @@ static const struct option_spec options[] = {
 	{ 0 },
 };
 
-static int run(const struct invocation *inv, struct error *err)
+static int dump_capture(const struct invocation *inv, struct error *err)
 {
 	const struct settings *settings = inv->settings;
 	struct pipeline *p = inv->pipeline;
@@ -37,10 +38,28 @@ static int run(const struct invocation *inv, struct error *err)
 	return result;
 }
 
+static int run(const struct invocation *inv, struct error *err)
+{
+	const struct settings *settings = inv->settings;
+	struct et_reader *graph;
+
+	if (pipeline_find_graph(inv->pipeline, &graph, err) < 0)
+		return -1;
+	if (!graph)
+		return dump_capture(inv, err);
+
+	int result = pipeline_has_filters(inv->pipeline)
+			     ? usage_error(err, "the filters are for captures, not graphs")
+			     : et_dump(graph, stdout, settings->json, inv->rewriter, err);
+
+	et_reader_free(graph);
+	return result;
+}
+
 const struct command dump_command = {
 	.name = "dump",
-	.operands = "CAPTURE...",
-	.purpose = "print every event, one a line",
+	.operands = "CAPTURE... | FILE.et",
+	.purpose = "print every event, or a graph's every node, one a line",
 	.options = options,
 	.settings_size = sizeof(struct settings),
 	.reads_captures = true,

@@ -97,7 +97,7 @@ static int parse_format(const char *value, void *field, struct error *err)
 static const struct option_spec options[] = {
 	{ "format", 0, "FORMAT", parse_format, offsetof(struct settings, export),
 	  "perfetto (trace-event JSON) or fio (an iolog)" },
-	{ "output", 'o', "FILE", option_text, offsetof(struct settings, output),
+	{ "output", 'o', "FILE", option_path, offsetof(struct settings, output),
 	  "write this file, or standard output for -" },
 	{ 0 },
 };

@@ -12,12 +12,13 @@
 
 #include "base/alloc.h"
 #include "cli/command.h"
+#include "cli/data_options.h"
 #include "cli/message.h"
 
 /* The first is the default. */
 static const struct command *const commands[] = {
-	&convert_command, &summary_command, &report_command,
-	&explain_command, &dump_command,    &export_command,
+	&convert_command, &summary_command, &report_command, &explain_command,
+	&dump_command,    &export_command,  &check_command,
 };
 
 struct main_settings {
@@ -37,7 +38,9 @@ struct program {
 	bool named; /* the user gave the command's name */
 	struct main_settings main;
 	struct pipeline_settings pipeline;
-	struct option_set sets[3];
+	struct data_options data;
+	struct naming naming;
+	struct option_set sets[5];
 	struct invocation invocation;
 };
 
@@ -85,10 +88,20 @@ static int run_command(struct program *p, struct error *err)
 		return usage_error(err, "%s: no such command or file", inv->operands[0]);
 	if (filter->to_ns <= filter->from_ns)
 		return usage_error(err, "--to must be later than --from");
+	if ((p->data.spans || p->data.pid) && !p->data.kineto)
+		return usage_error(err, "--kineto-span and --kineto-pid need --kineto");
+	if (naming_rewriter(&p->naming, &inv->rewriter, err) < 0)
+		return -1;
 	if (!p->command->reads_captures)
 		return p->command->run(inv, err);
 
 	inv->pipeline = pipeline_new(&p->pipeline, inv->operands, inv->operand_count);
+	if (p->data.kineto)
+		pipeline_protect(inv->pipeline, p->data.kineto);
+	if (p->naming.key_path)
+		pipeline_protect(inv->pipeline, p->naming.key_path);
+	if (inv->rewriter)
+		pipeline_rewrite(inv->pipeline, *inv->rewriter);
 
 	int result = p->command->run(inv, err);
 
@@ -115,6 +128,11 @@ static int run(struct program *p, int argc, char **argv, struct error *err)
 		puts(PACKAGE_STRING);
 		return 0;
 	}
+	if (naming_expand(&p->naming, p->sets, ARRAY_SIZE(p->sets), argv + first, argc - first,
+			  err) < 0)
+		return STATUS_USAGE;
+	p->invocation.rank = p->naming.rank;
+	p->invocation.data = &p->data;
 	p->invocation.operands = argv + first;
 	p->invocation.operand_count = argc - first;
 	return run_command(p, err);
@@ -127,6 +145,7 @@ static void prepare(struct program *p, const char *first_word)
 	p->named = command != NULL;
 	p->command = command = command ? command : commands[0];
 	p->pipeline.filter.to_ns = TIME_UNKNOWN;
+	p->naming.rank = NO_RANK;
 
 	void *settings = xcalloc(1, command->settings_size + 1);
 
@@ -138,7 +157,11 @@ static void prepare(struct program *p, const char *first_word)
 	p->sets[1] = (struct option_set){ "Reading a capture",
 					  command->reads_captures ? pipeline_options : NULL,
 					  &p->pipeline };
-	p->sets[2] = (struct option_set){ "General", main_options, &p->main };
+	p->sets[2] =
+		(struct option_set){ "Data operations",
+				     command->has_data_ops ? data_option_specs : NULL, &p->data };
+	p->sets[3] = (struct option_set){ "Names", naming_options, &p->naming };
+	p->sets[4] = (struct option_set){ "General", main_options, &p->main };
 }
 
 /* A closed pipe ends the program quietly, as usual, but only once no temporary file is left. */
@@ -171,6 +194,7 @@ int main(int argc, char **argv)
 		message("%s (try 'stap2chakra %s%s--help')", err.text,
 			p.named ? p.command->name : "", p.named ? " " : "");
 	options_release(p.sets, ARRAY_SIZE(p.sets));
+	naming_clear(&p.naming);
 	free(p.invocation.settings);
 	return result < 0 ? STATUS_FAILED : result;
 }

@@ -10,10 +10,13 @@
 
 #include "base/alloc.h"
 #include "cli/message.h"
+#include "input/et_reader.h"
+#include "input/stream.h"
 #include "stats/event_filter.h"
 #include "stats/loss.h"
 
 #define CONSUMER_LIMIT 8
+#define GRAPH_SNIFF_BYTES 64 /* less than a live capture's first frame */
 #define POLL_EVENTS 8192
 
 #define FIELD(member) offsetof(struct pipeline_settings, member)
@@ -39,6 +42,7 @@ struct pipeline {
 	char *const *paths;
 	size_t path_count;
 
+	struct stream *peeked; /* a pipe that pipeline_find_graph has begun to read */
 	struct input *input;
 	const struct event *first; /* read by pipeline_open, and not yet passed on */
 	struct join *join;
@@ -158,10 +162,38 @@ static void copy_info(struct pipeline *p)
 		p->rewriter.info(p->rewriter.context, &p->source.info);
 }
 
+int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err)
+{
+	/* What cannot be opened here may yet be a blktrace prefix. */
+	struct stream *s = p->path_count == 1 ? stream_new(p->paths[0], &interrupted, err) : NULL;
+	int found = s && !S_ISDIR(s->stat.st_mode)
+			    ? stream_need(s, GRAPH_SNIFF_BYTES, WAIT_FOREVER, err)
+			    : 0;
+
+	*reader = NULL;
+	if (found >= 0 && s && stream_left(s) && et_sniff(s->at, stream_left(s)))
+		return et_reader_open_take(reader, s, err);
+	if (found >= 0 && s && s->live && !S_ISDIR(s->stat.st_mode))
+		p->peeked = s;
+	else
+		stream_free(s);
+	return MIN(found, 0);
+}
+
+bool pipeline_has_filters(const struct pipeline *p)
+{
+	struct filter *filter = filter_new(&p->settings->filter);
+	bool any = filter != NULL;
+
+	filter_free(filter);
+	return any;
+}
+
 int pipeline_open(struct pipeline *p, struct error *err)
 {
 	catch_signals();
-	if (input_open(&p->input, p->paths, p->path_count, &interrupted, err) < 0)
+	if ((p->peeked ? input_open_take(&p->input, g_steal_pointer(&p->peeked), &interrupted, err)
+		       : input_open(&p->input, p->paths, p->path_count, &interrupted, err)) < 0)
 		return -1;
 
 	int found = input_next(p->input, &p->first, err);
@@ -338,6 +370,7 @@ void pipeline_free(struct pipeline *p)
 	filter_free(p->filter);
 	if (p->join)
 		join_free(p->join);
+	stream_free(p->peeked);
 	input_free(p->input);
 	free(p);
 }

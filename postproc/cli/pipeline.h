@@ -20,6 +20,7 @@ struct pipeline_settings {
 
 extern const struct option_spec pipeline_options[];
 
+struct et_reader;
 struct pipeline;
 
 /* Borrows both. */
@@ -28,6 +29,14 @@ struct pipeline *pipeline_new(const struct pipeline_settings *settings, char *co
 
 /* Before pipeline_open. */
 void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter);
+
+/*
+ * Before pipeline_open. If there is one input and it is a Chakra graph, gives a reader of it for
+ * the caller to free, and the pipeline is of no more use. Otherwise gives NULL.
+ */
+int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err);
+
+bool pipeline_has_filters(const struct pipeline *p);
 
 /* Opens the inputs and reads the header. From here on SIGINT and SIGTERM just end the input. */
 int pipeline_open(struct pipeline *p, struct error *err);

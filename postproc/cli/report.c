@@ -4,7 +4,8 @@
  */
 #include "output/report.h"
 
-#include "cli/command.h"
+#include "cli/data_options.h"
+#include "output/data_tables.h"
 #include "output/html.h"
 
 struct settings {
@@ -15,7 +16,7 @@ struct settings {
 static const struct settings defaults = { .top = 5 };
 
 static const struct option_spec options[] = {
-	{ "html", 0, "FILE", option_text, offsetof(struct settings, html),
+	{ "html", 0, "FILE", option_path, offsetof(struct settings, html),
 	  "also write a page with charts" },
 	{ "top", 0, "N", option_number, offsetof(struct settings, top),
 	  "show this many rows of each table, and findings (5)" },
@@ -25,6 +26,7 @@ static const struct option_spec options[] = {
 struct report {
 	struct totals *totals;
 	struct evidence *evidence;
+	struct data_run data;
 	/* For the page alone. */
 	FILE *page;
 	struct timeline *timeline;
@@ -59,17 +61,20 @@ static int report(struct report *r, const struct invocation *inv, struct error *
 	    (s->html && pipeline_output(inv->pipeline, s->html, 0, &r->page, err) < 0))
 		return -1;
 	add_consumers(r, inv->pipeline);
-	if (pipeline_run(inv->pipeline, err) < 0)
+	if (data_run_start(&r->data, inv, NULL, (struct data_sink){ 0 }, err) < 0 ||
+	    pipeline_run(inv->pipeline, err) < 0 || data_run_finish(&r->data, err) < 0)
 		return -1;
 	findings_make(&findings, r->evidence, r->totals);
 	if (r->page)
-		html_write(r->page, &(struct html_content){ r->totals, &findings, r->timeline,
-							    r->flows, trees_list(r->trees) });
+		html_write(r->page,
+			   &(struct html_content){ r->totals, &findings, r->timeline, r->flows,
+						   trees_list(r->trees), r->data.ops });
 	if (pipeline_commit(inv->pipeline, err) < 0)
 		return -1;
 	if (g_strcmp0(s->html, "-") != 0) {
 		report_heading(stdout, r->totals);
 		report_tables(stdout, r->totals, s->top);
+		data_tables_print(stdout, r->data.ops, &r->totals->known, s->top);
 		report_findings(stdout, r->totals, &findings, s->top);
 	}
 	return 0;
@@ -80,6 +85,7 @@ static int run(const struct invocation *inv, struct error *err)
 	struct report r = { 0 };
 	int result = report(&r, inv, err);
 
+	data_run_clear(&r.data);
 	trees_free(r.trees);
 	flows_free(r.flows);
 	timeline_free(r.timeline);
@@ -96,5 +102,6 @@ const struct command report_command = {
 	.settings_size = sizeof(struct settings),
 	.defaults = &defaults,
 	.reads_captures = true,
+	.has_data_ops = true,
 	.run = run,
 };

@@ -214,6 +214,14 @@ void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType ty
 	w->at = put_nonzero(at, NODE_DURATION, duration_us);
 }
 
+void et_begin_encoded(struct et_writer *w, const uint8_t *fields, size_t size)
+{
+	uint8_t *at = room(w, size) + 2;
+
+	w->node_offset = at - w->buffer;
+	w->at = mempcpy(put_number(at, NODE_ID, ++w->id), fields, size);
+}
+
 static void add_id(struct ids *list, uint64_t id)
 {
 	size_t at = list->count;

@@ -26,6 +26,9 @@ struct et_writer *et_new(FILE *out, const struct capture_info *info, int64_t ran
 void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType type,
 	      uint64_t start_ns, uint64_t duration_ns);
 
+/* The same for a node's encoded fields, but for its id and edges. */
+void et_begin_encoded(struct et_writer *w, const uint8_t *fields, size_t size);
+
 /* An edge to an earlier node, or none for id 0: a cause is in both lists, order in data_deps. */
 void et_cause(struct et_writer *w, uint64_t id);
 void et_after(struct et_writer *w, uint64_t id);

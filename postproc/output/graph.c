@@ -160,17 +160,9 @@ static void put_call_attributes(struct et_writer *w, const struct op *op)
 static void write_call(struct graph *g, const struct op *op)
 {
 	const struct op_call *call = &op->call;
-	const struct graph_settings *settings = &g->settings;
-	enum link link = LINK_EXACT;
-	uint64_t parent =
-		settings->call_parent ? settings->call_parent(settings->context, op, &link) : 0;
 
 	begin_node(g->w, call_name(call->call), op, op->start_ns, op->end_ns);
 	et_after(g->w, previous_id(op));
-	if (parent) {
-		et_cause(g->w, parent);
-		et_text(g->w, "link", link_name(link));
-	}
 	put_call_attributes(g->w, op);
 	et_fs(g->w, &(ChakraProtoMsg__FsOp){
 			    .op = fs_op(call),

@@ -11,13 +11,6 @@
 struct graph_settings {
 	bool background;
 	unsigned block_stages; /* 1 << enum stage for each that gets a node; 0 means the last */
-
-	/*
-	 * May be NULL. Called before a call's node is begun, so it may write nodes of its own. It
-	 * returns the id of a node that the call belongs under, or 0.
-	 */
-	uint64_t (*call_parent)(void *context, const struct op *op, enum link *link);
-	void *context;
 };
 
 struct graph;

@@ -4,6 +4,7 @@
  */
 #include "output/html.h"
 
+#include "output/data_tables.h"
 #include "output/html_charts.h"
 #include "output/labels.h"
 #include "output/tables.h"
@@ -114,6 +115,7 @@ static void write_data(FILE *out, const struct html_content *content)
 	struct json_writer w = { .out = out, .in_html = true };
 	g_autoptr(GPtrArray) tables = tables_make(content->totals, ROW_LIMIT);
 
+	data_tables_add(tables, content->data_ops, &content->totals->known, ROW_LIMIT);
 	jw_object(&w, NULL);
 	write_heading(&w, content->totals);
 	write_findings(&w, content->findings);

@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 
+#include "stats/data/data_ops.h"
 #include "stats/findings.h"
 #include "stats/flows.h"
 #include "stats/timeline.h"
@@ -24,6 +25,7 @@ struct html_content {
 	const struct timeline *timeline;
 	const struct flows *flows;
 	const GPtrArray *trees;
+	const struct data_ops *data_ops; /* may be NULL */
 };
 
 void html_write(FILE *out, const struct html_content *content);

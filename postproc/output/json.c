@@ -97,6 +97,11 @@ void jw_null(struct json_writer *w, const char *key)
 	write_word(w, key, "null");
 }
 
+void jw_raw(struct json_writer *w, const char *key, const char *number)
+{
+	write_word(w, key, number);
+}
+
 void jw_bool(struct json_writer *w, const char *key, bool value)
 {
 	write_word(w, key, value ? "true" : "false");

@@ -42,6 +42,9 @@ void jw_int(struct json_writer *w, const char *key, int64_t value);
 void jw_uint_if(struct json_writer *w, const char *key, bool known, uint64_t value); /* or null */
 void jw_real(struct json_writer *w, const char *key, double value); /* null if not finite */
 
+/* Takes a number that is already JSON. */
+void jw_raw(struct json_writer *w, const char *key, const char *number);
+
 /* Takes any bytes, and escapes them as text_utf8 does. NULL gives null. */
 void jw_name(struct json_writer *w, const char *key, const char *name);
 

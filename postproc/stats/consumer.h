@@ -49,6 +49,8 @@ struct rewriter {
 	void (*info)(void *context, struct capture_info *info);
 	const struct op *(*op)(void *context, const struct op *op);
 	const struct event *(*event)(void *context, const struct event *ev);
+	/* Any other path or name; the caller frees the result with g_free. */
+	char *(*text)(void *context, const char *text);
 };
 
 #endif

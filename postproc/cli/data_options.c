@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * data_options.c - parse the patterns, read the profile, and say what did not match.
+ */
+#include "cli/data_options.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/message.h"
+
+/* Returns the pattern in "KIND=GLOB", or NULL. */
+static const char *split_span(const char *value, enum data_kind *kind)
+{
+	for (*kind = 0; *kind < DATA_KIND_COUNT; ++*kind) {
+		size_t length = strlen(data_kind_name(*kind));
+
+		if (strncmp(value, data_kind_name(*kind), length) == 0 && value[length] == '=' &&
+		    value[length + 1])
+			return value + length + 1;
+	}
+	return NULL;
+}
+
+static int parse_span(const char *value, void *field, struct error *err)
+{
+	enum data_kind kind;
+
+	if (!split_span(value, &kind))
+		return error_set(err,
+				 "expected checkpoint=GLOB, dataloader=GLOB or kv-transfer=GLOB");
+	return option_texts(value, field, err);
+}
+
+static int parse_pid(const char *value, void *field, struct error *err)
+{
+	if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, field, NULL))
+		return error_set(err, "expected a process id");
+	return 0;
+}
+
+#define FIELD(member) offsetof(struct data_options, member)
+
+const struct option_spec data_option_specs[] = {
+	{ "dataloader", 0, "GLOB", option_texts, FIELD(rules.globs[DATA_DATALOADER]),
+	  "these files, or directories, are training data" },
+	{ "checkpoint", 0, "GLOB", option_texts, FIELD(rules.globs[DATA_CHECKPOINT]),
+	  "these are checkpoints" },
+	{ "kv-transfer", 0, "GLOB", option_texts, FIELD(rules.globs[DATA_KV_TRANSFER]),
+	  "these hold a KV cache" },
+	{ "kineto", 0, "FILE", option_path, FIELD(kineto),
+	  "take DataLoader spans from this PyTorch profile" },
+	{ "kineto-span", 0, "KIND=GLOB", parse_span, FIELD(spans),
+	  "also take spans of this name, as checkpoint=save" },
+	{ "kineto-pid", 0, "PID", parse_pid, FIELD(pid),
+	  "the profiled process, as the host sees it" },
+	{ 0 },
+};
+
+bool data_options_given(const struct data_options *options)
+{
+	for (enum data_kind kind = 0; kind < DATA_KIND_COUNT; kind++)
+		if (options->rules.globs[kind])
+			return true;
+	return options->kineto || options->spans || options->pid;
+}
+
+static int read_profile(struct data_run *run, struct error *err)
+{
+	const struct data_options *options = run->options;
+
+	run->globs = g_ptr_array_new();
+	run->kinds = g_array_new(FALSE, FALSE, sizeof(enum data_kind));
+	for (guint i = 0; options->spans && i < options->spans->len; i++) {
+		enum data_kind kind;
+
+		g_ptr_array_add(run->globs, (char *)split_span(options->spans->pdata[i], &kind));
+		g_array_append_val(run->kinds, kind);
+	}
+	g_ptr_array_add(run->globs, NULL);
+	return kineto_read(&run->profile, options->kineto, (const char **)run->globs->pdata, err);
+}
+
+int data_run_start(struct data_run *run, const struct invocation *inv, const char *scratch,
+		   struct data_sink sink, struct error *err)
+{
+	const struct data_options *options = run->options = inv->data;
+	const struct source *source = pipeline_source(inv->pipeline);
+
+	if (!data_options_given(options))
+		return 0;
+	if (!(source->info.layers & LAYER_SYSCALL))
+		return error_set(err, "%s: has no calls to make data operations of",
+				 inv->operands[0]);
+	if (options->kineto && read_profile(run, err) < 0)
+		return -1;
+
+	struct data_settings settings = {
+		.rules = options->rules,
+		.rewriter = inv->rewriter,
+		.scratch = scratch ? scratch : g_get_tmp_dir(),
+		.sink = sink,
+	};
+
+	if (run->profile)
+		settings.spans = (struct span_settings){ run->profile, (void *)run->kinds->data,
+							 options->pid };
+	run->ops = data_ops_new(&settings, source);
+	pipeline_add(inv->pipeline, data_ops_consumer(run->ops));
+	return 0;
+}
+
+static void warn_of_paths(const struct data_run *run)
+{
+	for (enum data_kind kind = 0; kind < DATA_KIND_COUNT; kind++) {
+		uint64_t found = 0;
+
+		for (size_t i = 0; i < DATA_SET_COUNT; i++)
+			if (run->ops->sets[i].kind == kind && run->ops->sets[i].grouping == BY_PATH)
+				found += run->ops->sets[i].duration_ns.count;
+		if (run->options->rules.globs[kind] && !found)
+			message("warning: --%s matches no file that a call %s",
+				data_kind_name(kind),
+				kind == DATA_DATALOADER ? "read" : "read or wrote");
+	}
+	if (run->ops->unseen_files)
+		message("warning: files that were renamed to match --checkpoint are left out, as "
+			"no "
+			"write to them was seen: %s",
+			text_count(run->ops->unseen_files).text);
+}
+
+static void warn_of_spans(const struct data_run *run)
+{
+	const GArray *spans = run->profile->spans;
+	const char *path = run->options->kineto;
+
+	for (guint rule = 0; rule < run->kinds->len; rule++) {
+		guint i = 0;
+
+		while (i < spans->len &&
+		       g_array_index(spans, struct kineto_span, i).choice != (int)rule)
+			i++;
+		if (i == spans->len)
+			message("warning: %s: no span is left for --kineto-span %s", path,
+				(char *)run->options->spans->pdata[rule]);
+	}
+	if (!spans->len && !run->kinds->len)
+		message("warning: %s: has no DataLoader span; choose others with --kineto-span",
+			path);
+	if (run->ops->span_totals->spans_outside)
+		message("warning: %s: spans that reach outside the capture are left out: %s", path,
+			text_count(run->ops->span_totals->spans_outside).text);
+}
+
+int data_run_finish(struct data_run *run, struct error *err)
+{
+	if (!run->ops)
+		return 0;
+	if (data_ops_finish(run->ops, err) < 0)
+		return error_wrap(err, "%s", run->options->kineto);
+	if (data_ops_check(run->ops, err) < 0)
+		return -1;
+	warn_of_paths(run);
+	if (run->profile)
+		warn_of_spans(run);
+	return 0;
+}
+
+void data_run_clear(struct data_run *run)
+{
+	data_ops_free(run->ops);
+	kineto_free(run->profile);
+	g_clear_pointer(&run->globs, g_ptr_array_unref);
+	g_clear_pointer(&run->kinds, g_array_unref);
+}

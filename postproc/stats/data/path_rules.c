@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * path_rules.c - match patterns against a path and the directories above it.
+ */
+#include "stats/data/path_rules.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* A pattern that does not begin at the root may begin at any name. */
+static bool glob_matches(const char *glob, const char *path)
+{
+	if (g_str_has_suffix(glob, "/")) {
+		g_autofree char *bare = g_strndup(glob, strlen(glob) - 1);
+
+		return glob_matches(*bare ? bare : "/*", path);
+	}
+	while (g_str_has_prefix(glob, "./"))
+		glob += 2;
+	if (fnmatch(glob, path, 0) == 0)
+		return true;
+	if (glob[0] == '/' || glob[0] == '*')
+		return false;
+	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
+		if (fnmatch(glob, slash + 1, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool any_matches(const GPtrArray *globs, const char *path)
+{
+	for (guint i = 0; i < globs->len; i++)
+		if (glob_matches(globs->pdata[i], path))
+			return true;
+	return false;
+}
+
+/* Returns the length of the shortest run of leading names that matches, or 0. */
+static size_t shortest_match(const GPtrArray *globs, const char *path)
+{
+	g_autofree char *prefix = g_strdup(path);
+
+	for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		if (any_matches(globs, prefix))
+			return slash - prefix;
+		*slash = '/';
+	}
+	return any_matches(globs, path) ? strlen(path) : 0;
+}
+
+bool path_rules_match(const struct path_rules *rules, const char *path, bool written,
+		      struct path_match *match)
+{
+	if (!path || !*path)
+		return false;
+	for (enum data_kind kind = 0; kind < DATA_KIND_COUNT; kind++) {
+		if (!rules->globs[kind] || (written && kind == DATA_DATALOADER))
+			continue;
+		*match = (struct path_match){ kind, shortest_match(rules->globs[kind], path) };
+		if (match->length)
+			return true;
+	}
+	return false;
+}
+
+unsigned path_depth_below(const char *path, const char *directory)
+{
+	if (!path || !directory)
+		return 0;
+
+	size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+	unsigned depth = 0;
+
+	if (strncmp(path, directory, length) != 0 || path[length] != '/')
+		return 0;
+	for (path += length; *path; path++)
+		depth += *path == '/';
+	return depth;
+}
