@@ -29,6 +29,8 @@ _iotrace_complete() {
 		;;
 	record:-d | record:--device) _iotrace_offer "$word" "$(cd /sys/class/block && echo *)" ;;
 	build:-r | build:--release) _iotrace_offer "$word" "$(cd /lib/modules && echo *)" ;;
+	convert:--profile) _iotrace_offer "$word" "storage astra-sim astra-sim-bandwidth" ;;
+	check:--profile) _iotrace_offer "$word" "storage astra-sim" ;;
 	export:--format) _iotrace_offer "$word" "perfetto fio" ;;
 	*)
 		if [[ $word == -* ]]; then

@@ -21,7 +21,7 @@ struct invocation {
 	char *const *operands; /* at least one */
 	size_t operand_count;
 	struct pipeline *pipeline;       /* not yet open; NULL unless the command reads captures */
-	int64_t rank;                    /* or NO_RANK */
+	int64_t rank;                    /* 0 unless it was given */
 	const struct rewriter *rewriter; /* under --anonymize; the pipeline has it already */
 	const struct data_options *data;
 };
@@ -52,5 +52,6 @@ extern const struct command explain_command;
 extern const struct command dump_command;
 extern const struct command export_command;
 extern const struct command check_command;
+extern const struct command merge_command;
 
 #endif

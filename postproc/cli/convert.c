@@ -101,8 +101,7 @@ static void name_outputs(struct conversion *c, const char *capture)
 	const char *prefix = c->settings->prefix ? c->settings->prefix : "";
 	g_autofree char *name =
 		!*prefix || g_str_has_suffix(prefix, "/") ? name_after(capture) : g_strdup("");
-	g_autofree char *stem =
-		g_strdup_printf("%s%s.%" PRId64, prefix, name, MAX(c->inv->rank, 0));
+	g_autofree char *stem = g_strdup_printf("%s%s.%" PRId64, prefix, name, c->inv->rank);
 
 	c->graph_path = g_strconcat(stem, c->settings->gzip ? ".et.gz" : ".et", NULL);
 	c->directory = g_path_get_dirname(stem);
@@ -132,7 +131,7 @@ static int start_graph(struct conversion *c, FILE *stream, struct error *err)
 	const struct source *source = pipeline_source(p);
 	enum profile profile = c->settings->profile;
 
-	c->writer = et_new(stream, &source->info, MAX(c->inv->rank, 0));
+	c->writer = et_new(stream, &source->info, c->inv->rank);
 	if (profile != PROFILE_STORAGE) {
 		if (!(source->info.layers & LAYER_SYSCALL))
 			return error_set(err, "%s: has no calls to make a chain of",
@@ -189,7 +188,7 @@ static int convert(struct conversion *c, struct error *err)
 		return -1;
 
 	jw_object(&json, NULL);
-	summary_write(&json, c->totals, MAX(c->inv->rank, 0));
+	summary_write(&json, c->totals, c->inv->rank);
 	data_summary_write(&json, c->data.ops, &c->totals->known);
 	jw_object_end(&json);
 	if (pipeline_commit(p, err) < 0)

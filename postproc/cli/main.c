@@ -18,7 +18,7 @@
 /* The first is the default. */
 static const struct command *const commands[] = {
 	&convert_command, &summary_command, &report_command, &explain_command,
-	&dump_command,    &export_command,  &check_command,
+	&dump_command,    &export_command,  &check_command,  &merge_command,
 };
 
 struct main_settings {
@@ -131,7 +131,7 @@ static int run(struct program *p, int argc, char **argv, struct error *err)
 	if (naming_expand(&p->naming, p->sets, ARRAY_SIZE(p->sets), argv + first, argc - first,
 			  err) < 0)
 		return STATUS_USAGE;
-	p->invocation.rank = p->naming.rank;
+	p->invocation.rank = MAX(p->naming.rank, 0);
 	p->invocation.data = &p->data;
 	p->invocation.operands = argv + first;
 	p->invocation.operand_count = argc - first;

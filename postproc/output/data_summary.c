@@ -34,7 +34,8 @@ static void write_set(struct json_writer *w, const struct data_set *set, const s
 	jw_uint_if(w, "unsynced", set->kind == DATA_CHECKPOINT && set->writes, set->unsynced);
 	write_fields(w, data_io_fields(&set->io, known));
 	jw_uint_if(w, "storage_overlap_ns", span, set->storage_overlap_ns);
-	jw_uint_if(w, "device_overlap_ns", span && known->attribution, set->device_overlap_ns);
+	jw_uint_if(w, "device_overlap_ns", span && data_io_has_devices(&set->io, known),
+		   set->device_overlap_ns);
 	summary_write_stat(w, "duration_ns", &set->duration_ns);
 	jw_object_end(w);
 }

@@ -75,13 +75,14 @@ static void add_row(struct table *t, const struct data_op *op, const struct know
 	table_number(t, true, op->end_ns - op->start_ns);
 	if (op->grouping == BY_SPAN) {
 		add_share(t, true, op->storage_overlap_ns, op->end_ns - op->start_ns);
-		add_share(t, known->attribution, op->device_overlap_ns, op->end_ns - op->start_ns);
+		add_share(t, data_io_has_devices(io, known), op->device_overlap_ns,
+			  op->end_ns - op->start_ns);
 	}
 	table_number(t, true, op->writes ? io->write_bytes : io->read_bytes);
 	if (!op->writes)
 		add_share(t, known->cache && !io->cache_unknown_bytes, io->cache_hit_bytes,
 			  io->read_bytes);
-	table_number(t, known->attribution,
+	table_number(t, data_io_has_devices(io, known),
 		     op->writes ? io->device_write_bytes : io->device_read_bytes);
 	table_text(t, op->writes ? durable : source_word(io, known));
 	table_text(t, name);

@@ -328,7 +328,7 @@ void summary_write(struct json_writer *w, const struct totals *t, int64_t rank)
 	const struct known *known = &t->known;
 
 	jw_string(w, "schema", SUMMARY_SCHEMA);
-	jw_uint_if(w, "rank", rank >= 0, rank);
+	jw_int(w, "rank", rank);
 	write_capture(w, t);
 	write_loss(w, t);
 	write_if(w, "attribution", known->attribution, t, write_attribution);

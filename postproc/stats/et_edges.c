@@ -176,8 +176,8 @@ static void find_cycles(struct et_edges *g, struct et_verdict *v)
 				stack[depth++] = (struct frame){ target, node_at(g, target)->ctrl };
 			else if (target != NOWHERE && state[target] == ON_STACK)
 				et_verdict_add(v, RULE_CYCLE,
-					       "node %" PRIu64 " waits for node %" PRIu64
-					       ", which waits for it",
+					       "node %" PRIu64 ": its edge to %" PRIu64
+					       " closes one",
 					       node->id, node_at(g, target)->id);
 		}
 	}

@@ -82,6 +82,7 @@ void data_io_add_share(struct data_io *io, const struct op *op, const struct op_
 
 void data_io_merge(struct data_io *into, const struct data_io *from)
 {
+	into->off_devices |= from->off_devices;
 	into->calls += from->calls;
 	into->errors += from->errors;
 	into->faults += from->faults;
@@ -101,7 +102,7 @@ void data_io_merge(struct data_io *into, const struct data_io *from)
  */
 const char *data_io_read_from(const struct data_io *io, const struct known *known)
 {
-	if (!known->attribution || !io->read_bytes)
+	if (!data_io_has_devices(io, known) || !io->read_bytes)
 		return NULL;
 	if (io->device_read_bytes >= io->read_bytes)
 		return "device";
@@ -159,10 +160,11 @@ struct data_fields data_io_fields(const struct data_io *io, const struct known *
 	add_number(&f, "write_bytes", true, io->write_bytes);
 	add_number(&f, "cache_hit_bytes", known->cache && !io->cache_unknown_bytes,
 		   io->cache_hit_bytes);
-	add_number(&f, "device_read_bytes", known->attribution, io->device_read_bytes);
-	add_number(&f, "device_write_bytes", known->attribution, io->device_write_bytes);
+	add_number(&f, "device_read_bytes", data_io_has_devices(io, known), io->device_read_bytes);
+	add_number(&f, "device_write_bytes", data_io_has_devices(io, known),
+		   io->device_write_bytes);
 	add_number(&f, "call_ns", true, io->call_ns);
-	add_number(&f, "device_wait_ns", known->attribution, io->device_wait_ns);
+	add_number(&f, "device_wait_ns", data_io_has_devices(io, known), io->device_wait_ns);
 	return f;
 }
 
@@ -183,6 +185,7 @@ struct data_fields data_op_fields(const struct data_op *op, const struct known *
 	add_number(&f, "durable_ns", synced == ANSWER_YES,
 		   op->durability.durable_ns - op->durability.first_write_ns);
 	add_number(&f, "storage_overlap_ns", span, op->storage_overlap_ns);
-	add_number(&f, "device_overlap_ns", span && known->attribution, op->device_overlap_ns);
+	add_number(&f, "device_overlap_ns", span && data_io_has_devices(&op->io, known),
+		   op->device_overlap_ns);
 	return f;
 }

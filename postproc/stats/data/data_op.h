@@ -28,6 +28,7 @@ struct data_io {
 	uint64_t cache_hit_bytes, cache_unknown_bytes;
 	uint64_t device_read_bytes, device_write_bytes; /* file data alone */
 	uint64_t call_ns, device_wait_ns;               /* sums over the calls */
+	bool off_devices; /* its files may be on a device that was not traced */
 };
 
 /* Of the files that a checkpoint wrote. */
@@ -67,6 +68,11 @@ int data_op_compare_lengths(const void *a, const void *b);
 void data_io_add_call(struct data_io *io, const struct op *op);
 void data_io_add_share(struct data_io *io, const struct op *op, const struct op_share *share);
 void data_io_merge(struct data_io *into, const struct data_io *from);
+
+static inline bool data_io_has_devices(const struct data_io *io, const struct known *known)
+{
+	return known->attribution && !io->off_devices;
+}
 
 /* Says whether a share is file data, read or written, on a bottom device. */
 bool share_is_file_data(const struct op *op, const struct op_share *share);

@@ -69,8 +69,11 @@ static void collect(void *context, struct data_op *op)
 	*copy = *op;
 	copy->name = rewriter ? rewriter->text(rewriter->context, op->name) : g_strdup(op->name);
 	copy->unsure |= may_lack_calls(d->state, op);
+	copy->io.off_devices = d->state->source->info.flags & CAPTURE_DEVICE_FILTER &&
+			       op->io.calls && !op->io.device_read_bytes &&
+			       !op->io.device_write_bytes;
 	histogram_add(&set->duration_ns, op->end_ns - op->start_ns);
-	data_io_merge(&set->io, &op->io);
+	data_io_merge(&set->io, &copy->io);
 	set->unsynced += data_op_synced(copy) == ANSWER_NO;
 	set->unsure += copy->unsure;
 	set->storage_overlap_ns += op->storage_overlap_ns;
