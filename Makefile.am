@@ -7,6 +7,7 @@ LDADD = libpostproc.a $(DEPS_LIBS) -lm
 
 bin_PROGRAMS =
 check_PROGRAMS =
+EXTRA_PROGRAMS =
 noinst_LIBRARIES =
 dist_man_MANS =
 dist_doc_DATA =
@@ -22,6 +23,7 @@ include docs/Makemodule.am
 include man/Makemodule.am
 include packaging/Makemodule.am
 include tests/Makemodule.am
+include tests/bench/Makemodule.am
 
 if POSTPROC
 # Everything but the command line, so that tests can link it.

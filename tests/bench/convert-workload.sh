@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# In a guest: record the real inputs that tests/bench/convert repeats.
+# shellcheck shell=bash
+set -e
+
+blktrace_ready() {
+	[ "$(cat /sys/block/{vda,nvme0n1}/trace/enable)" = $'1\n1' ]
+}
+
+mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
+make_fs ext4 "$DISK1" /mnt
+fio --name=table --filename=/mnt/table --size=64m --rw=write --bs=1m >/dev/null
+drop_caches
+
+# Random direct I/O on NVMe, beside cached reads, a synced log and a large write on ext4.
+mkdir set
+trace_start mixed.iot -b 16
+blktrace -D set -d "$DISK1" -d "$NVME" >/dev/null &
+blktrace=$!
+wait_for blktrace_ready
+sleep 1
+fio --name=random --filename="$NVME" --direct=1 --ioengine=libaio --iodepth=16 --rw=randrw \
+	--bssplit=4k/70:16k/20:64k/10 --number_ios=20000 \
+	--name=table --filename=/mnt/table --rw=randread --bs=8k --io_size=160m \
+	--random_distribution=zipf:0.9 \
+	--name=log --filename=/mnt/log --rw=write --bs=4k --size=8m --fdatasync=4 \
+	--name=large --filename=/mnt/large --rw=write --bs=128k --size=64m --end_fsync=1 >/dev/null
+sync
+kill -TERM "$blktrace"
+wait "$blktrace"
+trace_stop
+
+# Many small files, written back and then read cold.
+mkdir /mnt/small
+trace_start files.iot -b 16
+head -c 12M /dev/zero | split -a 4 -b 6k - /mnt/small/sample-
+drop_caches
+cat /mnt/small/* >/dev/null
+trace_stop
+
+cp -r set mixed.iot files.iot "$OUT"
