@@ -24,8 +24,10 @@ void request_add_member(struct request *rq, struct bio *bio, uint32_t bio_offset
 	*vec_push(&rq->members, struct member) =
 		(struct member){ bio, bio_offset, size_bytes, link };
 	rq->size_bytes += size_bytes;
-	if (bio)
-		rq->stage_ns[STAGE_QUEUE] = MIN(rq->stage_ns[STAGE_QUEUE], bio_hold(bio)->queue_ns);
+	if (!bio)
+		return;
+	bio_hold(bio);
+	rq->stage_ns[STAGE_QUEUE] = MIN(rq->stage_ns[STAGE_QUEUE], bio->queue_ns);
 }
 
 void request_add_piece(struct request *rq, const struct piece *piece, enum link link)
