@@ -54,7 +54,7 @@ def compiled(guest: Guest, script: Path, name: str, flags: Sequence[str] = ()) -
         shutil.copy(script, work)
 
         def make(module: Path) -> None:
-            stap(guest, work, "-p4", "-m", name, "-I", "tapset", *flags, script.name)
+            stap(guest, work, "-p4", "-m", name, "-I", "tapset", script.name, *flags)
             shutil.copy(work / f"{name}.ko", module)
 
         return once(guest.home / "modules" / f"{name}-{digest(work, *flags)}.ko", make)
