@@ -111,7 +111,7 @@ static void amplification(struct wording *w, const struct finding *f)
 {
 	bool reads = f->kind == FINDING_READ_AMPLIFICATION;
 	const struct effort *calls = &f->tally->traffic[reads ? IO_READ : IO_WRITE].calls;
-	uint64_t overhead_bytes = reads ? 0 : f->tally->overhead_bytes;
+	uint64_t overhead_bytes = reads ? 0 : f->tally->overhead.bytes;
 
 	label_count(w->evidence, calls->count, reads ? "read" : "write");
 	say(w, " of %s on average, %s in all, moved %s on the devices: %.1f times as much.",

@@ -283,7 +283,8 @@ static void add_share(struct evidence *e, const struct op *op, const struct op_s
 		leaders_add(&t->users, share->process, ns);
 		if (for_calls) {
 			spend(&traffic->requests, share->size_bytes, ns, 0);
-			t->overhead_bytes += overhead ? share->size_bytes : 0;
+			if (overhead)
+				spend(&t->overhead, share->size_bytes, ns, 0);
 			t->readahead_bytes += share->readahead_bytes;
 		}
 		if (small)

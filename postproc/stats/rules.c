@@ -178,18 +178,17 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
 	const struct traffic *writes = &t->traffic[IO_WRITE];
-	uint64_t data_bytes = writes->requests.bytes - t->overhead_bytes;
+	uint64_t data_bytes = writes->requests.bytes - t->overhead.bytes;
 	/* Data beyond the pages that traced writes touched was dirtied earlier, or by a mapping. */
 	uint64_t own_bytes = MIN(data_bytes, t->touched_bytes);
-	uint64_t overhead_ns = excess_time(writes->requests.ns, writes->requests.bytes, data_bytes);
 	uint64_t waits_ns = t->sync_parts_ns[PART_DATA] + t->sync_parts_ns[PART_QUEUED];
 	uint64_t own_ns =
-		portion(MAX(writes->requests.ns - overhead_ns, waits_ns), own_bytes, data_bytes);
+		portion(MAX(writes->requests.ns - t->overhead.ns, waits_ns), own_bytes, data_bytes);
 
 	f->asked_bytes = writes->calls.bytes;
-	f->moved_bytes = own_bytes + t->overhead_bytes;
-	f->cost_ns =
-		own_wait(overhead_ns + excess_time(own_ns, own_bytes, f->asked_bytes), f, totals);
+	f->moved_bytes = own_bytes + t->overhead.bytes;
+	f->cost_ns = own_wait(t->overhead.ns + excess_time(own_ns, own_bytes, f->asked_bytes), f,
+			      totals);
 	return is_amplified(f);
 }
 

@@ -67,8 +67,8 @@ struct tally {
 	uint64_t random_misses, repeated_misses;
 	uint64_t readahead_bytes, readahead_used_bytes;
 
-	uint64_t touched_bytes;  /* writes, widened to whole pages */
-	uint64_t overhead_bytes; /* of the write requests: journal and metadata */
+	uint64_t touched_bytes; /* writes, widened to whole pages */
+	struct effort overhead; /* of the write requests: journal and metadata */
 	struct effort throttled;
 	struct effort syncs;
 	uint64_t sync_parts_ns[PART_COUNT];
