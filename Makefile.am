@@ -16,6 +16,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST =
 TESTS =
+phony =
 
 include tapset/Makemodule.am
 include stap/Makemodule.am
@@ -43,3 +44,5 @@ if CMOCKA
 include tests/unit/Makemodule.am
 endif
 endif
+
+.PHONY: $(phony)
