@@ -6,36 +6,13 @@
 
 #include "base/text.h"
 #include "input/names.h"
-
-static void put_process(struct json_writer *w, const struct process *process)
-{
-	jw_uint_if(w, "pid", process, process ? process->pid : 0);
-	jw_name(w, "comm", process && process->comm[0] ? process->comm : NULL);
-}
+#include "output/op_json.h"
 
 static void put_file(struct json_writer *w, const struct file *file, const char *path)
 {
 	jw_name(w, "path", path);
 	jw_string(w, "dev", file ? text_device(file->id.dev).text : NULL);
 	jw_uint_if(w, "ino", file, file ? file->id.ino : 0);
-}
-
-static void put_wait(struct json_writer *w, const struct op_wait *wait)
-{
-	jw_object(w, NULL);
-	jw_string(w, "part", part_name(wait->part));
-	jw_string(w, "link", link_name(wait->link));
-	jw_bool(w, "caused", wait->caused);
-	jw_name(w, "device", wait->device->name);
-	jw_string(w, "op", block_op_name(wait->op));
-	jw_uint(w, "sector", wait->sector);
-	jw_uint(w, "size_bytes", wait->size_bytes);
-	jw_uint(w, "queue_ns", wait->queue_ns);
-	jw_uint(w, "issue_ns", wait->issue_ns);
-	jw_uint(w, "complete_ns", wait->complete_ns);
-	jw_uint_if(w, "behind_pid", wait->ahead_process,
-		   wait->ahead_process ? wait->ahead_process->pid : 0);
-	jw_object_end(w);
 }
 
 static void put_call(struct json_writer *w, const struct op_call *call)
@@ -48,16 +25,9 @@ static void put_call(struct json_writer *w, const struct op_call *call)
 	jw_int(w, "result", call->result);
 	jw_uint_if(w, "cache_hit_bytes", call->cache_hit_bytes != BYTES_UNKNOWN,
 		   call->cache_hit_bytes);
-	jw_object(w, "breakdown_ns");
-	for (enum part part = 0; part < PART_COUNT; part++)
-		jw_uint(w, part_name(part), call->breakdown_ns[part]);
-	jw_object_end(w);
+	op_json_breakdown(w, call->breakdown_ns);
 	jw_uint(w, "foreign_wait_ns", call->foreign_wait_ns);
-	jw_array(w, "waits");
-	for (uint32_t i = 0; i < call->wait_count; i++)
-		put_wait(w, &call->waits[i]);
-	jw_array_end(w);
-	jw_uint(w, "waits_omitted", call->waits_omitted);
+	op_json_waits(w, call, UINT32_MAX);
 }
 
 static void put_page(struct json_writer *w, const struct op_page *page)
@@ -72,7 +42,7 @@ static void put_share(struct json_writer *w, const struct op_share *share)
 	jw_object(w, NULL);
 	jw_string(w, "class", io_class_name(share->io_class));
 	jw_string(w, "link", link_name(share->link));
-	put_process(w, share->process);
+	op_json_process(w, share->process);
 	put_file(w, share->file, share->file ? share->file->path : NULL);
 	jw_uint_if(w, "file_offset", share->file_offset != OFFSET_UNKNOWN, share->file_offset);
 	jw_uint(w, "request_offset", share->request_offset);
@@ -134,7 +104,7 @@ static void put_op(void *context, const struct op *op)
 	jw_bool(w, "incomplete", op->incomplete);
 	jw_bool(w, "unsure", op->unsure);
 	jw_bool(w, "background", op->background);
-	put_process(w, op->process);
+	op_json_process(w, op->process);
 	jw_uint_if(w, "tid", op->tid, op->tid);
 	put_file(w, op->file, op_path(op));
 	put_causes(w, op);
