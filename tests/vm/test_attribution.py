@@ -181,9 +181,9 @@ def test_attribution_adds_up_to_what_the_disks_moved(run):
     assert attribution["unknown_bytes"] <= 0.01 * total
     for kind in "syscall", "writeback", "journal", "mmap":
         assert attribution[f"{kind}_bytes"] > 0, kind
-    if not run.summary["loss"]["complete"]:
+    if run.summary["loss"]["missing_frames"]:
         return
-    for disk in disks:
+    for disk in (disk for disk in disks if disk["name"] in DISKS):
         change = diskstats_change(run.out, disk["name"], f"{run.case}-before", f"{run.case}-after")
         # The capture starts earlier and ends later, and md marks its mirrors clean when idle.
         for op in "read", "write":
@@ -191,11 +191,16 @@ def test_attribution_adds_up_to_what_the_disks_moved(run):
 
 
 def test_asynchronous_requests_run_from_submission_to_completion(run):
+    loss = run.summary["loss"]
     for name in "old-libaio", "old-uring":
         calls = [op for op in run.ops.select("call", path=f"/mnt/t/{name}") if op["size_bytes"]]
-        assert sorted(op["offset"] for op in calls) == list(range(0, 2 * MIB, 16384))
-        assert {op["result"] for op in calls} == {16384}
-        assert all(op["breakdown_ns"]["data"] > 0 for op in calls)
+        offsets, expected = sorted(op["offset"] for op in calls), list(range(0, 2 * MIB, 16384))
+        assert offsets == expected or (loss["missing_frames"] and set(offsets) < set(expected))
+        sure = [op for op in calls if not op["unsure"]]
+        ended = [op for op in sure if not op["incomplete"]]
+        # The kernel skips a kprobe that interrupts another.
+        assert len(sure) - len(ended) <= loss["skipped_probes"]
+        assert all(op["result"] == 16384 and op["breakdown_ns"]["data"] > 0 for op in ended)
 
 
 def test_a_sync_waits_for_its_data_the_journal_and_a_flush(run):
