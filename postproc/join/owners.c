@@ -196,7 +196,7 @@ static struct op_share assign_by_thread(struct origin *o, bool in_metadata_cache
 					   0,
 					   0 };
 		call->direct_bytes += bio->size_bytes;
-		bio->device->holds_files = true;
+		bio->device->holds_files |= call->op.file->type == FILE_REGULAR;
 		tie_cause(o, call->ref, LINK_EXACT, true);
 	} else if (bio->owner == OWNER_USER) {
 		share.io_class = o->thread->flags & THREAD_KERNEL ? CLASS_UNKNOWN : CLASS_SYSCALL;
@@ -241,7 +241,7 @@ static void assign_range(struct origin *o, const struct bio_range *range)
 			      file && file->type != FILE_REGULAR);
 		return;
 	}
-	o->bio->device->holds_files = true;
+	o->bio->device->holds_files |= file->type == FILE_REGULAR;
 	if (o->write)
 		assign_write(o, file, range, bytes);
 	else

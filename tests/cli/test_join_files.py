@@ -144,13 +144,17 @@ def test_waiting_for_a_commit_that_is_over_takes_no_journal_time(c, joined):
 
 @pytest.mark.parametrize("log_disk", [DISK, dev(254, 16)], ids=["internal", "external"])
 def test_a_log_force_waits_for_the_log_write(c, joined, log_disk):
+    c.call(
+        10, 50, BOB, "pwrite64", File(0, log_disk, type="block_device"), size=K, mode=Mode.DIRECT
+    )
+    c.request(20, 40, BOB, sector=0, size=K, opf=Opf.WRITE, disk=log_disk)  # as mkfs does
     c.call(100, 5000, ALICE, "fsync", A)
     c.log_force(200, ALICE)
     opf = Opf.WRITE | Opf.META
     c.request(700, 4200, FLUSHER, sector=64, size=K, opf=opf, owner="log", disk=log_disk)
     ops = joined(c)
-    assert parts(ops.one("call")) == {"journal": 4000, "other": 900}
-    assert owners(ops.one("block")) == [("journal", "/a", 100, K, "inferred")]
+    assert parts(ops.one("call", op="sync")) == {"journal": 4000, "other": 900}
+    assert owners(ops.one("block", sector=64)) == [("journal", "/a", 100, K, "inferred")]
 
 
 def test_fsync_waits_for_writeback_that_was_already_in_flight(c, joined):
