@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Summaries and conversions of a running tracer, through a pipe."""
+"""Summaries and conversions of a running tracer, through a pipe and onto a full disk."""
 
 import statistics
 from collections import Counter
@@ -35,6 +35,15 @@ kill -INT $converter
 wait $converter
 trace_stop
 wait $reader
+
+mkdir small
+mount -t tmpfs -o size=8m none small
+stap2chakra $OUT/run.iot -o small/run >/dev/null
+cp -r small $OUT/before
+cat /dev/zero >small/filler 2>/dev/null || true
+stap2chakra $OUT/run.iot -o small/run --block-events QC 2>$OUT/refusal || echo $? >$OUT/status
+rm small/filler
+cp -r small $OUT/after
 """
 
 
@@ -91,3 +100,12 @@ def test_ctrl_c_finishes_a_live_conversion(out):
     calls = graph.read(out / "stopped.0.et").select("FS", op="WRITE", pathname="/mnt/live/data")
     assert len(calls) == WRITES
     assert "interrupted" in (out / "warning").read_text()
+
+
+def test_a_full_disk_leaves_the_earlier_outputs(out):
+    assert (out / "status").read_text() == "1\n"
+    assert (out / "refusal").read_text().endswith("small/run.0.et: No space left on device\n")
+    before, after = (
+        {p.name: p.read_bytes() for p in (out / d).iterdir()} for d in ("before", "after")
+    )
+    assert len(before) == 2 and after == before
