@@ -12,6 +12,7 @@
 #include "base/alloc.h"
 
 #define VARINT_BYTES 10U
+#define NODE_ID_TAG (1 << 3)
 #define DECODED_LIMIT ((size_t)256 << 20)
 
 /* protobuf-c does not say how long a string is, so each allocation carries its size. */
@@ -157,6 +158,8 @@ static int read_message(struct et_reader *r, const ProtobufCMessageDescriptor *t
 	if (found <= 0)
 		return found < 0 ? -1 : fail(r, offset, "is cut short", err);
 	*message = protobuf_c_message_unpack(type, &allocator, length, w->at + head);
+	if (!*message && !r->metadata && length && w->at[head] == NODE_ID_TAG)
+		return fail(r, offset, "is a node, where every reader expects the metadata", err);
 	w->at += head + length;
 	if (r->allocated > DECODED_LIMIT)
 		return fail(r, offset, "decodes to more than the limit of 256 MiB", err);

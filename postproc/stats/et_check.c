@@ -20,8 +20,6 @@
 #define LINTER "a storage-aware linter objects"
 
 static const struct rule_text rule_texts[] = {
-	[RULE_VERSION] = { "metadata", "the first message is not metadata",
-			   "every reader takes it for that, and loses a node" },
 	[RULE_EMPTY] = { "empty", "there is no node", "the feeders and ASTRA-sim stall or crash" },
 	[RULE_UTF8] = { "utf8", "a string is not valid UTF-8",
 			"the jsonizer ends, and feeder v1 drops the rest of the file" },
@@ -230,8 +228,6 @@ static void check_metadata(struct et_verdict *v, const ChakraProtoMsg__GlobalMet
 
 	if (field)
 		et_verdict_add(v, RULE_UTF8, "metadata: %s", field);
-	if (metadata->base.n_unknown_fields && !*metadata->version)
-		et_verdict_add(v, RULE_VERSION, "it has a node's fields, and no version");
 }
 
 static bool has_sibling_rank(const char *path)

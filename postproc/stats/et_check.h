@@ -14,7 +14,6 @@
 #define CHECK_EXAMPLES 3U
 
 enum et_rule {
-	RULE_VERSION,
 	RULE_EMPTY,
 	RULE_UTF8,
 	RULE_REPEATED_ID,

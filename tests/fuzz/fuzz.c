@@ -66,6 +66,9 @@ void fuzz_pipeline(const uint8_t *data, size_t size)
 		"dump --json --comm app",
 		"export --format perfetto -o out.json",
 		"export --format fio -o out.log",
+		"convert -o out --checkpoint *.pt --kv-transfer /srv/k* --dataloader /srv",
+		"report --anonymize --checkpoint /srv",
+		"convert -o out --profile astra-sim-bandwidth",
 	};
 	const uint8_t *end = data + size;
 

@@ -2,16 +2,21 @@
 """Write a fuzz target's first inputs: seeds.py TARGET DIRECTORY."""
 
 import gzip
+import json
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from lib.blktrace import SDA, Trace
 from lib.capture import DISK, Capture, File, Kind, Opf, Range, Task, dev, join
+from lib.foreign_graph import encode, every_attribute
+from lib.training import Job, small_job
 from lib.workload import Workload, every_kind
+from vm.harness.payload import converter
 
 DIVIDER = b"NEXTFILE"
-COMMANDS = 12
+COMMANDS = 15
 
 
 def with_each_command(*inputs: bytes) -> Iterator[bytes]:
@@ -38,6 +43,7 @@ def stacked_capture() -> Capture:
 def capture() -> Iterator[bytes]:
     busy = Workload(1, steps=16, cpus=2, span_ns=10**8).capture
     yield from with_each_command(bytes(every_kind()), bytes(stacked_capture()), bytes(busy))
+    yield from with_each_command(bytes(small_job().capture))
     frames = busy.frames()
     yield b"\0" + join(frames[::2]) + DIVIDER + join(frames[1::2])
     yield b"\0" + bytes(busy)[:700] + DIVIDER + bytes(busy)[700:]
@@ -70,6 +76,45 @@ def blktrace() -> Iterator[bytes]:
     yield b"\0" + bytes(block_trace(Trace(version=8, order=">", cgroup=7)))
     yield b"\0" + DIVIDER.join(t.pack(r for r in t.numbered() if r.cpu == cpu) for cpu in (0, 1))
     yield b"\0" + gzip.compress(bytes(t), mtime=0)
+
+
+def run(*arguments: str) -> bytes:
+    """Seeds are made in the directory that the target then runs in."""
+    return subprocess.run([converter(), *arguments], stdout=subprocess.PIPE, check=True).stdout
+
+
+def et() -> Iterator[bytes]:
+    small_job().capture.write(Path("job.iot"))
+    for options in ["--checkpoint=*.pt"], ["--gzip"], ["--profile=astra-sim-bandwidth"]:
+        run("job.iot", *options)
+        yield Path("job.0.et.gz" if "--gzip" in options else "job.0.et").read_bytes()
+    yield encode(every_attribute())
+
+
+def kineto() -> Iterator[bytes]:
+    job = small_job()
+    job.capture.write(Path("job.iot"))
+    newer = {"distributedInfo": {"rank": 3}, **job.profile(base=job.capture.start_wall)}
+    newer["traceEvents"][0].update(ts=1000.125, dur=1.2e-5, tid="100")
+    newer["traceEvents"][1].update(name="sa\u00efve\n_model")
+    for profile in job.profile(), newer, job.profile()["traceEvents"]:
+        yield json.dumps(profile).encode()
+    yield gzip.compress(json.dumps(newer).encode(), mtime=0)
+
+
+def summary() -> Iterator[bytes]:
+    job = Job()
+    job.call(job.trainer, "write", job.file("/srv/a.pt"), 1000, offset=0, size=1)
+    job.capture.write(Path("tiny.iot"))
+    small_job().capture.write(Path("job.iot"))
+    Path("other.json").write_bytes(run("summary", "--rank=1", "--checkpoint=*.pt", "job.iot"))
+    Path("tiny.json").write_bytes(run("summary", "--checkpoint=*.pt", "tiny.iot"))
+    for text in (
+        Path("tiny.json").read_bytes(),
+        run("merge", "tiny.json"),
+        run("summary", "job.iot"),
+    ):
+        yield json.dumps(json.loads(text), separators=(",", ":")).encode()
 
 
 if __name__ == "__main__":

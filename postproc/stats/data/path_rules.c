@@ -4,33 +4,14 @@
  */
 #include "stats/data/path_rules.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
-/* A pattern that does not begin at the root may begin at any name. */
-static bool glob_matches(const char *glob, const char *path)
-{
-	if (g_str_has_suffix(glob, "/")) {
-		g_autofree char *bare = g_strndup(glob, strlen(glob) - 1);
-
-		return glob_matches(*bare ? bare : "/*", path);
-	}
-	while (g_str_has_prefix(glob, "./"))
-		glob += 2;
-	if (fnmatch(glob, path, 0) == 0)
-		return true;
-	if (glob[0] == '/' || glob[0] == '*')
-		return false;
-	for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
-		if (fnmatch(glob, slash + 1, 0) == 0)
-			return true;
-	return false;
-}
+#include "base/glob.h"
 
 static bool any_matches(const GPtrArray *globs, const char *path)
 {
 	for (guint i = 0; i < globs->len; i++)
-		if (glob_matches(globs->pdata[i], path))
+		if (glob_matches_path(globs->pdata[i], path))
 			return true;
 	return false;
 }
@@ -38,6 +19,9 @@ static bool any_matches(const GPtrArray *globs, const char *path)
 /* Returns the length of the shortest run of leading names that matches, or 0. */
 static size_t shortest_match(const GPtrArray *globs, const char *path)
 {
+	if (!any_matches(globs, path))
+		return 0;
+
 	g_autofree char *prefix = g_strdup(path);
 
 	for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
@@ -46,7 +30,7 @@ static size_t shortest_match(const GPtrArray *globs, const char *path)
 			return slash - prefix;
 		*slash = '/';
 	}
-	return any_matches(globs, path) ? strlen(path) : 0;
+	return strlen(path);
 }
 
 bool path_rules_match(const struct path_rules *rules, const char *path, bool written,
