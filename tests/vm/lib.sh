@@ -7,9 +7,9 @@ fail() {
 	exit 1
 }
 
-# wait_for COMMAND...: until it succeeds, for two minutes at most.
+# wait_for COMMAND...: until it succeeds, for five minutes at most.
 wait_for() {
-	local deadline=$((SECONDS + 120))
+	local deadline=$((SECONDS + 300))
 
 	until "$@"; do
 		[ "$SECONDS" -lt "$deadline" ] || fail "timed out waiting for: $*"

@@ -51,15 +51,23 @@ def disk_arguments(image: Path) -> list[str]:
     return argv
 
 
+def host_tsc_khz() -> int:
+    """The guest reads the host's TSC, and on a busy host would calibrate it wildly wrong."""
+    bogomips = Path("/proc/cpuinfo").read_text().split("bogomips")[1].split()[1]
+    return round(float(bogomips) * 500)
+
+
 def command(machine: Machine) -> list[str]:
     argv = [PROGRAM, "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-m", "2048"]
     argv += ["-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand"]
     if machine.count_instructions:
         argv += ["-accel", "tcg", "-smp", "1", "-icount", "shift=0"]
+        tsc_khz = 1_000_000
     else:
         argv += ["-accel", "tcg,thread=multi", "-smp", "2"]
+        tsc_khz = host_tsc_khz()
     argv += ["-kernel", str(machine.kernel), "-initrd", "initramfs.cpio"]
-    argv += ["-append", f"{KERNEL_OPTIONS} {machine.append}"]
+    argv += ["-append", f"{KERNEL_OPTIONS} tsc_early_khz={tsc_khz} {machine.append}"]
     argv += ["-serial", "file:console", "-device", "virtio-serial-pci"]
     for port in PORTS:
         argv += ["-chardev", f"file,id={port},path={port}"]
