@@ -89,6 +89,19 @@ def test_overlap_is_the_union_of_any_calls(spans):
     ]
 
 
+def test_a_stall_that_outlasts_many_waits_is_counted_in_each_or_marked(spans):
+    job = Job()
+    quick, stalled, file = job.worker(), job.worker(), job.file("/data/all")
+    start = job.now
+    for _ in range(300):
+        with job.span(MULTI):
+            job.call(quick, "read", file, 5 * US, offset=0, size=1)
+    job.capture.call(start + 3 * US, job.now, stalled, "read", file, offset=0, size=1)
+    first, *rest = spans(job)
+    assert first["unsure"] and 5 * US <= first["storage_overlap_ns"] <= 6 * US
+    assert {(row["storage_overlap_ns"], row["unsure"]) for row in rest} == {(7 * US, False)}
+
+
 def test_a_loader_without_workers_has_only_its_own_threads_reads(spans):
     job = Job()
     child, file = job.worker(), job.file("/data/all")

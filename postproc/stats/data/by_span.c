@@ -10,10 +10,10 @@
 #include "base/alloc.h"
 #include "base/disk_array.h"
 #include "base/text.h"
-#include "stats/data/coverage.h"
+#include "stats/busy.h"
 #include "stats/filter.h"
 
-#define DETAILED_SPANS 256U /* that keep their intervals one by one */
+#define DETAILED_SPANS 256U
 #define ANCESTOR_LIMIT 8U
 #define WORKER_SLOTS 4096U
 
@@ -24,9 +24,16 @@
 
 struct span {
 	struct data_op op;
-	struct coverage in_calls, on_devices;
+	struct detail *detail; /* or NULL */
+	uint64_t reached_ns;   /* the latest end of its calls */
 	uint32_t tid;
-	bool has_workers, detailed;
+	bool has_workers;
+};
+
+/* The time that a span's calls have covered so far. */
+struct detail {
+	struct span *span;
+	struct busy in_calls, on_devices;
 };
 
 /* The spans of one thread and kind, which do not overlap, in order. */
@@ -42,8 +49,8 @@ struct by_span {
 	struct span *spans;
 	size_t count;
 	GArray *lanes;
-	struct span *detailed[DETAILED_SPANS];
-	size_t next_detailed;
+	struct detail *details[DETAILED_SPANS];
+	size_t next_detail;
 	struct disk_array *marks;
 	uint64_t workers[WORKER_SLOTS]; /* serials of those that have been counted */
 	uint32_t rival_pid;             /* of a second process that fits the profile */
@@ -188,26 +195,39 @@ static bool loads_data(const struct by_span *s, const struct op *op)
 	       (op->file && path_rules_match(&s->loader_rules, op->file->path, false, &match));
 }
 
-static void cover(struct span *span, struct coverage *c, uint64_t start_ns, uint64_t end_ns)
+static void cover(struct span *span, struct busy *busy, uint64_t *total_ns, uint64_t start_ns,
+		  uint64_t end_ns)
 {
-	if (!coverage_add(c, MAX(start_ns, span->op.start_ns), MIN(end_ns, span->op.end_ns)))
+	start_ns = MAX(start_ns, span->op.start_ns);
+	end_ns = MIN(end_ns, span->op.end_ns);
+	if (start_ns >= end_ns)
+		return;
+	*total_ns += busy_add(busy, start_ns, end_ns);
+	if (start_ns == span->op.start_ns && end_ns == span->op.end_ns)
+		*total_ns = end_ns - start_ns;
+	else if (start_ns < busy->forgotten_ns && *total_ns < span->op.end_ns - span->op.start_ns)
 		span->op.unsure = true;
 }
 
-static void keep_detail(struct by_span *s, struct span *span)
+/* Takes the detail from the span that has had one longest. */
+static struct detail *detail_of(struct by_span *s, struct span *span)
 {
-	if (span->detailed)
-		return;
+	if (span->detail)
+		return span->detail;
 
-	struct span **slot = &s->detailed[s->next_detailed++ % DETAILED_SPANS];
+	struct detail **slot = &s->details[s->next_detail++ % DETAILED_SPANS];
 
-	if (*slot) {
-		coverage_forget(&(*slot)->in_calls);
-		coverage_forget(&(*slot)->on_devices);
-		(*slot)->detailed = false;
-	}
-	*slot = span;
-	span->detailed = true;
+	if (*slot)
+		(*slot)->span->detail = NULL;
+	else
+		*slot = xmalloc(sizeof(**slot));
+
+	struct detail *d = span->detail = *slot;
+
+	d->span = span;
+	d->in_calls.count = d->on_devices.count = 0;
+	d->in_calls.forgotten_ns = d->on_devices.forgotten_ns = span->reached_ns;
+	return d;
 }
 
 static void overlap(struct by_span *s, struct span *span, const struct op *op)
@@ -215,11 +235,15 @@ static void overlap(struct by_span *s, struct span *span, const struct op *op)
 	span->op.unsure |= op->unsure || op->incomplete;
 	if (op->kind == OP_FAULT)
 		return;
-	keep_detail(s, span);
-	cover(span, &span->in_calls, op->start_ns, op->end_ns);
+
+	struct detail *d = detail_of(s, span);
+
+	cover(span, &d->in_calls, &span->op.storage_overlap_ns, op->start_ns, op->end_ns);
 	for (uint32_t i = 0; i < op->call.wait_count; i++)
-		cover(span, &span->on_devices, MAX(op->call.waits[i].queue_ns, op->start_ns),
+		cover(span, &d->on_devices, &span->op.device_overlap_ns,
+		      MAX(op->call.waits[i].queue_ns, op->start_ns),
 		      MIN(op->call.waits[i].complete_ns, op->end_ns));
+	span->reached_ns = MAX(span->reached_ns, op->end_ns);
 	span->op.unsure |= op->call.waits_omitted != 0;
 }
 
@@ -411,8 +435,6 @@ int by_span_finish(struct by_span *s, struct data_sink sink, struct error *err)
 		op->writes = op->kind != DATA_DATALOADER &&
 			     op->io.write_bytes >= op->io.read_bytes &&
 			     (op->io.write_bytes || !op->io.faults);
-		op->storage_overlap_ns = s->spans[i].in_calls.total_ns;
-		op->device_overlap_ns = s->spans[i].on_devices.total_ns;
 		sink.put(sink.context, op);
 	}
 	return 0;
@@ -437,10 +459,8 @@ void by_span_free(struct by_span *s)
 {
 	if (!s)
 		return;
-	for (size_t i = 0; i < s->count; i++) {
-		coverage_forget(&s->spans[i].in_calls);
-		coverage_forget(&s->spans[i].on_devices);
-	}
+	for (size_t i = 0; i < DETAILED_SPANS; i++)
+		free(s->details[i]);
 	g_array_unref(s->lanes);
 	disk_array_free(s->marks);
 	free(s->spans);
