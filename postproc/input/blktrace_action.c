@@ -63,25 +63,27 @@ static uint32_t normal_opf(const struct blk_record *r)
 	       (r->action & FLUSH ? OPF_PREFLUSH : 0) | (r->action & AHEAD ? OPF_RAHEAD : 0);
 }
 
-bool blk_action_from(const struct blk_record *r, struct blk_action *out, struct input_loss *loss)
+enum event_kind blk_action_kind(const struct blk_record *r, struct input_loss *loss)
 {
 	unsigned code = r->action & 0xff;
 
 	if (!code || code >= CODE_COUNT || (code == CODE_REMAP && r->payload_bytes < REMAP_BYTES)) {
 		loss->unknown_records++;
-		return false;
+		return BLK_NO_EVENT;
 	}
-	if (!kinds[code] || r->action & PASSTHROUGH)
-		return false;
-	*out = (struct blk_action){
-		.sector =
-			!r->bytes && (r->action & FLUSH || r->sector == UINT64_MAX) ? 0 : r->sector,
-		.size_bytes = r->bytes,
-		.pid = code == CODE_QUEUE || code == CODE_REMAP ? r->pid : 0,
-		.detail = code == CODE_FRONT_MERGE,
-		.opf = normal_opf(r),
-		.kind = kinds[code],
-	};
+	return r->action & PASSTHROUGH ? BLK_NO_EVENT : kinds[code];
+}
+
+void blk_action_from(const struct blk_record *r, enum event_kind kind, struct blk_action *out)
+{
+	unsigned code = r->action & 0xff;
+
+	out->sector = !r->bytes && (r->action & FLUSH || r->sector == UINT64_MAX) ? 0 : r->sector;
+	out->size_bytes = r->bytes;
+	out->pid = code == CODE_QUEUE || code == CODE_REMAP ? r->pid : 0;
+	out->detail = code == CODE_FRONT_MERGE;
+	out->opf = normal_opf(r);
+	out->kind = kind;
 	if (code == CODE_COMPLETE) {
 		out->detail = r->error > INT16_MAX ? UINT16_MAX + 1 - r->error : r->error;
 	} else if (code == CODE_REMAP) {
@@ -94,7 +96,6 @@ bool blk_action_from(const struct blk_record *r, struct blk_action *out, struct 
 		if (sectors && sectors < r->bytes / SECTOR_BYTES)
 			out->size_bytes = sectors * SECTOR_BYTES;
 	}
-	return true;
 }
 
 void blk_action_to_event(const struct blk_action *action, struct event *ev)

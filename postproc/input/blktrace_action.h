@@ -18,8 +18,13 @@ struct blk_action {
 	uint32_t kind : 8; /* enum event_kind */
 };
 
-/* Fills in all but the time. Returns false for a record that is no event, such as a plug. */
-bool blk_action_from(const struct blk_record *r, struct blk_action *out, struct input_loss *loss);
+#define BLK_NO_EVENT EVENT_HEADER
+
+/* Returns BLK_NO_EVENT for a record that is none, such as a plug, and counts an unknown one. */
+enum event_kind blk_action_kind(const struct blk_record *r, struct input_loss *loss);
+
+/* Fills in all but the time. */
+void blk_action_from(const struct blk_record *r, enum event_kind kind, struct blk_action *out);
 
 /* Fills in all but the time, CPU and device. Touches only what block events use. */
 void blk_action_to_event(const struct blk_action *action, struct event *ev);

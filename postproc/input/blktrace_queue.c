@@ -34,35 +34,46 @@ static uint64_t lane_key(uint32_t dev, uint32_t cpu)
 	return (uint64_t)dev << 32 | cpu;
 }
 
-static inline void append(struct blk_queue *q, struct blk_lane *lane,
-			  const struct blk_action *action)
+static void add_chunk(struct blk_queue *q, struct blk_lane *lane, uint64_t time_ns)
 {
-	if (!lane->first || lane->filled == CHUNK_ACTIONS) {
-		struct chunk *chunk = pool_get(&q->chunks, sizeof(*chunk));
+	struct chunk *chunk = pool_get(&q->chunks, sizeof(*chunk));
 
-		if (!lane->first)
-			heap_push(&q->order, action->time_ns, lane->node.key, lane);
-		*(lane->first ? &lane->last->next : &lane->first) = chunk;
-		lane->last = chunk;
-		lane->filled = 0;
-	}
-	lane->last->actions[lane->filled++] = *action;
+	if (!lane->first)
+		heap_push(&q->order, time_ns, lane->node.key, lane);
+	*(lane->first ? &lane->last->next : &lane->first) = chunk;
+	lane->last = chunk;
+	lane->filled = 0;
+}
+
+/* Returns a new last action, at the lane's last time, for the caller to fill in. */
+static inline struct blk_action *append(struct blk_queue *q, struct blk_lane *lane)
+{
+	if (!lane->first || lane->filled == CHUNK_ACTIONS)
+		add_chunk(q, lane, lane->last_ns);
+
+	struct blk_action *action = &lane->last->actions[lane->filled++];
+
+	action->time_ns = lane->last_ns;
 	q->count++;
+	return action;
 }
 
 /*
  * A bio from a volume on a partition is remapped twice in a row: to the partition, and from there
  * to the disk. Events have whole disks as destinations, so the two become one.
  */
-static bool fold_remap(struct blk_lane *lane, const struct blk_action *second)
+static bool fold_remap(struct blk_lane *lane, const struct blk_record *r)
 {
 	struct blk_action *first = lane->first ? &lane->last->actions[lane->filled - 1] : NULL;
+	struct blk_action second;
 
-	if (!first || first->kind != EVENT_BIO_REMAP || first->detail == second->detail ||
-	    first->size_bytes != second->size_bytes ||
-	    (first->size_bytes && first->sector != second->from_sector))
+	if (!first || first->kind != EVENT_BIO_REMAP)
 		return false;
-	first->sector = second->sector;
+	blk_action_from(r, EVENT_BIO_REMAP, &second);
+	if (first->detail == second.detail || first->size_bytes != second.size_bytes ||
+	    (first->size_bytes && first->sector != second.from_sector))
+		return false;
+	first->sector = second.sector;
 	return true;
 }
 
@@ -107,8 +118,8 @@ static int check_sequence(struct blk_queue *q, struct blk_lane *lane, const stru
 	}
 	if (step > 1) {
 		q->loss->missing_records += step - 1;
-		append(q, lane,
-		       &(struct blk_action){ lane->last_ns, r->time_ns, .kind = EVENT_GAP });
+		*append(q, lane) =
+			(struct blk_action){ lane->last_ns, r->time_ns, .kind = EVENT_GAP };
 	}
 	return 1;
 }
@@ -141,7 +152,6 @@ int blk_queue_add(struct blk_queue *q, const struct blk_file *file, const struct
 		  struct error *err)
 {
 	struct blk_lane *lane = q->latest;
-	struct blk_action action;
 	bool is_new = false;
 
 	if (!lane || lane->node.key != lane_key(r->dev, r->cpu))
@@ -159,11 +169,11 @@ int blk_queue_add(struct blk_queue *q, const struct blk_file *file, const struct
 	lane->last_sequence = r->sequence;
 	lane->last_ns = MAX(lane->last_ns, r->time_ns);
 	lane->last_print = fingerprint(r);
-	if (!blk_action_from(r, &action, q->loss))
-		return 1;
-	action.time_ns = lane->last_ns;
-	if (action.kind != EVENT_BIO_REMAP || !fold_remap(lane, &action))
-		append(q, lane, &action);
+
+	enum event_kind kind = blk_action_kind(r, q->loss);
+
+	if (kind != BLK_NO_EVENT && (kind != EVENT_BIO_REMAP || !fold_remap(lane, r)))
+		blk_action_from(r, kind, append(q, lane));
 	return 1;
 }
 
