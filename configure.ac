@@ -15,6 +15,7 @@ AC_ARG_ENABLE([werror],
 	[], [enable_werror=no])
 
 AC_PROG_CC
+AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
 AC_PROG_RANLIB
 AC_PROG_LN_S

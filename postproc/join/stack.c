@@ -171,7 +171,7 @@ static bool shares_pages(const struct bio *bio, const struct block_event *child,
 static bool may_be_parent(const struct bio *bio, const struct bio *child,
 			  const struct thread *thread)
 {
-	if (bio->device == child->device || bio->device->remaps[bio_op(child)])
+	if (bio->device == child->device)
 		return false;
 	if (bio->tid != thread->tid && (!(thread->flags & THREAD_KERNEL) || thread->is_jbd2))
 		return false;
@@ -181,6 +181,18 @@ static bool may_be_parent(const struct bio *bio, const struct bio *child,
 	return bio_op(bio) == bio_op(child) && !((bio->opf ^ child->opf) & OPF_META) &&
 	       (child->owner == bio->owner ||
 		(child->owner == OWNER_KERNEL && bio_op(child) == BLOCK_WRITE));
+}
+
+/* The weakest evidence. It is too weak against a device that is known to announce such children. */
+static bool is_alike(const struct bio *bio, const struct bio *child)
+{
+	const struct device_state *upper = bio->device;
+
+	if (!child->size_bytes)
+		return !upper->remaps[BLOCK_FLUSH] ||
+		       (upper->lower == child->device && !bio->flushed);
+	return !upper->remaps[bio_op(child)] && !bio->mapped_bytes &&
+	       bio->size_bytes == child->size_bytes;
 }
 
 static bool has_file_pages(const struct block_event *block)
@@ -224,8 +236,7 @@ static struct parentage find_unannounced(struct join *j, const struct bio *child
 		if (child->size_bytes && upper->lower == child->device &&
 		    contains(bio, block, child->sector - upper->lower_shift, &offset))
 			return (struct parentage){ bio, offset, LINK_INFERRED };
-		if (child->size_bytes &&
-		    (bio->mapped_bytes || bio->size_bytes != child->size_bytes))
+		if (!is_alike(bio, child))
 			continue;
 		if (!candidates++ || (is_passed_on(best.bio, block) && !is_passed_on(bio, block)))
 			best.bio = bio;
@@ -273,6 +284,8 @@ bool stack_adopt(struct join *j, struct bio *bio, const struct thread *thread,
 		  (uint64_t)parent.offset + bio->size_bytes <= parent.bio->size_bytes;
 	if (adopted)
 		inherit(j, bio, &parent);
+	if (adopted && remap && bio->size_bytes)
+		learn_position(&parent, bio);
 	if (remap)
 		free_remap(j, remap);
 	return adopted;

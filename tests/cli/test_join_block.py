@@ -287,3 +287,15 @@ def test_nothing_is_paired_across_lost_records(c, stap2chakra, tmp_path):
     assert ops.one("call")["incomplete"]
     assert ops.one("block", incomplete=False)["stages_ns"] == dict.fromkeys("QGID") | {"C": 5800}
     assert all(link == "inferred" for op in ops.select("block") for _, link in ops.causes(op))
+
+
+def test_a_device_may_stop_announcing_what_it_passes_on(stacked, joined):
+    """As dm-delay does when a new table gives it a delay."""
+    c = stacked
+    for time, origin in (100, 8), (1000, None):
+        direct(c, ALICE, A, 4 * K, start=time, end=time + 850)
+        bio = c.bio_queue(time + 5, ALICE, sector=8, size=4 * K, disk=DM)
+        passed_on(c, time + 100, WORKER, origin, 2056, 4 * K)
+        c.bio_complete(time + 800, id=bio, disk=DM)
+    found = [owners(op) for op in joined(c).select("block", device="vda")]
+    assert found == [[("/a", 100, 4 * K, link)] for link in ("exact", "inferred")]

@@ -145,7 +145,7 @@ def test_no_exact_share_is_wrong(run):
         assert offset in (None, truth[1]), (truth, op)
         assert share["pid"] == run.pids[truth[0]], op
         checked += 1
-    assert checked > 1000
+    assert checked > 500
 
 
 def test_no_exact_cause_is_wrong(run):

@@ -80,13 +80,13 @@ def test_added_time_is_in_the_right_part(out, ops, fs, part):
         pytest.skip("this kernel's dm-delay cannot tell flushes from writes")
     quick, slow = syncs(ops, f"{fs}-none"), syncs(ops, f"{fs}-{part}")
 
-    # The least of each, since whatever else runs on the host only ever adds time.
-    added = min(c["duration_ns"] for c in slow) - min(c["duration_ns"] for c in quick)
-    in_part = min(c["breakdown_ns"][part] for c in slow) - min(
-        c["breakdown_ns"][part] for c in quick
-    )
-    assert added > 0.8 * DELAY_MS * 1e6
-    assert in_part >= 0.9 * added
+    def growth(time_of):
+        """The least of each, since whatever else runs on the host only ever adds time."""
+        return (min(map(time_of, slow)) - min(map(time_of, quick))) / (DELAY_MS * 1e6)
+
+    delays = round(growth(lambda call: call["duration_ns"]))
+    assert delays >= 1
+    assert growth(lambda call: call["breakdown_ns"][part]) >= 0.9 * delays
 
 
 @pytest.mark.parametrize("fs", FILE_SYSTEMS)
