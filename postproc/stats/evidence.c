@@ -115,7 +115,8 @@ static void classify_waits(struct call_facts *f)
 	const struct op_call *call = &f->op->call;
 	uint64_t all_ns = 0, crowded_ns = 0, longest_ns = 0;
 
-	for (const struct op_wait *w = call->waits; w < call->waits + call->wait_count; w++) {
+	for (uint32_t i = 0; i < call->wait_count; i++) {
+		const struct op_wait *w = &call->waits[i];
 		const struct process *other = held_up_by(f->op, w);
 		uint64_t from_ns = MAX(w->queue_ns, f->op->start_ns);
 		uint64_t ns = MAX(MIN(w->complete_ns, f->op->end_ns), from_ns) - from_ns;
@@ -325,8 +326,9 @@ static void add_request(struct evidence *e, const struct op *op)
 
 	if (block->op > BLOCK_WRITE || !block->done_bytes)
 		return;
-	for (const struct op_share *s = block->shares; s < block->shares + block->share_count;
-	     s++) {
+	for (uint32_t i = 0; i < block->share_count; i++) {
+		const struct op_share *s = &block->shares[i];
+
 		if (s->io_class != CLASS_TRACER)
 			add_share(e, op, s, (double)ns * s->size_bytes / block->done_bytes);
 	}

@@ -113,7 +113,8 @@ static void add_waits(struct held *held, const struct op_call *call)
 	struct tree *tree = &held->tree;
 	uint64_t longest_ns = 0;
 
-	for (const struct op_wait *w = call->waits; w < call->waits + call->wait_count; w++) {
+	for (uint32_t i = 0; i < call->wait_count; i++) {
+		const struct op_wait *w = &call->waits[i];
 		struct step *step = xcalloc(1, sizeof(*step));
 
 		step->kind = STEP_WAIT;
@@ -228,7 +229,9 @@ static bool has_room(const struct trees *t, const struct held *held, const struc
 /* In each tree that holds one of its causes, an operation goes under the deepest. */
 static void hang(struct trees *t, const struct op *op)
 {
-	for (const struct op_cause *c = op->causes; c < op->causes + op->cause_count; c++) {
+	for (uint32_t i = 0; i < op->cause_count; i++) {
+		const struct op_cause *c = &op->causes[i];
+
 		for (struct map_node *n = map_find(&t->steps, c->op->id); n; n = map_find_next(n)) {
 			struct step *step = (struct step *)n;
 			struct held *held = (struct held *)step->tree;
