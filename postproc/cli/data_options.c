@@ -65,20 +65,30 @@ bool data_options_given(const struct data_options *options)
 	return options->kineto || options->spans || options->pid;
 }
 
-static int read_profile(struct data_run *run, struct error *err)
+int data_options_load(struct data_options *options, struct error *err)
 {
-	const struct data_options *options = run->options;
+	if (!options->kineto && (options->spans || options->pid))
+		return usage_error(err, "--kineto-span and --kineto-pid need --kineto");
+	if (!options->kineto)
+		return 0;
 
-	run->globs = g_ptr_array_new();
-	run->kinds = g_array_new(FALSE, FALSE, sizeof(enum data_kind));
+	g_autoptr(GPtrArray) globs = g_ptr_array_new();
+
+	options->kinds = g_array_new(FALSE, FALSE, sizeof(enum data_kind));
 	for (guint i = 0; options->spans && i < options->spans->len; i++) {
 		enum data_kind kind;
 
-		g_ptr_array_add(run->globs, (char *)split_span(options->spans->pdata[i], &kind));
-		g_array_append_val(run->kinds, kind);
+		g_ptr_array_add(globs, (char *)split_span(options->spans->pdata[i], &kind));
+		g_array_append_val(options->kinds, kind);
 	}
-	g_ptr_array_add(run->globs, NULL);
-	return kineto_read(&run->profile, options->kineto, (const char **)run->globs->pdata, err);
+	g_ptr_array_add(globs, NULL);
+	return kineto_read(&options->profile, options->kineto, (const char **)globs->pdata, err);
+}
+
+void data_options_clear(struct data_options *options)
+{
+	g_clear_pointer(&options->profile, kineto_free);
+	g_clear_pointer(&options->kinds, g_array_unref);
 }
 
 int data_run_start(struct data_run *run, const struct invocation *inv, const char *scratch,
@@ -92,8 +102,6 @@ int data_run_start(struct data_run *run, const struct invocation *inv, const cha
 	if (!(source->info.layers & LAYER_SYSCALL))
 		return error_set(err, "%s: has no calls to make data operations of",
 				 inv->operands[0]);
-	if (options->kineto && read_profile(run, err) < 0)
-		return -1;
 
 	struct data_settings settings = {
 		.rules = options->rules,
@@ -102,9 +110,10 @@ int data_run_start(struct data_run *run, const struct invocation *inv, const cha
 		.sink = sink,
 	};
 
-	if (run->profile)
-		settings.spans = (struct span_settings){ run->profile, (void *)run->kinds->data,
-							 options->pid };
+	if (run->options->profile)
+		settings.spans =
+			(struct span_settings){ run->options->profile,
+						(void *)run->options->kinds->data, options->pid };
 	run->ops = data_ops_new(&settings, source);
 	pipeline_add(inv->pipeline, data_ops_consumer(run->ops));
 	return 0;
@@ -132,10 +141,10 @@ static void warn_of_paths(const struct data_run *run)
 
 static void warn_of_spans(const struct data_run *run)
 {
-	const GArray *spans = run->profile->spans;
+	const GArray *spans = run->options->profile->spans;
 	const char *path = run->options->kineto;
 
-	for (guint rule = 0; rule < run->kinds->len; rule++) {
+	for (guint rule = 0; rule < run->options->kinds->len; rule++) {
 		guint i = 0;
 
 		while (i < spans->len &&
@@ -145,7 +154,7 @@ static void warn_of_spans(const struct data_run *run)
 			message("warning: %s: no span is left for --kineto-span %s", path,
 				(char *)run->options->spans->pdata[rule]);
 	}
-	if (!spans->len && !run->kinds->len)
+	if (!spans->len && !run->options->kinds->len)
 		message("warning: %s: has no DataLoader span; choose others with --kineto-span",
 			path);
 	if (run->ops->span_totals->spans_outside)
@@ -162,7 +171,7 @@ int data_run_finish(struct data_run *run, struct error *err)
 	if (data_ops_check(run->ops, err) < 0)
 		return -1;
 	warn_of_paths(run);
-	if (run->profile)
+	if (run->options->profile)
 		warn_of_spans(run);
 	return 0;
 }
@@ -170,7 +179,4 @@ int data_run_finish(struct data_run *run, struct error *err)
 void data_run_clear(struct data_run *run)
 {
 	data_ops_free(run->ops);
-	kineto_free(run->profile);
-	g_clear_pointer(&run->globs, g_ptr_array_unref);
-	g_clear_pointer(&run->kinds, g_array_unref);
 }

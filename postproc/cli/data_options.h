@@ -13,25 +13,30 @@ struct data_options {
 	const char *kineto;
 	GPtrArray *spans; /* "KIND=GLOB" */
 	uint64_t pid;
+
+	struct kineto *profile;
+	GArray *kinds; /* of the spans */
 };
 
 extern const struct option_spec data_option_specs[];
 
 bool data_options_given(const struct data_options *options);
 
+/* Reads the profile, if there is one. Returns as a command does. Either way the caller clears. */
+int data_options_load(struct data_options *options, struct error *err);
+
+void data_options_clear(struct data_options *options);
+
 /* Zero it. Without such options, each function does nothing, and ops stays NULL. */
 struct data_run {
 	struct data_ops *ops;
 
 	const struct data_options *options;
-	struct kineto *profile;
-	GPtrArray *globs;
-	GArray *kinds;
 };
 
 /*
- * Reads the profile, and adds a consumer to an open pipeline. scratch is NULL for the system's
- * temporary directory. Returns as a command does. Either way the caller clears the run.
+ * Adds a consumer to an open pipeline. scratch is NULL for the system's
+ * temporary directory. The caller clears the run.
  */
 int data_run_start(struct data_run *run, const struct invocation *inv, const char *scratch,
 		   struct data_sink sink, struct error *err);

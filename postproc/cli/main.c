@@ -88,13 +88,15 @@ static int run_command(struct program *p, struct error *err)
 		return usage_error(err, "%s: no such command or file", inv->operands[0]);
 	if (filter->to_ns <= filter->from_ns)
 		return usage_error(err, "--to must be later than --from");
-	if ((p->data.spans || p->data.pid) && !p->data.kineto)
-		return usage_error(err, "--kineto-span and --kineto-pid need --kineto");
 	if (naming_rewriter(&p->naming, &inv->rewriter, err) < 0)
 		return -1;
 	if (!p->command->reads_captures)
 		return p->command->run(inv, err);
 
+	int result = data_options_load(&p->data, err);
+
+	if (result != 0)
+		return result;
 	inv->pipeline = pipeline_new(&p->pipeline, inv->operands, inv->operand_count);
 	if (p->data.kineto)
 		pipeline_protect(inv->pipeline, p->data.kineto);
@@ -102,9 +104,7 @@ static int run_command(struct program *p, struct error *err)
 		pipeline_protect(inv->pipeline, p->naming.key_path);
 	if (inv->rewriter)
 		pipeline_rewrite(inv->pipeline, *inv->rewriter);
-
-	int result = p->command->run(inv, err);
-
+	result = p->command->run(inv, err);
 	if (result == 0)
 		result = pipeline_commit(inv->pipeline, err);
 	fflush(stdout); /* warnings come last */
@@ -194,6 +194,7 @@ int main(int argc, char **argv)
 		message("%s (try 'stap2chakra %s%s--help')", err.text,
 			p.named ? p.command->name : "", p.named ? " " : "");
 	options_release(p.sets, ARRAY_SIZE(p.sets));
+	data_options_clear(&p.data);
 	naming_clear(&p.naming);
 	free(p.invocation.settings);
 	return result < 0 ? STATUS_FAILED : result;

@@ -17,7 +17,7 @@
 #define TIME_LIMIT_NS (1ULL << 62)
 
 struct trace_event {
-	bool complete, on_gpu, has_time;
+	bool complete, on_gpu, annotation, has_time;
 	uint32_t pid, tid; /* 0 unless they are numbers */
 	uint64_t time_ns, duration_ns;
 };
@@ -49,6 +49,8 @@ static uint32_t take_id(struct reader *r)
 	char *end;
 	guint64 id = g_ascii_strtoull(text, &end, 10);
 
+	if (*end == '.') /* after a trip through a data frame */
+		end += 1 + strspn(end + 1, "0");
 	return *end || id > UINT32_MAX ? 0 : id;
 }
 
@@ -92,6 +94,7 @@ static void read_member(struct reader *r, struct trace_event *ev)
 	} else if (split_key_is(json, "cat")) {
 		const char *category = take_unquoted(r);
 
+		ev->annotation = strcmp(category, "user_annotation") == 0;
 		ev->on_gpu = g_str_has_prefix(category, "gpu_") ||
 			     g_ascii_strcasecmp(category, "kernel") == 0 ||
 			     strcmp(category, "cuda_sync") == 0;
@@ -179,13 +182,23 @@ static void read_event(struct reader *r)
 	g_string_truncate(r->name, 0);
 	while (split_member(&r->json))
 		read_member(r, &ev);
-	if (r->json.failed || !ev.complete || !ev.has_time || ev.on_gpu || !ev.pid)
+	if (r->json.failed || !ev.complete || ev.on_gpu)
 		return;
+
+	bool chosen = choose(r, decode_name(r->name), &choice);
+
+	/* The profiler's own rows have words for their ids. */
+	if (!ev.has_time || !ev.pid || !ev.tid) {
+		if (chosen && (choice < 0 || ev.annotation))
+			split_fail(&r->json, "the span %s has no usable pid, tid or ts",
+				   r->name->str);
+		return;
+	}
 	if (!k->pid)
 		k->pid = ev.pid;
 	k->first_wall_ns = MIN(k->first_wall_ns, ev.time_ns);
 	k->last_wall_ns = MAX(k->last_wall_ns, ev.time_ns + ev.duration_ns);
-	if (choose(r, decode_name(r->name), &choice))
+	if (chosen)
 		add_span(r, &ev, choice);
 }
 

@@ -96,6 +96,8 @@ static void add_operation(struct table *t, const struct data_op *op, const struc
 		   g_str_has_prefix(op->name, KINETO_LOADER_PREFIX) ? "DataLoader" : op->name);
 	if (op->files > 1)
 		g_string_append_printf(name, " (%s files)", text_count(op->files).text);
+	if (op->writes && op->grouping == BY_PATH && op->io.errors)
+		g_string_append_printf(name, " (FAILED CALLS: %s)", text_count(op->io.errors).text);
 	if (op->unsure)
 		g_string_append(name, " (unsure)");
 	add_row(t, op, known, durable_word(op), name->str);

@@ -134,6 +134,20 @@ def test_o_sync_is_a_promise_and_o_direct_is_not(ops, mode, synced):
     assert ops(job, PT)[0]["synced"] is synced
 
 
+def test_a_checkpoint_that_ran_out_of_space_does_not_pass_for_whole(ops):
+    job = Job()
+    file = job.store("/a.pt")
+    job.call(job.trainer, "write", file, US, offset=8 * KIB, size=KIB, result=-28)
+    assert ops(job, PT)[0]["errors"] == 1 and "/a.pt (FAILED CALLS: 1)" in ops.stdout
+
+
+def test_a_hostile_name_stays_plain_text(ops):
+    job = Job()
+    job.store("/\x1b[2J\udcff\n.pt")
+    assert ops(job, PT)[0]["path"] == "/\x1b[2J\\xff\n.pt"
+    assert "\x1b" not in ops.stdout and r"yes      /\x1b[2J\xff\x0a.pt" in ops.stdout
+
+
 def test_a_sync_that_may_have_been_lost_is_not_denied(ops):
     job = Job()
     job.store("/a.pt", sync=False)

@@ -210,63 +210,72 @@ static void on_file_sync(struct by_path *b, const struct op *op)
 	take(b, t, op);
 }
 
-static bool apply_wide_sync(struct track *t, const struct op *op)
-{
-	if (op->call.call == CALL_SYNC || op->call.call == CALL_SYNCFS) {
-		if (op->call.call == CALL_SYNCFS && (!op->file || op->file->id.dev != t->file.dev))
-			return false;
-
-		bool data = file_sync_data(&t->sync, op);
-
-		return file_sync_names(&t->sync, op, UINT64_MAX) || data;
-	}
-
-	unsigned depth = t->sync.unsynced_names ? path_depth_below(t->path, op->file->path) : 0;
-
-	return depth && file_sync_names(&t->sync, op, 1ULL << MIN(depth - 1, 63));
-}
-
 /* A new file's name, too, is safe only once its directory has been synced. */
 static struct track *finish_new_file(struct by_path *b, const struct op *op)
 {
 	struct track *t = tracks_find(&b->tracks, &b->last_synced, 0);
 
-	if (!t || !op->file || op->call.result < 0 || t->sync.dirty || t->sync.renamed ||
-	    is_idle(t, op) || path_depth_below(t->path, op->file->path) != 1)
+	if (!t || op->call.result < 0 || t->sync.dirty || t->sync.renamed || is_idle(t, op) ||
+	    path_depth_below(t->path, op->file->path) != 1)
 		return NULL;
 	t->sync.durable_ns = MAX(t->sync.durable_ns, op->end_ns);
 	b->last_synced = (struct file_id){ 0 };
 	return t;
 }
 
-/* A sync of a directory or a file system serves many files. The call goes to the latest. */
-static void on_wide_sync(struct by_path *b, const struct op *op)
+/* One sync may serve many files. Its call goes to the latest, and to a checkpoint if it can. */
+static struct track *later(struct track *so_far, struct track *t)
 {
-	if (!call_promises_durability(op))
-		return;
+	return so_far && so_far->group && !t->group ? so_far : t;
+}
 
+static struct track *sync_directory(struct by_path *b, const struct op *op)
+{
+	struct track *latest = NULL;
+
+	list_each (node, &b->tracks.renamed) {
+		struct track *t = container_of(node, struct track, renamed);
+		unsigned depth = t->replaced ? 0 : path_depth_below(t->path, op->file->path);
+
+		if (depth && file_sync_names(&t->sync, op, 1ULL << MIN(depth - 1, 63)))
+			latest = later(latest, t);
+		if (t->replaced || !t->sync.unsynced_names)
+			list_remove(node);
+	}
+	return latest ? latest : finish_new_file(b, op);
+}
+
+static struct track *sync_file_systems(struct by_path *b, const struct op *op)
+{
 	g_autoptr(GPtrArray) written = tracks_written(&b->tracks);
 	struct track *latest = NULL;
 
 	for (guint i = 0; i < written->len; i++) {
 		struct track *t = written->pdata[i];
 
-		if (track_needs_sync(t) && apply_wide_sync(t, op))
-			latest = t;
+		if (!track_needs_sync(t) || (op->call.call == CALL_SYNCFS &&
+					     (!op->file || op->file->id.dev != t->file.dev)))
+			continue;
+
+		bool data = file_sync_data(&t->sync, op);
+
+		if (file_sync_names(&t->sync, op, UINT64_MAX) || data)
+			latest = later(latest, t);
 	}
-	if (!latest)
-		latest = finish_new_file(b, op);
-	if (latest)
-		take(b, latest, op);
+	return latest;
 }
 
 static void on_sync(struct by_path *b, const struct op *op)
 {
-	if (op->call.call == CALL_SYNC || op->call.call == CALL_SYNCFS ||
-	    (op->file && op->file->type == FILE_DIRECTORY))
-		on_wide_sync(b, op);
-	else if (op->file)
+	bool everything = op->call.call == CALL_SYNC || op->call.call == CALL_SYNCFS;
+	struct track *t = NULL;
+
+	if (!everything && op->file && op->file->type != FILE_DIRECTORY)
 		on_file_sync(b, op);
+	else if (call_promises_durability(op) && (everything || op->file))
+		t = everything ? sync_file_systems(b, op) : sync_directory(b, op);
+	if (t)
+		take(b, t, op);
 }
 
 /* Putting an old checkpoint aside is a rename too, but no part of its saving. */
@@ -281,6 +290,8 @@ static void rename_track(struct by_path *b, struct track *t, const char *path, u
 		t->end_ns = MAX(t->end_ns, op->start_ns);
 	}
 	tracks_name(&b->tracks, t, path, op->start_ns, saving);
+	if (saving && track_needs_sync(t))
+		list_move_last(&b->tracks.renamed, &t->renamed);
 }
 
 static void on_directory_rename(struct by_path *b, const struct op *op)

@@ -22,6 +22,7 @@ void tracks_init(struct tracks *all)
 {
 	for (size_t sort = 0; sort < TRACK_SORTS; sort++)
 		list_init(&all->lru[sort]);
+	list_init(&all->renamed);
 	all->directories = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
@@ -110,6 +111,7 @@ void tracks_retire(struct tracks *all, struct track *t)
 	map_remove(&all->by_file, &t->by_file);
 	map_remove(&all->by_path, &t->by_path);
 	unlist(all, t);
+	list_remove(&t->renamed);
 	g_free(t->path);
 	free(t);
 }

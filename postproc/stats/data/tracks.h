@@ -31,6 +31,7 @@ struct track {
 	struct map_node by_file, by_path;
 	struct list lru;
 	unsigned sort;
+	struct list renamed; /* while a rename of it is not synced */
 	uint64_t serial;
 	struct file_id file;
 	uint64_t reader; /* the process's serial; 0 if the track is of writes */
@@ -61,6 +62,7 @@ struct tracks {
 	struct map by_file, by_path;
 	struct list lru[TRACK_SORTS];
 	size_t counts[TRACK_SORTS];
+	struct list renamed;
 	GHashTable *directories;
 	uint64_t track_serial, group_serial;
 };

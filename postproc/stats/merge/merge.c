@@ -306,7 +306,7 @@ static void derive(struct merge *m)
 {
 	const GPtrArray *files = m->tables[TABLE_FILES].rows, *ops = m->tables[TABLE_DATA_OPS].rows;
 	const GPtrArray *sets = m->tables[TABLE_DATA_OP_TOTALS].rows;
-	const char *first = NULL;
+	const struct rank *first = NULL;
 
 	for (guint i = 0; i < files->len; i++) {
 		json_t *file = ((struct merged_row *)files->pdata[i])->value;
@@ -328,13 +328,13 @@ static void derive(struct merge *m)
 		json_object_set_new(set->value, "omitted", json_integer(left));
 	}
 	for (guint i = 0; i < m->ranks.rows->len; i++) {
-		const char *start = ((struct rank *)m->ranks.rows->pdata[i])->start_time;
+		const struct rank *rank = m->ranks.rows->pdata[i];
 
-		if (start && (!first || strcmp(start, first) < 0))
-			first = start;
+		if (rank->start_us && (!first || rank->start_us < first->start_us))
+			first = rank;
 	}
 	json_object_set_new(json_object_get(m->head, "capture"), "start_time",
-			    first ? json_string(first) : json_null());
+			    first ? json_string(first->start_time) : json_null());
 }
 
 int merge_finish(struct merge *m, struct error *err)
