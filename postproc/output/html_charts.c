@@ -148,7 +148,7 @@ void html_timeline(struct json_writer *w, const struct timeline *t)
 	if (t->calls.count)
 		write_track(w, t, &t->calls, "Calls");
 	jw_array_end(w);
-	jw_uint(w, "devices_omitted", t->devices->len - shown);
+	jw_uint(w, "devices_omitted", t->devices->len - shown + g_hash_table_size(t->untracked));
 }
 
 static void label_flow_node(GString *out, const struct flow_node *node)

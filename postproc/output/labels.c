@@ -185,7 +185,7 @@ void label_root_ahead(GString *out, const struct tree *tree)
 {
 	label_name(out, tree->ahead_device->name);
 	g_string_append_printf(out, " already had %s in ", text_bytes(tree->ahead_bytes).text);
-	label_count(out, tree->ahead_count, "request");
+	label_count(out, tree->ahead_count, "bio");
 	g_string_append(out, " of others, most of it from ");
 	label_process(out, tree->ahead.comm, tree->ahead.pid);
 }

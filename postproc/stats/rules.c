@@ -210,7 +210,11 @@ static bool small_reads(struct finding *f, const struct totals *totals)
 
 static bool small_writes(struct finding *f, const struct totals *totals)
 {
-	return small_requests(f, IO_WRITE, totals) &&
+	const struct traffic *writes = &f->tally->traffic[IO_WRITE];
+	uint64_t half = writes->small_requests.count / 2;
+	bool is_log = f->tally->syncs.count > half && writes->scattered < half;
+
+	return small_requests(f, IO_WRITE, totals) && !is_log &&
 	       !holds(FINDING_WRITE_AMPLIFICATION, f, totals) &&
 	       !holds(FINDING_SYNC_JOURNAL, f, totals) && !holds(FINDING_SYNC_FLUSH, f, totals);
 }

@@ -14,6 +14,7 @@
 
 /* Doubling makes 1 ms of it, and later nearly a second. */
 #define FIRST_COLUMN_NS 15625U
+#define DEVICE_LIMIT 512U /* a track takes 200 KB */
 
 static void clear_track(struct track *track)
 {
@@ -36,6 +37,7 @@ struct timeline *timeline_new(const struct source *source)
 	t->origin_ns = source->filter ? filter_settings(source->filter)->from_ns : 0;
 	t->column_ns = FIRST_COLUMN_NS;
 	t->devices = g_ptr_array_new_with_free_func(free_track);
+	t->untracked = g_hash_table_new(NULL, NULL);
 	return t;
 }
 
@@ -132,6 +134,12 @@ static void add_request(struct timeline *t, const struct op *op, size_t column)
 	uint64_t bytes = block->op <= BLOCK_WRITE ? block->done_bytes : 0;
 	size_t series = MIN(block->op, TIMELINE_SERIES - 1);
 
+	if (block->bottom)
+		count(&t->disks, column, series, bytes, op->end_ns - op->start_ns);
+	if (index >= DEVICE_LIMIT) {
+		g_hash_table_add(t->untracked, (void *)block->device);
+		return;
+	}
 	if (index >= t->devices->len)
 		g_ptr_array_set_size(t->devices, index + 1);
 	if (!t->devices->pdata[index])
@@ -141,8 +149,6 @@ static void add_request(struct timeline *t, const struct op *op, size_t column)
 
 	track->device = block->device;
 	count(track, column, series, bytes, op->end_ns - op->start_ns);
-	if (block->bottom)
-		count(&t->disks, column, series, bytes, op->end_ns - op->start_ns);
 	if (bytes)
 		sample(track, (struct point){ op->end_ns, block->sector * SECTOR_BYTES, bytes, 0,
 					      block->op == BLOCK_WRITE });
@@ -218,5 +224,6 @@ void timeline_free(struct timeline *t)
 	clear_track(&t->calls);
 	clear_track(&t->disks);
 	g_ptr_array_unref(t->devices);
+	g_hash_table_unref(t->untracked);
 	free(t);
 }

@@ -51,8 +51,9 @@ struct timeline {
 	size_t column_count;
 	bool unsure[TIMELINE_COLUMNS]; /* records were lost */
 	struct track calls;
-	struct track disks; /* the bottom devices; it has no points */
-	GPtrArray *devices; /* of struct track; at the end, the busiest first and none NULL */
+	struct track disks;    /* the bottom devices; it has no points */
+	GPtrArray *devices;    /* of struct track; at the end, the busiest first and none NULL */
+	GHashTable *untracked; /* the devices that came too late for a track of their own */
 	const struct source *source;
 };
 

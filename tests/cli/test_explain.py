@@ -93,7 +93,7 @@ def test_io_of_another_process_is_marked(s, explain):
 def test_the_process_ahead_in_the_queue_is_named(s, explain):
     s.request(s.now, 5 * MS, s.process("backup"), s.file("/bulk"), 0, MIB, cached=False)
     s.direct(s.app, "pread64", s.data, 0, wait=6 * MS)
-    assert "sda already had 1.00 MiB in 1 request of others, most of it from backup" in explain(s)
+    assert "sda already had 1.00 MiB in 1 bio of others, most of it from backup" in explain(s)
 
 
 def test_a_little_io_ahead_in_the_queue_is_not_blamed(s, explain):

@@ -204,6 +204,11 @@ def test_small_request_thresholds(s, found, call, word, count, size, expected):
     ] * expected
 
 
+def test_a_log_whose_syncs_wait_only_for_data_is_healthy(s, kinds):
+    s.commits(300, data=MS)
+    assert kinds(s) == []
+
+
 def test_small_sequential_requests_get_other_advice(s, found):
     for i in range(300):
         s.direct(s.app, "pread64", s.data, i * PAGE)

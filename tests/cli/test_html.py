@@ -90,6 +90,17 @@ def test_a_request_lies_in_the_column_of_its_end_however_often_columns_merge(pag
     assert data["sources"][0]["series"][0]["counts"] == expected and len(expected) > 100
 
 
+def test_devices_beyond_the_limit_still_count_towards_all_disks(page):
+    s = Scene()
+    app = s.process("app")
+    for minor in range(600):
+        s.capture.request(MS, 2 * MS, app, sector=8, size=PAGE, disk=dev(8, minor))
+    data = data_of(page(s))
+    disks = data["sources"][-1]
+    assert (disks["name"], sum(disks["series"][0]["counts"])) == ("All disks", 600)
+    assert data["devices_omitted"] == 592
+
+
 def links_of(page):
     flow = data_of(page)["flow"]
     labels = [node["label"] for node in flow["nodes"]]
