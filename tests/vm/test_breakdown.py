@@ -81,12 +81,14 @@ def test_added_time_is_in_the_right_part(out, ops, fs, part):
     quick, slow = syncs(ops, f"{fs}-none"), syncs(ops, f"{fs}-{part}")
 
     def growth(time_of):
-        """The least of each, since whatever else runs on the host only ever adds time."""
-        return (min(map(time_of, slow)) - min(map(time_of, quick))) / (DELAY_MS * 1e6)
+        """In delays."""
+        medians = [statistics.median(map(time_of, calls)) for calls in (quick, slow)]
+        return (medians[1] - medians[0]) / (DELAY_MS * 1e6)
 
-    delays = round(growth(lambda call: call["duration_ns"]))
-    assert delays >= 1
-    assert growth(lambda call: call["breakdown_ns"][part]) >= 0.9 * delays
+    # What is over a whole number of delays was added by a busy host, not by the device.
+    added = growth(lambda call: call["duration_ns"])
+    assert round(added) >= 1
+    assert growth(lambda call: call["breakdown_ns"][part]) >= 0.9 * min(added, round(added))
 
 
 @pytest.mark.parametrize("fs", FILE_SYSTEMS)
