@@ -19,6 +19,9 @@ enum {
 	REC_RANGE,
 	REC_TEXT,
 	REC_FIRST_TIMED = 16,
+	REC_FIRST_BLOCK = 64,
+	REC_FIRST_SHORT = 96, /* the block kinds again, without the fields that have not changed */
+	REC_LAST_SHORT = 106,
 };
 
 /* A record's body. After a field that overruns it, at is past end. */
@@ -240,13 +243,16 @@ static inline bool decode_block(struct record_cursor *c, struct fields *f, struc
 	struct block_event *b = &d->event.block;
 	uint64_t value;
 
-	b->sector = c->sector += (uint64_t)get_signed(f);
-
-	uint64_t sectors = get(f);
-
+	if (c->kind < REC_FIRST_SHORT) {
+		c->sector += (uint64_t)get_signed(f);
+		value = get(f);
+		c->size_bytes = MIN(value, MAX_SECTORS) * SECTOR_BYTES;
+		c->opf = get(f);
+	}
 	b->dev = c->disk;
-	b->size_bytes = MIN(sectors, MAX_SECTORS) * SECTOR_BYTES;
-	b->opf = get(f);
+	b->sector = c->sector;
+	b->size_bytes = c->size_bytes;
+	b->opf = c->opf;
 	b->id = get(f);
 	switch (d->event.kind) {
 	case EVENT_BIO_QUEUE:
@@ -350,7 +356,7 @@ enum {
 };
 
 /* By record kind. An unknown kind has the event 0, which no CPU's record has. */
-static const struct {
+static const struct meaning {
 	uint8_t event, context, layer;
 } kinds[256] = {
 	[19] = { EVENT_THREAD, WITH_TASK, 0 },
@@ -384,21 +390,29 @@ static const struct {
 	[83] = { EVENT_LOG_FORCE, WITH_TASK, LAYER_JOURNAL },
 };
 
+static inline const struct meaning *meaning_of(unsigned kind)
+{
+	bool is_short = kind >= REC_FIRST_SHORT && kind <= REC_LAST_SHORT;
+
+	return &kinds[is_short ? kind - REC_FIRST_SHORT + REC_FIRST_BLOCK : kind];
+}
+
 bool record_decode(struct record_cursor *c, struct decoded *out)
 {
 	static const struct event blank;
+	const struct meaning *meaning = meaning_of(c->kind);
 	struct fields f = { c->fields, c->at };
 	struct event *ev = &out->event;
 	bool known;
 
 	*ev = blank;
 	out->text_bytes = 0;
-	ev->kind = kinds[c->kind].event;
-	if (kinds[c->kind].context & WITH_TASK) {
+	ev->kind = meaning->event;
+	if (meaning->context & WITH_TASK) {
 		ev->tid = c->tid;
 		ev->pid = c->pid;
 	}
-	if (kinds[c->kind].context & WITH_FILE) {
+	if (meaning->context & WITH_FILE) {
 		ev->file_type = c->file_type;
 		ev->file = c->file;
 	}
@@ -409,7 +423,7 @@ bool record_decode(struct record_cursor *c, struct decoded *out)
 	else if (ev->kind == EVENT_PAGE)
 		known = decode_page(&f, ev);
 	else
-		known = kinds[c->kind].event && decode_other(c, &f, out);
+		known = meaning->event && decode_other(c, &f, out);
 	if (f.at > f.end)
 		c->loss->damaged_bytes += MAX(f.end - c->fields, 1);
 	else if (!known)
@@ -489,7 +503,7 @@ struct frame_survey record_survey(const struct frame *frame)
 	for (unsigned kind; (kind = next_record(&c, &f)) != REC_PADDING; survey.records++) {
 		if (kind >= REC_FIRST_TIMED)
 			survey.last_ns += get(&f);
-		survey.layers |= kinds[kind].layer;
+		survey.layers |= meaning_of(kind)->layer;
 	}
 	return survey;
 }

@@ -23,7 +23,8 @@ struct record_cursor {
 	enum file_type file_type;
 	struct file_id file;
 	uint32_t disk;
-	uint64_t sector;
+	uint64_t sector; /* of the last block record, as the next two are */
+	uint32_t size_bytes, opf;
 };
 
 /* An event, and what it points to. */

@@ -6,8 +6,9 @@ import re
 import subprocess
 
 import pytest
-from lib.capture import Capture, File, Kind, Task
+from lib.capture import Capture, File, Kind, Task, join
 from lib.conversion import convert, events, run
+from lib.workload import every_kind
 from vm.harness.cache import CHECKOUT
 
 PATH = CHECKOUT / "man/iotrace-capture.5"
@@ -34,6 +35,19 @@ def test_the_worked_example_decodes_as_its_notes_say():
 def test_every_kind_of_record_has_its_row():
     rows = re.findall(r"^(\d+)\t([A-Z_]+)\t", PAGE, re.MULTILINE)
     assert [(int(number), name) for number, name in rows] == [(kind, kind.name) for kind in Kind]
+
+
+def test_a_short_block_record_repeats_the_last_sector_size_and_opf():
+    header, frame, *rest = every_kind().frames()
+    # RQ_GET in short with id 1; BIO_QUEUE at sector 5, of 8 sectors, writing; RQ_COMPLETE in short.
+    frame.body = bytes([100, 2, 1, 1, 64, 5, 1, 10, 8, 1, 2, 105, 4, 1, 3, 0, 5])
+    found = events("-", input=join([header, frame, *rest]))
+    assert [(e["event"], e["id"], e["sector"], e["size"], e["opf"]) for e in found] == [
+        ("rq_get", 1, 0, 0, 0),
+        ("bio_queue", 2, 5, 4096, 1),
+        ("rq_complete", 3, 5, 4096, 1),
+    ]
+    assert found[2]["error"] == 5
 
 
 def values(title):

@@ -25,6 +25,7 @@ from pathlib import Path
 
 MAGIC = b"\x89IOT"
 CONTROL = 0xFFFFFFFF
+SHORT = 32  # added to the kind of a block record that repeats the sector, size and opf
 MASK64 = (1 << 64) - 1
 
 CALLS = """unknown open openat openat2 creat close read write pread64 pwrite64 readv writev preadv
@@ -190,6 +191,7 @@ class _Context:
     file: File | None = None
     disk: int = 0
     sector: int = 0
+    size_and_opf: Sequence[Field] = (0, 0)
 
     def use_file(self, file: File | None) -> Iterator[bytes]:
         if file != self.file:
@@ -211,10 +213,13 @@ class _Context:
             yield encode(Kind.DISK, r.disk)
         lead = [r.time - self.time] if r.kind >= Kind.HEADER else []
         self.time = r.time
-        if r.sector is not None:
+        kind, fields = r.kind, r.fields
+        if r.sector == self.sector and fields[:2] == self.size_and_opf:
+            kind, fields = kind + SHORT, fields[2:]
+        elif r.sector is not None:
             lead.append(zigzag(r.sector - self.sector))
-            self.sector = r.sector
-        yield encode(r.kind, *lead, *r.fields)
+            self.sector, self.size_and_opf = r.sector, fields[:2]
+        yield encode(kind, *lead, *fields)
         for start in range(0, len(r.text), 255):
             piece = r.text[start : start + 255]
             yield bytes([Kind.TEXT, len(piece)]) + piece
