@@ -206,11 +206,7 @@ static const char *step_colour(const struct step *step)
 {
 	if (step->error)
 		return "failed";
-	if (step->kind == STEP_PAGES)
-		return "page";
-	if (step->block_op == BLOCK_FLUSH || (step->opf & OPF_PREFLUSH))
-		return part_name(PART_FLUSH);
-	return part_name(step->io_class == CLASS_JOURNAL ? PART_JOURNAL : PART_DATA);
+	return step->kind == STEP_PAGES ? "page" : part_name(step_part(step));
 }
 
 static void write_line(struct json_writer *w, const struct line *line, const struct step *root)
@@ -236,14 +232,11 @@ static void write_line(struct json_writer *w, const struct line *line, const str
 static void write_tree(struct json_writer *w, const struct tree *tree)
 {
 	const struct step *root = tree_root(tree);
-	const uint64_t request_parts_ns[PART_COUNT] = {
-		[PART_QUEUED] = root->issue_ns - root->start_ns,
-		[PART_DATA] = root->block_op == BLOCK_FLUSH ? 0 : root->end_ns - root->issue_ns,
-		[PART_FLUSH] = root->block_op == BLOCK_FLUSH ? root->end_ns - root->issue_ns : 0,
-	};
+	uint64_t request_parts_ns[PART_COUNT] = { [PART_QUEUED] = root->issue_ns - root->start_ns };
 	g_autoptr(GArray) lines = outline_make(tree, STEP_LIMIT);
 	g_autoptr(GString) text = g_string_new(NULL);
 
+	request_parts_ns[step_part(root)] = root->end_ns - root->issue_ns;
 	jw_object(w, NULL);
 	jw_uint(w, "id", tree->id);
 	label_root(text, tree);

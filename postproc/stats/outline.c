@@ -26,6 +26,29 @@ static uint64_t own_weight(const struct step *step, const struct step *root)
 	return MAX(MIN(step->end_ns, root->end_ns), from_ns) - from_ns + 1;
 }
 
+/* However much data a sync wrote, its longest commit and its longest flush are shown. */
+static void weigh(struct entry *entries, size_t count)
+{
+	struct entry *longest[PART_COUNT] = { NULL };
+
+	for (struct entry *e = entries + 1; e < entries + count; e++) {
+		struct entry **rival = &longest[step_part(e->step)];
+
+		e->weight = own_weight(e->step, entries->step);
+		if (e->weight > (*rival ? (*rival)->weight : 1))
+			*rival = e;
+	}
+	for (enum part part = PART_FLUSH; part <= PART_JOURNAL; part++) {
+		if (longest[part])
+			longest[part]->weight = UINT64_MAX;
+	}
+	for (struct entry *e = entries + count - 1; e > entries; e--) {
+		struct entry *parent = &entries[e->step->parent->index];
+
+		parent->weight = MAX(parent->weight, e->weight);
+	}
+}
+
 /* A parent sorts before its children, so the first of this order always form a tree. */
 static int heavier_first(const void *a, const void *b)
 {
@@ -90,17 +113,11 @@ GArray *outline_make(const struct tree *tree, size_t step_count)
 	struct entry **order = xcalloc(count, sizeof(*order));
 	GArray *lines = g_array_new(FALSE, FALSE, sizeof(struct line));
 
-	for (size_t i = count; i--;) {
-		struct entry *e = order[i] = &entries[i];
-
-		e->step = tree->steps->pdata[i];
-		e->weight = MAX(e->weight, own_weight(e->step, tree_root(tree)));
-		if (e->step->parent) {
-			struct entry *parent = &entries[e->step->parent->index];
-
-			parent->weight = MAX(parent->weight, e->weight);
-		}
+	for (size_t i = 0; i < count; i++) {
+		entries[i].step = tree->steps->pdata[i];
+		order[i] = &entries[i];
 	}
+	weigh(entries, count);
 	qsort(order, count, sizeof(*order), heavier_first);
 	for (size_t i = 0; i < shown; i++)
 		order[i]->shown = order[i];

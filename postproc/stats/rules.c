@@ -174,6 +174,17 @@ static bool cache_misses(struct finding *f, const struct totals *totals)
 	return misses->count >= PATTERN_CALLS && !reads_are_inflated(f, totals);
 }
 
+/* Commits that make syncs slow also make bytes. The bytes are the symptom, and rank second. */
+static uint64_t sync_cost(const struct finding *f, const struct totals *totals)
+{
+	struct finding sync;
+
+	if (rules_apply(FINDING_SYNC_JOURNAL, f->tally, totals, &sync) ||
+	    rules_apply(FINDING_SYNC_FLUSH, f->tally, totals, &sync))
+		return sync.cost_ns;
+	return UINT64_MAX;
+}
+
 static bool write_amplification(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
@@ -189,6 +200,8 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	f->moved_bytes = own_bytes + t->overhead.bytes;
 	f->cost_ns = own_wait(t->overhead.ns + excess_time(own_ns, own_bytes, f->asked_bytes), f,
 			      totals);
+	if (t->overhead.bytes > own_bytes)
+		f->cost_ns = MIN(f->cost_ns, sync_cost(f, totals));
 	return is_amplified(f);
 }
 

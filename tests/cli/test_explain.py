@@ -178,11 +178,11 @@ def long_sync(s, requests, slow):
         took = 50 * US if i == slow else US
         s.request(at, took, s.app, s.data, i * PAGE, PAGE, opf=Opf.WRITE | Opf.SYNC)
         at += took
-    s.capture.flush(at, at + MS, s.app)
+    s.capture.flush(at, at + US // 2, s.app)
     s.call(s.app, "fsync", s.data, at + MS + US - s.now)
 
 
-def test_a_large_tree_shows_its_longest_steps_and_counts_the_rest(s, explain):
+def test_a_large_tree_shows_its_longest_steps_and_its_flush_and_counts_the_rest(s, explain):
     long_sync(s, 300, slow=200)
     assert steps(explain(s, "--steps", 2)) == [
         f"|- sda write 4.00 KiB, sector {25165824 + 200 * 8} [exact]",

@@ -186,6 +186,13 @@ def test_a_journal_that_outweighs_the_data_is_amplification(s, found):
     assert f.cost == "40.0 ms"  # the commits; all of the data was asked for
 
 
+def test_slow_commits_outrank_the_bytes_that_they_write(s, kinds):
+    for i in range(20):
+        s.write(s.app, s.data, i * PAGE, 100)
+        s.fsync(s.app, s.data, offset=i * PAGE, data=MS, journal=2 * MS, commit_bytes=15 * PAGE)
+    assert kinds(s) == ["sync-journal", "write-amplification"]
+
+
 def test_pages_that_were_dirty_before_the_capture_are_not_amplification(s, kinds):
     s.write(s.app, s.data, 0)
     s.fsync(s.app, s.data, size=64 * MIB, data=100 * MS)

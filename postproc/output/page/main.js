@@ -69,7 +69,7 @@ function findingsSection(data) {
 
   return section(
       "Findings", omitted(data.findings_omitted, "findings"),
-      data.findings.length ? data.findings.map(findingCard) : none,
+      data.findings.length ? html("div", {class: "pair"}, data.findings.map(findingCard)) : none,
       data.unchecked && aside(data.unchecked), Object.keys(data.parts).length ? split : null);
 }
 

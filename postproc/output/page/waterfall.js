@@ -53,20 +53,20 @@ function stepRow(step, duration) {
   return withTip(row, () => `${step.label}\n${step.notes}`);
 }
 
-function waterfall(call, longest) {
-  const bar = partsBar(call.parts);
+function waterfall(call) {
   const title = html("span", {title: call.title}, call.title);
 
-  bar.style.width = Math.max(100 * call.duration_ns / longest, 1) + "%";
   return html(
       "details", {id: "call-" + call.id, "data-chart": "waterfall"},
-      html("summary", {}, title, html("span", {}, format.ns(call.duration_ns)), bar),
+      html(
+          "summary", {}, title, html("span", {}, format.ns(call.duration_ns)),
+          partsBar(call.parts)),
       html("div", {class: "legend"}, call.facts), partsLegend(call.parts),
       call.steps.map(step => stepRow(step, call.duration_ns)));
 }
 
 function waterfalls(calls) {
-  const all = calls.map(call => waterfall(call, calls[0].duration_ns || 1));
+  const all = calls.map(waterfall);
 
   all[0].open = true;
   return html("div", {class: "card"}, all);
