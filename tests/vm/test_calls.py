@@ -17,6 +17,7 @@ SCRIPT = """
     mkdir lower upper work merged
     echo old >lower/copied
     mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay merged
+    echo 0 >/proc/sys/vm/dirty_writeback_centisecs
     head -c 65536 /dev/zero >unopened
 
     trace_start $OUT/run.iot
