@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/pool.h"
 #include "input/heap.h"
 #include "input/names.h"
 #include "stats/loss.h"
@@ -31,6 +32,7 @@ struct astra {
 	const struct source *source;
 	enum astra_variant variant;
 	struct heap held;
+	struct pool calls;
 	uint64_t reached_ns;
 };
 
@@ -54,10 +56,8 @@ static void begin_link(struct astra *a, const char *name, ChakraProtoMsg__NodeTy
 	et_bool(a->w, "is_cpu_op", true);
 }
 
-static void write_first_held(struct astra *a)
+static void write_take(struct astra *a, struct link_call *c)
 {
-	struct link_call *c = heap_pop(&a->held);
-
 	if (et_node_count(a->w) && c->start_ns / 1000 > a->reached_ns / 1000) {
 		begin_link(a, "gap", NODE_TYPE(COMP_NODE), a->reached_ns, c->start_ns);
 		et_end(a->w);
@@ -72,10 +72,12 @@ static void write_first_held(struct astra *a)
 		et_uint(a->w, "tensor_size", c->bytes);
 	et_uint(a->w, "os_tid", c->tid);
 	if (c->path)
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the heap to give a call
+		 * twice */
 		et_text(a->w, "path", c->path);
 	et_end(a->w);
 	g_free(c->path);
-	free(c);
+	pool_put(&a->calls, c);
 }
 
 /* Faster storage does nothing for a hit, unless it was readahead that brought the bytes. */
@@ -98,7 +100,7 @@ static void on_op(void *context, const struct op *op)
 		return;
 
 	const struct op_call *call = &op->call;
-	struct link_call *c = xmalloc(sizeof(*c));
+	struct link_call *c = pool_get(&a->calls, sizeof(*c));
 
 	*c = (struct link_call){
 		.call = call->call,
@@ -116,7 +118,7 @@ static void on_op(void *context, const struct op *op)
 		c->charged_ns = call->breakdown_ns[PART_DATA] + call->breakdown_ns[PART_QUEUED];
 	heap_push(&a->held, op->start_ns, op->self->id, c);
 	if (a->held.count > HELD_CALLS)
-		write_first_held(a);
+		write_take(a, heap_pop(&a->held));
 }
 
 /* ASTRA-sim's statistics know no METADATA_NODE, so the last word is a node that takes no time. */
@@ -126,7 +128,7 @@ static void finish(void *context)
 	struct loss loss = loss_so_far(a->source);
 
 	while (a->held.count)
-		write_first_held(a);
+		write_take(a, heap_pop(&a->held));
 	if (loss_complete(&loss) && et_node_count(a->w))
 		return;
 	begin_link(a, loss_complete(&loss) ? "no_operations" : "loss", NODE_TYPE(COMP_NODE),
@@ -152,6 +154,7 @@ void astra_free(struct astra *a)
 		g_free(c->path);
 		free(c);
 	}
+	pool_clear(&a->calls);
 	free(a->held.entries);
 	free(a);
 }

@@ -153,8 +153,8 @@ static void find_cycles(struct et_edges *g, struct et_verdict *v)
 	struct frame {
 		uint32_t place, edge;
 	};
-	g_autofree uint8_t *state = g_malloc0(g->count + 1);
-	g_autofree struct frame *stack = g_new(struct frame, g->count + 1);
+	uint8_t *state = xcalloc(g->count + 1, 1);
+	struct frame *stack = xcalloc(g->count + 1, sizeof(*stack));
 
 	for (size_t root = 0; root < g->count; root++) {
 		size_t depth = state[root] == UNSEEN;
@@ -181,12 +181,14 @@ static void find_cycles(struct et_edges *g, struct et_verdict *v)
 					       node->id, node_at(g, target)->id);
 		}
 	}
+	free(stack);
+	free(state);
 }
 
 /* Counts the nodes that have no edge, or for each node those whose latest edge is to it. */
 static void check_width(struct et_edges *g, struct et_verdict *v)
 {
-	g_autofree uint32_t *released = g_new0(uint32_t, g->count + 1);
+	uint32_t *released = xcalloc(g->count + 1, sizeof(*released));
 	uint32_t most = 0;
 
 	for (size_t place = 0; place < g->count; place++) {
@@ -199,6 +201,7 @@ static void check_width(struct et_edges *g, struct et_verdict *v)
 		released[latest]++;
 		most = MAX(most, released[latest]);
 	}
+	free(released);
 	if (most > MANY_READY)
 		et_verdict_add(v, RULE_ASTRA_WIDE, "%" PRIu32 " of them", most);
 }

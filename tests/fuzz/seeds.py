@@ -94,7 +94,8 @@ def et() -> Iterator[bytes]:
 def kineto() -> Iterator[bytes]:
     job = small_job()
     job.capture.write(Path("job.iot"))
-    newer = {"distributedInfo": {"rank": 3}, **job.profile(base=job.capture.start_wall)}
+    newer = job.profile(base=job.capture.start_wall)
+    newer["distributedInfo"] = {"rank": 3}
     newer["traceEvents"][0].update(ts=1000.125, dur=1.2e-5, tid="100")
     newer["traceEvents"][1].update(name="sa\u00efve\n_model")
     for profile in job.profile(), newer, job.profile()["traceEvents"]:

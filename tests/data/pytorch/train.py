@@ -29,10 +29,10 @@ def sync(path: Path) -> None:
 
 
 def train(root: Path) -> None:
-    import torch
-    from torch.profiler import ProfilerActivity, profile, record_function
+    import torch  # type: ignore[import]
+    from torch.profiler import ProfilerActivity, profile, record_function  # type: ignore[import]
 
-    class Samples(torch.utils.data.Dataset):
+    class Samples(torch.utils.data.Dataset):  # type: ignore[misc]
         def __len__(self) -> int:
             return SAMPLES
 
