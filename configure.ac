@@ -14,6 +14,7 @@ AC_ARG_ENABLE([werror],
 	[AS_HELP_STRING([--enable-werror], [treat the compiler's warnings as errors])],
 	[], [enable_werror=no])
 
+default_cflags=${CFLAGS-yes}
 AC_PROG_CC
 AC_SUBST([ARFLAGS], [cr])
 AM_PROG_AR
@@ -34,6 +35,24 @@ AS_IF([test "$enable_postproc" = yes], [
 WARN_CFLAGS="-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla"
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
+
+dnl TRY_CFLAG(FLAG, [IF-NOT]): keeps the flag if a program built through an archive links with it.
+AC_DEFUN([TRY_CFLAG], [
+	AC_MSG_CHECKING([whether $1 works])
+	echo 'int main(void) { return 0; }' >conftest.c
+	AS_IF([{ $CC $CFLAGS $1 -Werror -c conftest.c && $AR cr conftest.a conftest.$OBJEXT &&
+		$RANLIB conftest.a && $CC $CFLAGS $1 -Werror $LDFLAGS -o conftest.out conftest.a
+		} >&AS_MESSAGE_LOG_FD 2>&1],
+		[AC_MSG_RESULT([yes]); CFLAGS="$CFLAGS $1"], [AC_MSG_RESULT([no]); $2])
+	rm -f conftest.*
+])
+
+dnl An event passes through many small functions in many files, and several structures are cleared
+dnl for each. Inlining across files, and keeping x86's slow "rep stos" out, save about a fifth.
+AS_IF([test "$enable_postproc" = yes && test "$default_cflags" = yes], [
+	TRY_CFLAG([-flto=auto], [TRY_CFLAG([-flto])])
+	TRY_CFLAG([-mstringop-strategy=libcall])
+])
 
 AM_CONDITIONAL([POSTPROC], [test "$enable_postproc" = yes])
 AM_CONDITIONAL([CMOCKA], [test "$have_cmocka" = yes])
