@@ -16,8 +16,13 @@ static int by_start(const void *left, const void *right)
 
 void spans_sort(struct span *spans, uint32_t count)
 {
-	if (count > 1)
-		qsort(spans, count, sizeof(*spans), by_start);
+	/* A call that waited for one bio has a few, nearly always in order already. */
+	for (uint32_t i = 1; i < count; i++) {
+		if (spans[i - 1].extent.start > spans[i].extent.start) {
+			qsort(spans, count, sizeof(*spans), by_start);
+			return;
+		}
+	}
 }
 
 uint64_t spans_cover(const struct span *spans, uint32_t count, unsigned first, unsigned last,
@@ -41,9 +46,13 @@ void spans_break_down(const struct span *spans, uint32_t count, struct extent ti
 		      uint64_t breakdown_ns[PART_COUNT])
 {
 	uint64_t before = 0;
+	unsigned kinds = 0;
 
+	for (uint32_t i = 0; i < count; i++)
+		kinds |= 1U << spans[i].kind;
 	for (unsigned part = 0; part < PART_OTHER; part++) {
-		uint64_t covered = spans_cover(spans, count, 0, part, time);
+		uint64_t covered =
+			kinds >> part & 1 ? spans_cover(spans, count, 0, part, time) : before;
 
 		breakdown_ns[part] = covered - before;
 		before = covered;

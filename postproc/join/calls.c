@@ -114,6 +114,8 @@ static struct call_state *new_call(struct join *j, const struct thread *thread,
 
 	call->ref = ref_new(j);
 	call->ref->call = call->first = call;
+	call->spans = vec_over(call->first_spans);
+	call->waits = vec_over(call->first_waits);
 	call->op.kind = OP_CALL;
 	call->op.start_ns = j->now_ns;
 	call->op.unsure = join_lost_since(j, j->now_ns);

@@ -32,6 +32,8 @@ struct call_state {
 	struct vec spans; /* struct span */
 	struct vec waits; /* struct op_wait */
 	struct runs runs;
+	struct span first_spans[4];
+	struct op_wait first_waits[1];
 };
 
 struct calls {
