@@ -96,31 +96,7 @@ static inline uint8_t *put_nonzero(uint8_t *at, unsigned field, uint64_t value)
 
 static inline uint8_t *put_text(uint8_t *at, unsigned field, const char *text, size_t length)
 {
-	at = put_varint(put_varint(at, field << 3 | 2), length);
-	/* Most are single words, for which two moves that overlap beat a call. */
-	if (length >= 8 && length <= 16) {
-		memcpy(at, text, 8);
-		memcpy(at + length - 8, text + length - 8, 8);
-	} else if (length >= 4 && length < 8) {
-		memcpy(at, text, 4);
-		memcpy(at + length - 4, text + length - 4, 4);
-	} else {
-		memcpy(at, text, length);
-	}
-	return at + length;
-}
-
-/* Makes *text valid UTF-8 and returns its length, in one pass if it is plain ASCII. */
-static inline size_t clean_text(struct et_writer *w, const char **text)
-{
-	const char *at = *text;
-
-	while ((signed char)*at > 0 && *at != '\\')
-		at++;
-	if (!*at)
-		return at - *text;
-	*text = text_utf8(w->scratch, *text);
-	return strlen(*text);
+	return mempcpy(put_varint(put_varint(at, field << 3 | 2), length), text, length);
 }
 
 /* Returns where the body starts, after one byte that is kept for its length. */
@@ -218,6 +194,8 @@ struct et_writer *et_new(FILE *out, const struct capture_info *info, int64_t ran
 void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType type,
 	      uint64_t start_ns, uint64_t duration_ns)
 {
+	name = text_utf8(w->scratch, name);
+
 	/* Both ends are rounded down, so that adjacent nodes add up. */
 	uint64_t duration_us = (start_ns % 1000 + duration_ns) / 1000;
 
@@ -225,7 +203,7 @@ void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType ty
 	if (!duration_us && type == CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE)
 		duration_us = 1;
 
-	size_t length = clean_text(w, &name);
+	size_t length = strlen(name);
 	uint8_t *at = room(w, length) + 2; /* most nodes' lengths take two bytes */
 
 	w->node_offset = at - w->buffer;
@@ -302,7 +280,9 @@ void et_bool(struct et_writer *w, const char *name, bool value)
 
 void et_text(struct et_writer *w, const char *name, const char *text)
 {
-	size_t name_length = strlen(name), length = clean_text(w, &text);
+	text = text_utf8(w->scratch, text);
+
+	size_t name_length = strlen(name), length = strlen(text);
 	uint8_t *body = open_message(room(w, name_length + length), NODE_ATTR);
 	uint8_t *at = put_text(body, ATTR_NAME, name, name_length);
 
@@ -330,8 +310,8 @@ static inline void close_storage(struct et_writer *w, struct storage storage, ui
 
 void et_fs(struct et_writer *w, const ChakraProtoMsg__FsOp *fs)
 {
-	const char *path = fs->pathname ? fs->pathname : "";
-	size_t length = clean_text(w, &path);
+	const char *path = text_utf8(w->scratch, fs->pathname ? fs->pathname : "");
+	size_t length = strlen(path);
 	struct storage storage = open_storage(
 		w, length, CHAKRA_PROTO_MSG__STORAGE_LEVEL__STORAGE_LEVEL_FS, STORAGE_FS);
 	uint8_t *at = put_nonzero(storage.detail, 1, fs->op);
@@ -356,8 +336,8 @@ void et_page(struct et_writer *w, const ChakraProtoMsg__PageOp *page)
 
 void et_block(struct et_writer *w, const ChakraProtoMsg__BlockOp *block)
 {
-	const char *device = block->device;
-	size_t length = clean_text(w, &device);
+	const char *device = text_utf8(w->scratch, block->device);
+	size_t length = strlen(device);
 	struct storage storage = open_storage(
 		w, length, CHAKRA_PROTO_MSG__STORAGE_LEVEL__STORAGE_LEVEL_BLOCK, STORAGE_BLOCK);
 	uint8_t *at = put_nonzero(storage.detail, 1, block->op);
