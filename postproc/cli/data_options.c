@@ -22,16 +22,6 @@ static const char *split_span(const char *value, enum data_kind *kind)
 	return NULL;
 }
 
-static int parse_span(const char *value, void *field, struct error *err)
-{
-	enum data_kind kind;
-
-	if (!split_span(value, &kind))
-		return error_set(err,
-				 "expected checkpoint=GLOB, dataloader=GLOB or kv-transfer=GLOB");
-	return option_texts(value, field, err);
-}
-
 static int parse_pid(const char *value, void *field, struct error *err)
 {
 	if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, field, NULL))
@@ -50,7 +40,7 @@ const struct option_spec data_option_specs[] = {
 	  "these hold a KV cache" },
 	{ "kineto", 0, "FILE", option_path, FIELD(kineto),
 	  "take DataLoader spans from this PyTorch profile" },
-	{ "kineto-span", 0, "KIND=GLOB", parse_span, FIELD(spans),
+	{ "kineto-span", 0, "KIND=GLOB", option_texts, FIELD(spans),
 	  "also take spans of this name, as checkpoint=save" },
 	{ "kineto-pid", 0, "PID", parse_pid, FIELD(pid),
 	  "the profiled process, as the host sees it" },
@@ -77,8 +67,12 @@ int data_options_load(struct data_options *options, struct error *err)
 	options->kinds = g_array_new(FALSE, FALSE, sizeof(enum data_kind));
 	for (guint i = 0; options->spans && i < options->spans->len; i++) {
 		enum data_kind kind;
+		const char *glob = split_span(options->spans->pdata[i], &kind);
 
-		g_ptr_array_add(globs, (char *)split_span(options->spans->pdata[i], &kind));
+		if (!glob)
+			return usage_error(err, "--kineto-span: expected checkpoint=GLOB, "
+						"dataloader=GLOB or kv-transfer=GLOB");
+		g_ptr_array_add(globs, (char *)glob);
 		g_array_append_val(options->kinds, kind);
 	}
 	g_ptr_array_add(globs, NULL);
