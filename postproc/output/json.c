@@ -102,6 +102,15 @@ void jw_raw(struct json_writer *w, const char *key, const char *number)
 	write_word(w, key, number);
 }
 
+void jw_word(struct json_writer *w, const char *key, const char *word)
+{
+	begin_value(w, key);
+	putc_unlocked('"', w->out);
+	fputs_unlocked(word, w->out);
+	putc_unlocked('"', w->out);
+	end_value(w);
+}
+
 void jw_bool(struct json_writer *w, const char *key, bool value)
 {
 	write_word(w, key, value ? "true" : "false");

@@ -45,6 +45,9 @@ void jw_real(struct json_writer *w, const char *key, double value); /* null if n
 /* Takes a number that is already JSON. */
 void jw_raw(struct json_writer *w, const char *key, const char *number);
 
+/* Takes one of the program's own ASCII words, which need no encoding. */
+void jw_word(struct json_writer *w, const char *key, const char *word);
+
 /* Takes any bytes, and escapes them as text_utf8 does. NULL gives null. */
 void jw_name(struct json_writer *w, const char *key, const char *name);
 

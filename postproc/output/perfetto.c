@@ -7,6 +7,7 @@
  */
 #include "output/perfetto.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,7 +61,7 @@ struct perfetto *perfetto_new(FILE *out, const struct source *source)
 	p->names = g_hash_table_new_full(NULL, NULL, NULL, free);
 	p->last_id = 2 * FIRST_MADE_UP_ID;
 	jw_object(&p->w, NULL);
-	jw_string(&p->w, "displayTimeUnit", "ns");
+	jw_word(&p->w, "displayTimeUnit", "ns");
 	jw_array(&p->w, "traceEvents");
 	return p;
 }
@@ -69,8 +70,8 @@ static void begin_event(struct perfetto *p, const char *phase, const char *name,
 			uint32_t tid)
 {
 	jw_object(&p->w, NULL);
-	jw_string(&p->w, "ph", phase);
-	jw_string(&p->w, "name", name);
+	jw_word(&p->w, "ph", phase);
+	jw_word(&p->w, "name", name);
 	jw_uint(&p->w, "pid", pid);
 	jw_uint(&p->w, "tid", tid);
 }
@@ -78,7 +79,10 @@ static void begin_event(struct perfetto *p, const char *phase, const char *name,
 /* The format counts microseconds. */
 static void write_time(struct perfetto *p, const char *key, uint64_t ns)
 {
-	jw_real(&p->w, key, ns / 1000.0);
+	char number[32];
+
+	snprintf(number, sizeof(number), "%" PRIu64 ".%03u", ns / 1000, (unsigned)(ns % 1000));
+	jw_raw(&p->w, key, number);
 }
 
 static void write_name(struct perfetto *p, const char *what, uint32_t pid, uint32_t tid,
@@ -141,7 +145,7 @@ static void begin_slice(struct perfetto *p, const struct op *op, const char *cat
 			const char *name, const struct anchor *at)
 {
 	begin_event(p, "X", name, at->pid, at->tid);
-	jw_string(&p->w, "cat", category);
+	jw_word(&p->w, "cat", category);
 	write_time(p, "ts", op->start_ns);
 	write_time(p, "dur", op->end_ns - op->start_ns);
 	jw_object(&p->w, "args");
@@ -168,7 +172,7 @@ static void write_call(struct perfetto *p, const struct op *op, struct anchor *a
 	name_process(p, at->pid, op->process ? op->process->comm : "");
 	at->tid = call->async ? take_lane(p, at->pid, "asynchronous I/O", op) : op->tid;
 	begin_slice(p, op, "call", call_name(call->call), at);
-	jw_string(&p->w, "op", io_op_name(call->op));
+	jw_word(&p->w, "op", io_op_name(call->op));
 	if (call->op <= IO_WRITE) {
 		jw_uint_if(&p->w, "offset", call->offset != OFFSET_UNKNOWN, call->offset);
 		jw_uint(&p->w, "size_bytes", call->size_bytes);
@@ -200,7 +204,7 @@ static void write_request(struct perfetto *p, const struct op *op, struct anchor
 	if (issue_ns != TIME_UNKNOWN && issue_ns >= op->start_ns)
 		jw_uint(&p->w, "queued_ns", issue_ns - op->start_ns);
 	if (block->share_count)
-		jw_string(&p->w, "class", io_class_name(block->shares[0].io_class));
+		jw_word(&p->w, "class", io_class_name(block->shares[0].io_class));
 	if (op->process)
 		jw_uint(&p->w, "pid", op->process->pid);
 	if (block->error)
@@ -217,11 +221,11 @@ static void write_arrow(struct perfetto *p, const struct anchor *from, const str
 	p->arrows++;
 	for (const struct anchor *at = from; at; at = at == from ? to : NULL) {
 		begin_event(p, at == from ? "s" : "f", link_name(from->link), at->pid, at->tid);
-		jw_string(&p->w, "cat", "cause");
+		jw_word(&p->w, "cat", "cause");
 		jw_uint(&p->w, "id", p->arrows);
 		write_time(p, "ts", MAX(at->time_ns, from->time_ns));
 		if (at == to)
-			jw_string(&p->w, "bp", "e");
+			jw_word(&p->w, "bp", "e");
 		jw_object_end(&p->w);
 	}
 }
@@ -285,7 +289,7 @@ static void observe(void *context, const struct event *ev)
 		write_name(p, "thread_name", ev->pid, ev->tid, ev->thread.comm);
 	} else if (ev->kind == EVENT_GAP) {
 		begin_event(p, "i", "records lost", FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
-		jw_string(&p->w, "s", "g");
+		jw_word(&p->w, "s", "g");
 		write_time(p, "ts", ev->time_ns);
 		jw_object_end(&p->w);
 	}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * perfetto.h - write operations as trace-event JSON, which Perfetto and chrome://tracing open.
+ * perfetto.h - write operations as trace-event JSON, for Perfetto.
  *
  * Calls are slices on their threads, and requests on their devices, with an arrow from each cause.
  * Events are written as they come, in bounded memory.

@@ -8,7 +8,7 @@ import re
 
 import pytest
 from lib.capture import Opf, Task
-from lib.scene import KIB, MS
+from lib.scene_builder import KIB, MS
 from lib.training import MULTI, small_job
 
 KEY = b"sixteen or more bytes"

@@ -4,7 +4,7 @@
 import pytest
 from lib import graph, scenes
 from lib.capture import Layer
-from lib.scene import KIB, MS, US
+from lib.scene_builder import KIB, MS, US
 from lib.training import Job
 
 REPLAY, BANDWIDTH = "astra-sim", "astra-sim-bandwidth"

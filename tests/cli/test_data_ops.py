@@ -8,7 +8,7 @@ import re
 import pytest
 from lib import graph, summary
 from lib.capture import Layer, Mode, Opf, Task
-from lib.scene import KIB, MS, SECOND, US
+from lib.scene_builder import KIB, MS, SECOND, US
 from lib.training import O_WRONLY, Job, small_job
 from vm.harness.cache import CHECKOUT
 

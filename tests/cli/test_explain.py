@@ -7,14 +7,12 @@ import re
 
 import pytest
 from lib.capture import DISK, File, Kind, Layer, Mode, Opf, dev
-from lib.scene import JOURNAL_THREAD, KIB, MIB, MS, PAGE, US, Scene
+from lib.scene_builder import JOURNAL_THREAD, KIB, MIB, MS, PAGE, US, AppScene, Scene
 
 
 @pytest.fixture
 def s():
-    scene = Scene()
-    scene.app, scene.data = scene.process("app"), scene.file("/srv/data")
-    return scene
+    return AppScene()
 
 
 @pytest.fixture

@@ -11,14 +11,12 @@ from decimal import Decimal
 
 import pytest
 from lib.capture import File, Layer, Opf, Task
-from lib.scene import KIB, MIB, MS, PAGE, US, Scene
+from lib.scene_builder import KIB, MIB, MS, PAGE, US, AppScene, Scene
 
 
 @pytest.fixture
 def s():
-    scene = Scene()
-    scene.app, scene.data = scene.process("app"), scene.file("/srv/data")
-    return scene
+    return AppScene()
 
 
 @pytest.fixture

@@ -5,16 +5,10 @@ import errno
 
 import pytest
 from lib.capture import File, Layer, Opf
-from lib.scene import KIB, MIB, MS, PAGE, SECOND, US, Scene, findings
+from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, AppScene, Scene, findings
 
 
-class Stage(Scene):
-    """A scene with one process and one file to begin with."""
-
-    def __init__(self, **settings):
-        super().__init__(**settings)
-        self.app, self.data = self.process("app"), self.file("/srv/data")
-
+class Stage(AppScene):
     def commits(self, count, file=None, task=None, **parts):
         for i in range(count):
             self.write(task or self.app, file or self.data, i * PAGE)

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from lib.scene import MIB, MS, Scene, findings
+from lib.scene_builder import MIB, MS, Scene, findings
 
 # As recorded, as a terminal shows it, and as JSON holds it.
 NAMES = [

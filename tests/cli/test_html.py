@@ -8,7 +8,7 @@ import re
 import pytest
 from lib import browser as chromium
 from lib.capture import Layer, Opf, dev
-from lib.scene import KIB, MIB, MS, PAGE, SECOND, US, Scene
+from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, Scene
 
 CHARTS = {"throughput", "iops", "heat", "offsets", "histogram", "waterfall", "flow"}
 

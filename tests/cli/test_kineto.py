@@ -8,7 +8,7 @@ import random
 import pytest
 from lib import graph, summary
 from lib.capture import Task
-from lib.scene import KIB, MS, SECOND, US
+from lib.scene_builder import KIB, MS, SECOND, US
 from lib.shared import shared_file
 from lib.training import MULTI, SINGLE, Job, small_job
 

@@ -13,7 +13,7 @@ import subprocess
 import pytest
 from lib import graph, scenes, summary
 from lib.capture import File, Layer
-from lib.scene import KIB, SECOND
+from lib.scene_builder import KIB, SECOND
 from lib.training import Job, small_job
 from vm.harness.payload import converter
 

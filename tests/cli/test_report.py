@@ -5,7 +5,7 @@ import re
 
 import pytest
 from lib.capture import Layer
-from lib.scene import MIB, MS, US, Scene
+from lib.scene_builder import MIB, MS, US, Scene
 
 
 def row(report, name):

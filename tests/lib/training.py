@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lib.capture import File, Task
-from lib.scene import KIB, MS, US, Scene
+from lib.scene_builder import KIB, MS, US, Scene
 
 O_WRONLY, O_TRUNC = 0o1, 0o1000
 LOADER = "enumerate(DataLoader)#_{}DataLoaderIter.__next__"

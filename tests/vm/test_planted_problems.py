@@ -9,7 +9,7 @@ import re
 from collections import Counter
 
 import pytest
-from lib.scene import findings
+from lib.scene_builder import findings
 
 pytestmark = pytest.mark.first_guest
 

@@ -102,6 +102,14 @@ class Scene:
         return self.capture.write(directory / "scene.iot")
 
 
+class AppScene(Scene):
+    """A scene that begins with a process, pid 100, and a file, inode 12."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.app, self.data = self.process("app"), self.file("/srv/data")
+
+
 @dataclass
 class Finding:
     title: str
