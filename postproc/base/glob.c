@@ -28,8 +28,9 @@ bool glob_matches_path(const char *glob, const char *path)
 	}
 	while (!matches_start(glob, length, path)) {
 		path = strchr(path, '/');
-		if (!path++ || *glob == '/' || *glob == '*')
+		if (!path || *glob == '/' || *glob == '*')
 			return false;
+		path++;
 	}
 	return true;
 }
