@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "stats/busy.h"
@@ -96,6 +97,14 @@ bool evidence_crowded(const struct op_wait *wait)
 	       wait->ahead_count >= CROWD_COUNT;
 }
 
+/* Workers of one program that all do the same make a deep queue, and none of them is to blame. */
+static bool among_peers(const struct op *op, const struct op_wait *wait)
+{
+	return op->process && wait->ahead_process && op->process->comm[0] &&
+	       strcmp(op->process->comm, wait->ahead_process->comm) == 0 &&
+	       wait->ahead_bytes < (uint64_t)CROWD_FACTOR * wait->size_bytes * wait->ahead_count;
+}
+
 /* The other process that a wait was spent on, or NULL. */
 static const struct process *held_up_by(const struct op *op, const struct op_wait *wait)
 {
@@ -105,7 +114,7 @@ static const struct process *held_up_by(const struct op *op, const struct op_wai
 	if (!wait->caused && wait->op == BLOCK_WRITE && wait->part == PART_DATA &&
 	    wait->io_class != CLASS_METADATA && wait->size_bytes >= CROWD_BYTES)
 		other = wait->process;
-	else if (evidence_crowded(wait))
+	else if (evidence_crowded(wait) && !among_peers(op, wait))
 		other = wait->ahead_process;
 	return other && op->process && other->serial != op->process->serial ? other : NULL;
 }
@@ -272,8 +281,8 @@ static void add_share(struct evidence *e, const struct op *op, const struct op_s
 		tallies_find(&e->tallies, share->file, block->device, share->process);
 	bool scattered = small && !follows_on(&targets.file->history.requests, block->sector,
 					      block->size_bytes / SECTOR_BYTES);
-	/* Reads for faults, for metadata or of unknown origin say nothing of what calls asked. */
-	bool for_calls = direction == IO_READ ? share->io_class == CLASS_SYSCALL
+	/* Reads for faults, metadata or untraced calls say nothing of what calls asked. */
+	bool for_calls = direction == IO_READ ? share->io_class == CLASS_SYSCALL && !op->background
 					      : share->io_class <= CLASS_METADATA && share->process;
 
 	for (size_t i = 0; i < targets.count; i++) {

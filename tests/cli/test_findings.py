@@ -173,6 +173,13 @@ def test_write_amplification_thresholds(s, found, count, size, expected):
     ] * expected
 
 
+def test_reads_of_an_untraced_process_are_not_amplification(s, kinds):
+    s.request(s.now, 100 * MS, s.process("untraced"), s.data, 100 * MIB, 8 * MIB)
+    s.now += 101 * MS
+    s.scattered(8, wait=5 * MS)
+    assert kinds(s) == ["cache-misses"]
+
+
 def test_a_journal_that_outweighs_the_data_is_amplification(s, found):
     s.commits(20, data=5 * MS, journal=2 * MS, commit_bytes=15 * PAGE)
     [f] = found(s)
@@ -261,6 +268,23 @@ def test_contention_with_nothing_to_compare_is_unsure_and_takes_the_blame_alone(
     s.behind(s.process("backup"), 300, wait=MS)
     [f] = found(s)
     assert (f.kind, f.cost) == ("contention", "300 ms") and "upper bound" in f.text
+
+
+@pytest.mark.parametrize(
+    "comm, size, kind",
+    [
+        ("app", PAGE, "small-requests"),
+        ("app", 4 * PAGE, "contention"),
+        ("scan", PAGE, "contention"),
+    ],
+)
+def test_workers_of_one_program_that_do_alike_do_not_contend(s, kinds, comm, size, kind):
+    other = s.process(comm)
+    for i in range(20):
+        for n in range(16):
+            s.request(s.now, 5 * MS, other, s.data, (16 * i + n) * MIB, size, cached=False)
+        s.direct(s.app, "pread64", s.data, i * PAGE, wait=6 * MS)
+    assert kinds(s)[0] == kind
 
 
 def test_a_process_does_not_wait_behind_itself(s, kinds):
