@@ -6,6 +6,18 @@
 
 #include "stats/rules.h"
 
+/* The two kinds of slow sync are one problem here, or a wide one would count the other's calls. */
+static bool applies(enum finding_kind kind, const struct row *row, const struct totals *totals,
+		    struct finding *f)
+{
+	const struct tally *tally = (const struct tally *)row;
+
+	if (kind != FINDING_SYNC_JOURNAL && kind != FINDING_SYNC_FLUSH)
+		return rules_apply(kind, tally, totals, f);
+	return rules_apply(FINDING_SYNC_JOURNAL, tally, totals, f) ||
+	       rules_apply(FINDING_SYNC_FLUSH, tally, totals, f);
+}
+
 /*
  * A problem is reported by file if that accounts for half of it, else by process if that does, and
  * else for the capture as a whole. So one slow log file is named, and so is a process that syncs
@@ -22,7 +34,7 @@ static enum scope choose_scope(enum finding_kind kind, const struct evidence *ev
 		struct finding f;
 
 		for (size_t i = 0; i < tallies->count; i++) {
-			if (rules_apply(kind, (const struct tally *)tallies->all[i], totals, &f))
+			if (applies(kind, tallies->all[i], totals, &f))
 				scores[scope] += f.cost_ns + 1.0;
 		}
 		best = MAX(best, scores[scope]);

@@ -325,6 +325,15 @@ def test_findings_are_ranked_by_cost_and_cut_at_top(s, report):
     assert report(s, "--top", 1).endswith("and 2 more\n")
 
 
+def test_slow_syncs_of_both_kinds_are_each_counted_once(s, found):
+    s.commits(10, journal=10 * MS, flush=9 * MS)
+    s.commits(10, s.file("/srv/wal"), flush=5 * MS)
+    assert [(f.kind, f.cost) for f in found(s)] == [
+        ("sync-journal", "190 ms"),
+        ("sync-flush", "50.0 ms"),
+    ]
+
+
 def test_files_that_take_one_path_in_turn_are_one_subject(s, found):
     for _ in range(10):
         s.commits(1, s.file("/srv/db-journal"), flush=5 * MS)
