@@ -111,6 +111,7 @@ void bio_forget(struct join *j, struct bio *bio)
 	list_remove(&bio->on_file);
 	list_remove(&bio->flush_node);
 	list_remove(&bio->unmapped);
+	list_remove(&bio->settled);
 	j->bios.count--;
 	ref_cancel(j, bio->ref);
 	bio_drop(j, bio);
@@ -123,9 +124,9 @@ void bio_finish(struct join *j, struct bio *bio)
 	if (bio_op(bio) == BLOCK_FLUSH)
 		bio->preflush_end_ns = j->now_ns;
 	if (bio->parent)
-		stack_note_flushes(bio);
+		stack_on_child_end(j, bio);
 	if (!join_lost_since(j, bio->queue_ns))
-		waits_deliver(j, bio);
+		waits_deliver(j, bio, true);
 	bio_forget(j, bio);
 }
 
@@ -171,6 +172,11 @@ void bio_abandon(struct join *j, struct bio *bio)
 	struct request rq;
 
 	as_request(&rq, bio);
+	if (list_linked(&bio->settled)) {
+		rq.error = bio->error;
+		rq.done_bytes = rq.error ? 0 : rq.size_bytes;
+		rq.stage_ns[STAGE_COMPLETE] = bio->settled_ns;
+	}
 	/* What a request or a flush has taken is reported with that. */
 	if (rq.members.count && (rq.size_bytes || !bio->flushes))
 		request_hand_over(j, &rq);
@@ -201,6 +207,8 @@ void bio_on_queue(struct join *j, struct device_state *device, const struct even
 	    bio->mapped_bytes < bio->size_bytes &&
 	    ev->block.sector == bio->sector + bio->mapped_bytes / SECTOR_BYTES)
 		return;
+	if (bio && list_linked(&bio->settled))
+		bio_abandon(j, bio);
 
 	bio = bio_new(j, device, ev);
 	bio->owner = ev->block.queue.owner;

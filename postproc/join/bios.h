@@ -64,6 +64,9 @@ struct bio {
 	struct bio *parent;
 	struct list unmapped; /* while it may yet be passed on unannounced */
 	uint64_t mapped_bytes;
+	uint32_t children;   /* in flight */
+	struct list settled; /* once it has all been passed on, and its children have ended */
+	uint64_t settled_ns;
 	const struct device_state *flushed; /* where its latest flush went */
 
 	const struct process *ahead_process;
@@ -134,6 +137,8 @@ void bio_forget(struct join *j, struct bio *bio);
 
 /* Hands it over as an operation of its own, since no request will carry it, and ends it. */
 void bio_complete(struct join *j, struct bio *bio, uint32_t error);
+
+/* Likewise for one whose completion will not come: as incomplete, unless it has settled. */
 void bio_abandon(struct join *j, struct bio *bio);
 
 void bio_on_queue(struct join *j, struct device_state *device, const struct event *ev);

@@ -11,9 +11,11 @@ struct join *join_new(join_consumer *consume, void *context)
 {
 	struct join *j = xcalloc(1, sizeof(*j));
 	struct list *const lists[] = {
-		&j->files.all,        &j->ranges.all,     &j->calls.all,
-		&j->calls.wide_syncs, &j->bios.all,       &j->requests.all,
-		&j->stack.remap_age,  &j->stack.unmapped, &j->journals.transactions,
+		&j->files.all,       &j->ranges.all,
+		&j->calls.all,       &j->calls.wide_syncs,
+		&j->bios.all,        &j->requests.all,
+		&j->stack.remap_age, &j->stack.unmapped,
+		&j->stack.settled,   &j->journals.transactions,
 		&j->journals.logs,
 	};
 
@@ -145,6 +147,7 @@ static void trim(struct join *j)
 	files_trim(j);
 	ranges_trim(j);
 	stack_trim(j, MAX_REMAPS);
+	stack_end_settled(j);
 	journals_trim(j, MAX_JOURNALS);
 	handover_force(j, MAX_HELD);
 }

@@ -7,6 +7,9 @@
 /* A thread that passes a bio on has queued the parent only a moment ago. */
 #define RECENT_BIOS 32
 
+/* Longer than a target takes over a bio after its children, as dm-crypt does to decrypt. */
+#define SETTLING_NS 5000000000ULL
+
 struct parentage {
 	struct bio *bio; /* NULL if there is none */
 	uint32_t offset;
@@ -263,6 +266,8 @@ static void inherit(struct join *j, struct bio *bio, const struct parentage *fro
 	bio->wanted = parent->wanted;
 	bio->commit = commit_hold(parent->commit);
 	bio->parent = bio_hold(parent);
+	parent->children++;
+	list_remove(&parent->settled);
 	parent->device->pub.stacked = true;
 }
 
@@ -327,7 +332,7 @@ void stack_on_request_remap(struct join *j, struct device_state *device, const s
 	bio_start(j, bio);
 }
 
-void stack_note_flushes(const struct bio *child)
+void stack_on_child_end(struct join *j, const struct bio *child)
 {
 	struct bio *parent = child->parent;
 
@@ -335,6 +340,24 @@ void stack_note_flushes(const struct bio *child)
 		parent->preflush_end_ns = MAX(parent->preflush_end_ns, child->preflush_end_ns);
 	if (extent_size(child->postflush))
 		parent->postflush = child->postflush;
+	parent->error = parent->error ? parent->error : child->error;
+	if (--parent->children || !parent->in_flight || parent->mapped_bytes < parent->size_bytes)
+		return;
+	parent->settled_ns = j->now_ns;
+	list_move_last(&j->stack.settled, &parent->settled);
+	if (!join_lost_since(j, parent->queue_ns))
+		waits_deliver(j, parent, false);
+}
+
+void stack_end_settled(struct join *j)
+{
+	while (!list_empty(&j->stack.settled)) {
+		struct bio *bio = container_of(j->stack.settled.next, struct bio, settled);
+
+		if (j->now_ns - bio->settled_ns < SETTLING_NS)
+			return;
+		bio_abandon(j, bio);
+	}
 }
 
 void stack_trim(struct join *j, size_t keep)

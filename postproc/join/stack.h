@@ -16,6 +16,7 @@ struct stack {
 	struct map remaps; /* announced and not yet queued, by destination */
 	struct list remap_age;
 	struct list unmapped; /* bios, oldest first */
+	struct list settled;  /* likewise */
 	struct pool pool;
 };
 
@@ -29,8 +30,13 @@ void stack_expect_children(struct join *j, struct bio *bio);
 bool stack_adopt(struct join *j, struct bio *bio, const struct thread *thread,
 		 const struct event *ev);
 
-/* Tells the parent of a finished bio how much of its time was flushing. */
-void stack_note_flushes(const struct bio *child);
+/*
+ * On older kernels a bio that is chained to another, as XFS's writeback is, has no completion
+ * event. So a parent settles when its last child ends, and if nothing more is heard of it, that was
+ * its completion.
+ */
+void stack_on_child_end(struct join *j, const struct bio *child);
+void stack_end_settled(struct join *j);
 
 /* Forgets the oldest remaps until `keep` are left. */
 void stack_trim(struct join *j, size_t keep);

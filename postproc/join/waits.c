@@ -196,7 +196,7 @@ static struct op_wait describe(const struct join *j, const struct bio *bio)
 }
 
 static void deliver(struct join *j, const struct bio *bio, struct call_state *call, enum link link,
-		    bool caused)
+		    bool caused, bool ended)
 {
 	struct op_wait wait = describe(j, bio);
 	struct extent time = { wait.queue_ns, wait.complete_ns };
@@ -207,7 +207,8 @@ static void deliver(struct join *j, const struct bio *bio, struct call_state *ca
 		wait.ahead_process = NULL;
 		wait.ahead_bytes = wait.ahead_count = 0;
 	}
-	call_add_wait(call, &wait);
+	if (ended)
+		call_add_wait(call, &wait);
 
 	call_add_span(j, call, PART_FLUSH, (struct extent){ wait.queue_ns, bio->preflush_end_ns });
 	call_add_span(j, call, PART_FLUSH, bio->postflush);
@@ -223,7 +224,7 @@ static void deliver(struct join *j, const struct bio *bio, struct call_state *ca
 		call_add_span(j, call, SPAN_FOREIGN, time);
 }
 
-static void deliver_to_tie(struct join *j, const struct bio *bio, const struct tie *tie)
+static void deliver_to_tie(struct join *j, const struct bio *bio, const struct tie *tie, bool ended)
 {
 	struct call_state *call = tie->ref->call;
 	const struct op_call *c = &call->op.call;
@@ -237,16 +238,16 @@ static void deliver_to_tie(struct join *j, const struct bio *bio, const struct t
 			return;
 		call_add_miss(j, call, bio->file_bytes);
 	}
-	deliver(j, bio, call, tie->link, tie->causes);
+	deliver(j, bio, call, tie->link, tie->causes, ended);
 }
 
-void waits_deliver(struct join *j, const struct bio *bio)
+void waits_deliver(struct join *j, const struct bio *bio, bool ended)
 {
 	for (uint32_t i = 0; i < bio->ties.count; i++) {
 		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
 
 		if (tie->waits && tie->ref->call)
-			deliver_to_tie(j, bio, tie);
+			deliver_to_tie(j, bio, tie, ended);
 	}
 	if (!bio->commit || bio->parent || bio->clone)
 		return;
@@ -255,7 +256,7 @@ void waits_deliver(struct join *j, const struct bio *bio)
 
 		if (!waiter->call)
 			continue;
-		deliver(j, bio, waiter->call, bio->commit->link, true);
+		deliver(j, bio, waiter->call, bio->commit->link, true, ended);
 		/* A log force has no end event. It has lasted at least until this write's end. */
 		if (bio->commit->link == LINK_INFERRED)
 			call_add_span(j, waiter->call, PART_JOURNAL,

@@ -23,6 +23,7 @@ bool waits_syncing(const struct join *j, const struct file *file);
  * wait. */
 void waits_note_allocation(struct join *j, const struct bio *bio);
 
-void waits_deliver(struct join *j, const struct bio *bio);
+/* Tells its calls that they have waited until now; and with `ended`, lists it among their waits. */
+void waits_deliver(struct join *j, const struct bio *bio, bool ended);
 
 #endif

@@ -299,3 +299,19 @@ def test_a_device_may_stop_announcing_what_it_passes_on(stacked, joined):
         c.bio_complete(time + 800, id=bio, disk=DM)
     found = [owners(op) for op in joined(c).select("block", device="vda")]
     assert found == [[("/a", 100, 4 * K, link)] for link in ("exact", "inferred")]
+
+
+def test_a_chained_bio_without_a_completion_ends_with_its_last_child(stacked, joined):
+    c = stacked
+    direct(c, ALICE, A, 8 * K, "pwrite64")
+    c.bio_queue(200, ALICE, sector=8, size=8 * K, opf=Opf.WRITE, disk=DM)
+    passed_on(c, 210, ALICE, 8, 8, 4 * K, opf=Opf.WRITE)
+    passed_on(c, 1000, ALICE, 16, 16, 4 * K, opf=Opf.WRITE)
+    ops = joined(c)
+    upper = ops.one("block", device="dm-0")
+    assert (upper["incomplete"], upper["bytes_done"], upper["stages_ns"]["C"]) == (
+        False,
+        8 * K,
+        1500,
+    )
+    assert ops.one("call")["breakdown_ns"]["data"] == 1300
