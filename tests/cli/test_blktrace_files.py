@@ -3,20 +3,18 @@
 
 import gzip
 import itertools
-import os
 import random
 import resource
 import shutil
 import struct
 import subprocess
-from pathlib import Path
 
 import pytest
 from lib.blktrace import NOTIFY, SDA, Trace
 from lib.capture import Capture
 from lib.conversion import convert, events, refusal, run, write, zstd
+from lib.shared import shared_file
 
-SHARED = Path(os.environ.get("IOTRACE_DATA", Path(__file__).resolve().parents[3] / "shared/data"))
 COUNT = 300
 SDB = SDA + 16
 
@@ -130,9 +128,8 @@ def test_records_are_trusted_over_the_files_name(tmp_path):
     assert convert(path).loss["complete"]
 
 
-@pytest.mark.skipif(not (SHARED / "sample.blktrace.0").exists(), reason="the sample is not here")
 def test_a_public_sample_has_963_reads():
-    (row,) = convert(SHARED / "sample.blktrace.0").summary["devices"]
+    (row,) = convert(shared_file("sample.blktrace.0")).summary["devices"]
     assert row["read"]["count"] == row["read"]["device_ns"]["count"] == 963
 
 

@@ -3,10 +3,14 @@
 
 import json
 
+import pytest
 from lib.capture import Capture, File, Kind, Opf, Range, Task, dev
 from lib.conversion import events, run
 from lib.workload import every_kind
+from vm.harness.cache import CHECKOUT
 
+# Written once in format 1, so that the builder and the reader cannot drift away from it together.
+KEPT = CHECKOUT / "tests/data/format-1-every-kind.iot"
 APP, DATA = Task(100), File(12)
 FILE = "type=regular dev=254,0 ino=12 generation=7"
 OTHER = "type=directory dev=254,0 ino=13 generation=0"
@@ -50,8 +54,9 @@ def text(capture, *options):
     return run("dump", *options, "-", input=bytes(capture)).stdout.decode().splitlines()
 
 
-def test_text_has_every_field_of_every_kind():
-    lines = [line.split(None, 2) for line in text(every_kind())[1:-1]]
+@pytest.mark.parametrize("data", [bytes(every_kind()), KEPT.read_bytes()], ids=["built", "kept"])
+def test_text_has_every_field_of_every_kind(data):
+    lines = [line.split(None, 2) for line in text(data)[1:-1]]
     assert lines == [[f"0.{n:09}", "0", line] for n, line in enumerate(EVERY_KIND, 1)]
 
 

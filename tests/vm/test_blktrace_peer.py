@@ -9,6 +9,8 @@ import pytest
 from lib.conversion import convert
 from lib.guest import diskstats_change
 
+pytestmark = pytest.mark.first_guest
+
 SCRIPT = """
     mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
     echo 2 >/sys/block/vda/queue/nomerges
@@ -33,7 +35,6 @@ SCRIPT = """
     diskstats before
     job "$DISK1" --rw=randrw --bsrange=4k-64k --iodepth=8 --number_ios=2000 >"$OUT/fio.json"
     job /mnt/file --rw=write --bs=2m --size=32m --fsync=2 >/dev/null
-    cp -r /usr/share/doc/fio /mnt || :
     umount /mnt
     diskstats after
     kill -TERM "$blktrace"
