@@ -68,8 +68,7 @@ make %{?_smp_mflags}
 %{_datadir}/%{name}/stap
 %{_datadir}/%{name}/tapset
 %{_datadir}/bash-completion/completions/stap-iotrace
-%{_mandir}/man3/*
-%{_mandir}/man8/*
+%{_mandir}/man[38]/*
 %if %{without postproc}
 %{_mandir}/man[15]/*
 %{_docdir}/%{name}

@@ -27,8 +27,10 @@ SCRIPT = r"""
     (read -r </tmp/go; put all 2; echo >/tmp/done) &
     attempt all record -o "$OUT/all.iot" --all -- sh -c 'echo >/tmp/go; read -r _ </tmp/done'
 
-    attempt device record -o "$OUT/device.iot" --layers block --device "${DISK2#/dev/}" -- sh -c '
-        for disk in $DISK2 $NVME; do dd if=/dev/zero of=$disk bs=4k count=7 oflag=direct; done'
+    echo , | sfdisk -q "$DISK2"
+    wait_for test -b "${DISK2}1"
+    attempt device record -o "$OUT/device.iot" --layers block --device "${DISK2#/dev/}1" -- sh -c '
+        for disk in ${DISK2}1 $NVME; do dd if=/dev/zero of=$disk bs=4k count=7 oflag=direct; done'
 
     attempt piped record -o - -- bash -c 'put piped 4; echo noise'
     cp "$OUT/piped.out" "$OUT/piped.iot"
@@ -64,13 +66,18 @@ SCRIPT = r"""
         wait $! && echo 0 >"$OUT/$name.status" || echo $? >"$OUT/$name.status"
         wait_for eval '! compgen -G "/tmp/stap-iotrace.*" >/dev/null'
     done
+
+    echo 'tracer:x:1000:1000::/tmp:/bin/sh' >>/etc/passwd
+    chmod 777 /mnt "$OUT"
+    attempt user setpriv --reuid 1000 --regid 1000 --groups stapusr,stapdev \
+        stap-iotrace record -m "$MODULE" -o "$OUT/user.iot" -- put user 2
     leftovers
 """
 
 
 @pytest.fixture(scope="module")
 def runs(guest, stap2chakra):
-    return Recordings(guest.run(PRELUDE + SCRIPT), stap2chakra)
+    return Recordings(guest.run(PRELUDE + SCRIPT, timeout_s=1800), stap2chakra)
 
 
 def test_a_duration_ends_the_recording_and_the_command_runs_on(runs):
@@ -120,6 +127,12 @@ def test_a_signal_to_the_launcher_leaves_a_whole_capture(runs, name, status):
 
 def test_a_killed_reader_is_reported(runs):
     assert runs.status("stapio") == 1 and "cut short" in runs.err("stapio")
+
+
+def test_a_member_of_systemtaps_groups_can_record(runs):
+    assert runs.status("user") == 0, runs.err("user")
+    assert runs.written("user") == {"/mnt/user": 2 * 4096}
+    assert "left kprobe optimisation off" in runs.err("user")
 
 
 def test_no_module_process_or_file_is_left_behind(runs):
