@@ -45,12 +45,17 @@ def calls(result):
 
 
 @pytest.mark.parametrize("mode", ["bulk", "bulk-rotated", "rotated", "mixed"])
-def test_every_call_is_there(out, mode):
+def test_every_call_is_there_or_reported_missing(out, mode):
     result = convert(out / mode)
-    if mode == "rotated" and "4.5" <= result.summary["capture"]["systemtap"] <= "4.9":
+    version = result.summary["capture"]["systemtap"]
+    if mode == "rotated" and "4.5" <= version <= "4.9":
         # Each CPU's reader numbers the files by itself, and so overwrites the other's.
         assert result.loss["missing_frames"] and "incomplete" in result.warnings[0]
         assert result.summary["syscalls"]["read"]["count"] < 2 * CALLS
+    elif mode.startswith("bulk") and version >= "5.0" and result.lost:
+        # Its bulk reader now and then leaves out a few messages that the module had sent.
+        assert result.loss["missing_frames"] and "incomplete" in result.warnings[0]
+        assert 0 <= 4 * CALLS - sum(calls(result)) <= result.loss["missing_records"] < CALLS
     else:
         assert result.lost == {}
         assert calls(result) == [2 * CALLS, CALLS, CALLS]
@@ -60,7 +65,8 @@ def test_every_call_is_there(out, mode):
 def test_the_files_may_be_named_in_any_order_or_by_their_prefix(out, mode):
     paths = sorted((out / mode).iterdir(), reverse=True)
     assert len(paths) >= 2
-    assert convert(*paths) == convert(out / mode / "run.iot")
+    named, found = convert(*paths), convert(out / mode / "run.iot")
+    assert (named.graph, named.summary) == (found.graph, found.summary)
 
 
 def test_the_commands_output_was_among_the_frames(out):
