@@ -64,7 +64,9 @@ def command(machine: Machine) -> list[str]:
         argv += ["-accel", "tcg", "-smp", "1", "-icount", "shift=0"]
         tsc_khz = 1_000_000
     else:
-        argv += ["-accel", "tcg,thread=multi", "-smp", "2"]
+        # With a thread for each CPU, QEMU 7.2 can go on running a breakpoint that the kernel has
+        # already patched out again while arming a probe, and the guest panics.
+        argv += ["-accel", "tcg,thread=single", "-smp", "2"]
         tsc_khz = host_tsc_khz()
     argv += ["-kernel", str(machine.kernel), "-initrd", "initramfs.cpio"]
     argv += ["-append", f"{KERNEL_OPTIONS} tsc_early_khz={tsc_khz} {machine.append}"]
