@@ -31,7 +31,7 @@ start_program() {
 
 	shift
 	env --default-signal=INT "$@" >/tmp/trace/output &
-	TRACE_PID=$!
+	export TRACE_PID=$! # for trace_stop
 	wait_for grep -qsE "$armed" /tmp/trace/output "/sys/block/${DISK2#/dev/}/trace/enable"
 	sleep 1
 }

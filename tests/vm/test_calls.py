@@ -20,7 +20,7 @@ SCRIPT = """
     echo 0 >/proc/sys/vm/dirty_writeback_centisecs
     head -c 65536 /dev/zero >unopened
 
-    trace_start $OUT/run.iot
+    trace_start /mnt/b/run.iot
     calls | cat >$OUT/calls
     calls32
     names | cat >$OUT/names
@@ -31,6 +31,7 @@ SCRIPT = """
         --fsync=4 --output-format=json --output=$OUT/fio.json; then touch $OUT/has_ring; fi
     sync
     trace_stop
+    cp run.iot $OUT
     stat -c %i /mnt/a/upper/moved >$OUT/upper_ino
 """
 
@@ -48,6 +49,7 @@ SCHEMA_OPS = {
 OP_OF = {call: op for op, calls in SCHEMA_OPS.items() for call in calls.split()}
 MODE_DIRECT, MODE_SYNC, MODE_32_BIT = 1, 4, 16
 NAME_DELETED, NAME_RENAMED = 1, 2
+THREAD_TRACER = 2
 
 
 @pytest.fixture(scope="module")
@@ -179,9 +181,12 @@ def test_a_file_that_is_only_written_back_is_named(run):
 
 
 def test_the_tracer_has_no_calls_but_its_dirty_pages_are_kept(run):
-    tracers = {thread["pid"] for thread in run.events("thread") if thread["flags"] & 2}
-    assert tracers <= {thread["pid"] for thread in run.events("thread", process_comm="stapio")}
-    assert not [e for e in run.events("call_enter") if e["pid"] in tracers]
+    (tracer,) = {e["pid"] for e in run.events("thread") if e["flags"] & THREAD_TRACER}
+    assert run.events("thread", pid=tracer, process_comm="stapio")
+    assert not run.events("call_enter", pid=tracer)
+    capture = identity(run.events("file_name", path="/mnt/b/run.iot")[0])
+    assert {identity(e) for e in run.events("page", op="dirty", pid=tracer)} >= {capture}
+    assert run.summary["attribution"]["tracer_bytes"] > 0
 
 
 @pytest.fixture(scope="module", params=["a", "b"], ids=["ext4", "xfs"])
