@@ -21,7 +21,13 @@ static void copies(int from, int to)
 
 	MUST(lseek(to, 300, SEEK_SET));
 	MUST(sendfile(to, from, &from_offset, 2000));
-	MUST(syscall(SYS_copy_file_range, from, &from_offset, to, &to_offset, 500L, 0));
+	if (syscall(SYS_copy_file_range, from, &from_offset, to, &to_offset, 500L, 0) < 0) {
+		/* RHEL 7 refuses it on local file systems. The attempt is traced all the same. */
+		if (errno != ENOSYS)
+			err(1, "copy_file_range");
+		from_offset += 500;
+		to_offset += 500;
+	}
 	MUST(pipe(ends));
 	MUST(splice(from, &from_offset, ends[1], NULL, 700, 0));
 	MUST(splice(ends[0], NULL, to, &to_offset, 700, 0));
