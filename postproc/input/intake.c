@@ -16,8 +16,8 @@ void intake_warn(struct intake *intake, const char *format, ...)
 	if (count > MAX_WARNINGS)
 		return;
 	va_start(args, format);
-	list->pdata[count] = count == MAX_WARNINGS ? g_strdup("and more")
-						   : g_strdup_vprintf(format, args);
+	list->pdata[count] =
+		count == MAX_WARNINGS ? g_strdup("and more") : g_strdup_vprintf(format, args);
 	va_end(args);
 	g_ptr_array_add(list, NULL);
 }

@@ -32,6 +32,8 @@ SCRIPT = f"""
     wait_for grep -qs timer $OUT/aliases
 
     dd if=/mnt/a/data of=/dev/null bs=8k skip=3 count=1 iflag=direct status=none
+    # Not every kernel announces the remap of a bio that is delayed, as that read is.
+    dd if=/dev/zero of=/mnt/a/data bs=8k seek=3 count=1 oflag=direct conv=notrunc status=none
     dd if=/mnt/a/data of=/mnt/b/copy bs=4k count=1 oflag=dsync status=none
     mv /mnt/a/data /mnt/a/moved
     sync /mnt/a/moved
@@ -59,7 +61,9 @@ def test_the_script_and_the_manual_have_every_alias_and_variable():
 @pytest.fixture(scope="module")
 def out(guest):
     scripts = EVERY_ALIAS, ROOT / "stap/slow-calls.stp", ROOT / "stap/completions.stp"
-    return guest.run(SCRIPT, files=[guest.compile(script) for script in scripts], tracer=False)
+    modules = [guest.compile(script) for script in scripts]
+    # One CPU: an emulated one can stop while it holds a script's global, and the other skips probes.
+    return guest.run(SCRIPT, files=modules, tracer=False, append="maxcpus=1")
 
 
 @pytest.fixture(scope="module")
