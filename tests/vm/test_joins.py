@@ -23,7 +23,7 @@ ON_EACH = """
     xfs_io -c 'mmap -w 0 256k' -c 'mwrite 0 256k' -c 'msync -s' mapped
     xfs_io -f -c 'pwrite 0 256k' -c 'sync_range -w 0 256k' -c 'sync_range -a 0 256k' ranged
     xfs_io -f -c 'pwrite 0 256k' -c syncfs whole
-    dd if=ahead of=/dev/null bs=4k count=16
+    dd if=ahead of=/dev/null bs=4k count=40
     [ {fs} = xfs ] || xfs_io -f -c 'copy_range -l 256k copied' copy || touch $OUT/no-copy
     for n in 1 2 3 4; do commit_loop together-$n 4 & pids="$pids $!"; done
     wait $pids; pids=
@@ -127,7 +127,7 @@ def test_a_later_read_waits_for_readahead_that_outlived_its_call(ops, summary, f
     assert waiting
     assert all(call["cache_hit_bytes"] == 0 for call in waiting)
     (row,) = (row for row in summary["files"] if row["path"] == path)
-    assert row["readahead_unused_bytes"] == row["device_read_bytes"] - 16 * 4 * K > 0
+    assert row["readahead_unused_bytes"] == row["device_read_bytes"] - 40 * 4 * K > 0
 
 
 @pytest.mark.parametrize("fs", FILE_SYSTEMS)
