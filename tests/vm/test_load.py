@@ -12,7 +12,7 @@ from lib.guest import diskstats_change
 from lib.summary import row
 from lib.traced import Traced
 
-READS = 150_000  # whose records are twice the smallest buffer
+READS = 220_000  # whose 4 MB overflow the smallest buffer, and the backlog kept for SystemTap 4.4
 
 SCRIPT = f"""
     make_fs ext4 $DISK1 /mnt/a
