@@ -20,7 +20,7 @@ BLANK_DISKS = ("disk1.img", "disk2.img", "nvme.img", "extra.img")
 # With norandmaps, QEMU reuses its translation of a program from one process to the next.
 KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 reboot=t no_timer_check tsc=reliable "
-    "cryptomgr.notests random.trust_cpu=on norandmaps"
+    "cryptomgr.notests random.trust_cpu=on norandmaps oops=panic"
 )
 
 

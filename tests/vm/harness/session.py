@@ -3,6 +3,7 @@
 
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -36,6 +37,12 @@ def check_kernel_log(log: Path) -> None:
     if found := KERNEL_REPORT.search(text):
         report = text[text.rfind("\n", 0, found.start()) + 1 :].splitlines()[:60]
         raise HarnessError(f"{log}: the kernel reported a fault:\n" + "\n".join(report))
+
+
+def crashed_by_itself(scratch: Path) -> bool:
+    """Emulated kernels now and then crash as they boot. Any module of ours would taint one."""
+    silent = not any((scratch / port).stat().st_size for port in qemu.PORTS)
+    return silent and b" Not tainted " in (scratch / "console").read_bytes()
 
 
 def collect(scratch: Path, outdir: Path) -> int:
@@ -75,6 +82,9 @@ def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
         )
         try:
             qemu.boot(machine, scratch)
+            if crashed_by_itself(scratch):
+                print("the guest crashed with no module of ours; booting again", file=sys.stderr)
+                qemu.boot(machine, scratch)
         finally:
             # All that is left of the kernel's log if the guest hung or crashed.
             shutil.copy(scratch / "console", outdir / "kernel.log")
