@@ -27,7 +27,7 @@ class Operations:
         """In the order of their start."""
         wanted = {"kind": kind, **fields}.items()
         found = (op for op in self.all if all(op.get(key) == value for key, value in wanted))
-        return sorted(found, key=lambda op: op["start_ns"])
+        return sorted(found, key=lambda op: int(op["start_ns"]))
 
     def one(self, kind: str, **fields: Any) -> Op:
         found = self.select(kind, **fields)
