@@ -27,12 +27,12 @@ JOBS = {
     "new-left": "rw=randwrite bs=16k",
 }
 
-DISKS = "vda", "vdb", "nvme0n1"
+DISKS = "vda", "vdb", "nvme0n1", "sda"
 PARTITION_START, VOLUME_START, CHUNK = 2048, 384, 128
 
 # How each is made at $DEV, and the file system's sector for a sector of a bottom disk.
 STACKS = {
-    "disk": ("DEV=$NVME", lambda disk, sector: sector),
+    "disk": ("DEV=${SINGLE_QUEUE_DISK:-$NVME}", lambda disk, sector: sector),
     "linear": (
         f"""echo {PARTITION_START},, | sfdisk -q $DISK1
         wait_for test -b ${{DISK1}}1
