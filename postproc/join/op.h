@@ -172,8 +172,8 @@ struct op_share {
 	uint64_t file_offset;          /* or OFFSET_UNKNOWN */
 	uint32_t request_offset;
 	uint32_t size_bytes;
-	uint32_t readahead_bytes; /* of size_bytes: read for a call, outside the pages it asked for
-				   */
+	uint32_t readahead_bytes; /* of size_bytes: outside the pages that a call asked for */
+	bool xfs_log;             /* tells CLASS_JOURNAL's two kinds apart */
 };
 
 struct op_block {

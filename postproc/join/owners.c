@@ -156,6 +156,7 @@ static struct op_share journal_share(struct origin *o, struct op_share share)
 	if (!o->bio->commit)
 		o->bio->commit = commit_hold(commit);
 	share.io_class = CLASS_JOURNAL;
+	share.xfs_log = o->bio->owner == OWNER_LOG;
 	share.link = o->thread->commit ? LINK_EXACT : LINK_INFERRED;
 	share.process = NULL;
 	return share;
@@ -187,14 +188,10 @@ static struct op_share assign_by_thread(struct origin *o, bool in_metadata_cache
 		share.io_class = CLASS_SWAP;
 		share.link = LINK_EXACT;
 	} else if (call && is_direct(o, call)) {
-		share = (struct op_share){ CLASS_SYSCALL,
-					   LINK_EXACT,
-					   call->op.file,
-					   call->op.process,
-					   OFFSET_UNKNOWN,
-					   0,
-					   0,
-					   0 };
+		share.io_class = CLASS_SYSCALL;
+		share.link = LINK_EXACT;
+		share.file = call->op.file;
+		share.process = call->op.process;
 		call->direct_bytes += bio->size_bytes;
 		bio->device->holds_files |= call->op.file->type == FILE_REGULAR;
 		tie_cause(o, call->ref, LINK_EXACT, true);

@@ -267,6 +267,9 @@ const char *wording_unchecked(const struct totals *t)
 		       "have gone unseen.";
 	if (!(layers & LAYER_JOURNAL))
 		return "The journal layer was off, so waits for a journal may have gone unseen.";
+	if (t->journal_hooks & ~t->info.hooks)
+		return "Waits for a journal could not be observed on this kernel, and count as "
+		       "other time.";
 	if (!(t->info.hooks >> HOOK_THROTTLE & 1))
 		return "Dirty-page throttling could not be observed on this kernel.";
 	return NULL;

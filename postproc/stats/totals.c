@@ -134,6 +134,7 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 		t->inferred_bytes += bytes;
 	add_device_bytes(process, op, share);
 	if (share->io_class == CLASS_JOURNAL) {
+		t->journal_hooks |= 1U << (share->xfs_log ? HOOK_XFS_LOG_FORCE : HOOK_JBD2_WAIT);
 		process->journal_bytes += bytes;
 		if (file)
 			file->io.journal_bytes += bytes;

@@ -78,6 +78,7 @@ struct totals {
 	uint64_t class_bytes[CLASS_COUNT];
 	uint64_t inferred_bytes; /* of all classes but CLASS_UNKNOWN */
 	uint64_t faults;
+	uint64_t journal_hooks; /* those that show waits for the journals that were written */
 	struct slowest slowest;
 
 	/* Rows that were evicted, and what belongs to no known file or process. */

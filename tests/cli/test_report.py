@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from lib.capture import Layer
+from lib.capture import ALL_HOOKS, Layer, Opf
 from lib.scene_builder import MIB, MS, US, Scene
 
 
@@ -72,3 +72,15 @@ def test_what_the_input_cannot_tell_is_a_dash_and_not_zero(stap2chakra, tmp_path
     text = stap2chakra("report", s.save(tmp_path)).stdout
     assert row(text, "/srv/data")[:5] == ["1.00 MiB", "-", "0", "-", "-"]
     assert "Disks:" not in text and "This input has no requests" in text
+
+
+@pytest.mark.parametrize("written", ["jbd2", "xfs", None])
+@pytest.mark.parametrize("unarmed, bit", [("jbd2", 15), ("xfs", 16)])
+def test_a_journal_in_use_without_its_hook_is_named(stap2chakra, tmp_path, written, unarmed, bit):
+    s = Scene(hooks=ALL_HOOKS & ~(1 << bit))
+    app = s.process("app")
+    if written == "xfs":
+        s.capture.request(s.now, s.now + MS, app, sector=64, size=4096, opf=Opf.WRITE, owner="log")
+    s.fsync(app, s.file("/srv/log"), data=MS, journal=MS if written == "jbd2" else 0)
+    text = stap2chakra("report", s.save(tmp_path)).stdout
+    assert ("Waits for a journal could not be observed" in text) == (written == unarmed)
