@@ -24,7 +24,8 @@ SCRIPT = """
     printf 'label: dos\\n,,83\\n' | sfdisk -q "$DISK2"
     dm_linear volume "${DISK2}1" 4096
     make_fs ext4 /dev/mapper/volume /mnt
-    sync
+    # A mounted ext4 reads its bitmaps at a time of its own, which one tracer might miss.
+    umount /mnt
 
     mkdir set
     trace_start run.iot layers=block
@@ -34,6 +35,7 @@ SCRIPT = """
     sleep 1
     diskstats before
     job "$DISK1" --rw=randrw --bsrange=4k-64k --iodepth=8 --number_ios=2000 >"$OUT/fio.json"
+    mount /dev/mapper/volume /mnt
     job /mnt/file --rw=write --bs=2m --size=32m --fsync=2 >/dev/null
     umount /mnt
     diskstats after
