@@ -59,6 +59,7 @@ void lane_add(struct lane *lane, struct frame *frame)
 
 static void append(struct lane *lane, struct frame *frame)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no frame is in the heap twice */
 	*(lane->first ? &lane->last->next : &lane->first) = frame;
 	lane->last = frame;
 }

@@ -44,6 +44,7 @@ void lane_add(struct lane *lane, struct frame *frame);
 /* The frame that would be admitted next, or NULL. */
 static inline struct frame *lane_waiting(const struct lane *lane)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): no frame is in the heap twice */
 	return lane->waiting.count ? lane->waiting.entries[0].item : NULL;
 }
 

@@ -72,11 +72,9 @@ static void write_take(struct astra *a, struct link_call *c)
 		et_uint(a->w, "tensor_size", c->bytes);
 	et_uint(a->w, "os_tid", c->tid);
 	if (c->path)
-		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it takes the heap to give a call
-		 * twice */
 		et_text(a->w, "path", c->path);
 	et_end(a->w);
-	g_free(c->path);
+	g_clear_pointer(&c->path, g_free);
 	pool_put(&a->calls, c);
 }
 

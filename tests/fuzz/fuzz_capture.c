@@ -14,7 +14,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	g_autofree uint8_t *copy = memcpy(g_malloc(size + 1), data, size);
+	uint8_t *copy = memcpy(g_malloc(size + 1), data, size);
 	uint8_t *end = copy + size;
 
 	for (uint8_t *at = copy; (at = memmem(at, end - at, FRAME_MAGIC, FRAME_MAGIC_BYTES));
@@ -32,5 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		}
 	}
 	fuzz_pipeline(copy, size);
+	g_free(copy);
 	return 0;
 }
