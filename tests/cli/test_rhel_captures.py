@@ -16,6 +16,7 @@ KERNELS = {
     "el7": ("3.10.0-1160.59.1.el7.x86_64", "4.0", "sda"),
     "el8": ("4.18.0-553.66.1.el8_10.x86_64", "4.9", "nvme0n1"),
     "el9": ("5.14.0-570.12.1.el9_6.x86_64", "5.2", "nvme0n1"),
+    "el10": ("6.12.0-55.9.1.el10_0.x86_64", "5.6", "nvme0n1"),
 }
 on_each_file_system = pytest.mark.parametrize("directory", ["/mnt/xfs", "/mnt/ext4"])
 
