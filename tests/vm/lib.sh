@@ -60,6 +60,12 @@ drop_caches() {
 	echo 3 >/proc/sys/vm/drop_caches
 }
 
+# Fails if the kernel has no io_uring. RHEL's have it, switched off.
+enable_io_uring() {
+	sysctl -qe kernel.io_uring_disabled=0
+	grep -qw io_uring_setup /proc/kallsyms
+}
+
 # sectors DEVICE: its size.
 sectors() {
 	blockdev --getsz "$1"

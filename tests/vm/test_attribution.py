@@ -59,8 +59,7 @@ CASES = """ext4-disk xfs-disk ext4-linear xfs-linear
 PRELUDE = """
     echo 20 >/proc/sys/vm/dirty_writeback_centisecs
     echo 20 >/proc/sys/vm/dirty_expire_centisecs
-    [ ! -e /proc/sys/kernel/io_uring_disabled ] || echo 0 >/proc/sys/kernel/io_uring_disabled
-    grep -qw io_uring_setup /proc/kallsyms || sed -i s/=io_uring/=libaio/ /tmp/jobs.fio
+    enable_io_uring || sed -i s/=io_uring/=libaio/ /tmp/jobs.fio
     head -c 2M /dev/urandom >/tmp/content
     clean() { awk '/^Dirty:/ { exit $2 > 512 }' /proc/meminfo; }
 """

@@ -27,8 +27,11 @@ SCRIPT = """
     indirect
     cd /mnt/b
     indirect
-    if fio --name=ring --ioengine=io_uring --rw=write --bs=12k --size=96k --iodepth=4 --direct=1 \\
-        --fsync=4 --output-format=json --output=$OUT/fio.json; then touch $OUT/has_ring; fi
+    if enable_io_uring; then
+        fio --name=ring --ioengine=io_uring --rw=write --bs=12k --size=96k --iodepth=4 --direct=1 \\
+            --fsync=4 --output-format=json --output=$OUT/fio.json
+        touch $OUT/has_ring
+    fi
     sync
     trace_stop
     cp run.iot $OUT

@@ -23,6 +23,11 @@ SCRIPT = r"""
     mend() {
         sed -n 's/^ *fix: //p' "$OUT/$1" | sh -e
     }
+    uninstall() {
+        for program; do
+            while path=$(type -P $program); do rm "$path"; hash -r; done
+        done
+    }
 
     doctor user setpriv --reuid 65534 --regid 65534 --clear-groups
     doctor container setpriv --bounding-set -sys_module
@@ -48,9 +53,7 @@ SCRIPT = r"""
     printf '\6\0\0\0\1' >firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
     doctor secure_boot with /sys/firmware firmware
 
-    for program in stap gcc make; do
-        while path=$(type -P $program); do rm "$path"; hash -r; done
-    done
+    uninstall stap gcc make
     doctor no_compiler
     options="--module $IOTRACE_KO" doctor runtime_only
 
@@ -73,7 +76,7 @@ SCRIPT = r"""
     fi
     echo 1 >/proc/sys/kernel/modules_disabled
     doctor modules_disabled
-    rm "$(type -P staprun)"
+    uninstall staprun
     doctor no_staprun
 """
 
