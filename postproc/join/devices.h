@@ -15,6 +15,7 @@ struct device_state {
 	struct map_node node;
 	bool bio_based;
 	bool has_requests; /* one has been issued to it */
+	bool has_flushes;  /* likewise, a flush request */
 	bool holds_files;  /* so it is no other file system's external log */
 
 	struct list bios;          /* in flight, oldest first */

@@ -47,6 +47,7 @@ static void take(struct request *rq, bool running)
  */
 void flush_gather(struct request *rq)
 {
+	rq->device->has_flushes = true;
 	take(rq, false);
 	if (!rq->members.count)
 		take(rq, true);
@@ -97,8 +98,11 @@ bool flush_complete_empty(struct join *j, struct device_state *device, uint32_t 
 	}
 	if (!best)
 		return false;
-	/* blktrace shows a flush of a device without a queue as just these two events. */
-	if (!device->has_requests) {
+	/*
+	 * blktrace shows a flush as just these two events on a device without a queue, and on
+	 * RHEL 7's multi-queue devices, where it takes flush requests for out of range.
+	 */
+	if (!device->has_requests || (j->blktrace && !device->has_flushes)) {
 		bio_complete(j, best, error);
 		return true;
 	}

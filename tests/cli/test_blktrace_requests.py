@@ -77,6 +77,14 @@ def test_an_empty_flush_is_one_flush_and_no_write():
     assert row["write"]["count"] == row["read"]["count"] == 0
 
 
+def test_an_empty_flush_counts_where_the_kernel_leaves_flush_requests_out():
+    t = steps(Trace(), "R", (0, "Q", 8, 8), (1, "D", 8, 8), (2, "C", 8, 8))
+    steps(t, "FWS", (10, "Q", 0, 0), (11, "G", 0, 0))
+    row = disk(steps(t, "WS", (110, "C", 0, 0)))
+    assert (row["flush"]["count"], row["flush"]["total_ns"]["sum"]) == (1, 100)
+    assert row["flush"]["device_ns"]["count"] == row["write"]["count"] == 0
+
+
 @pytest.mark.parametrize("recorded_size", [8192, 12288], ids=["front piece", "whole bio"])
 def test_a_split_counts_each_byte_once(recorded_size):
     t = steps(Trace(), "W", (0, "Q", 100, 24))
