@@ -69,6 +69,8 @@ SCRIPT = r"""
 
     echo 'tracer:x:1000:1000::/tmp:/bin/sh' >>/etc/passwd
     chmod 777 /mnt "$OUT"
+    attempt outsider setpriv --reuid 1000 --regid 1000 --clear-groups \
+        stap-iotrace record -m "$MODULE" -o "$OUT/outsider.iot" -- put outsider 1
     attempt user setpriv --reuid 1000 --regid 1000 --groups stapusr,stapdev \
         stap-iotrace record -m "$MODULE" -o "$OUT/user.iot" -- put user 2
     leftovers
@@ -133,6 +135,12 @@ def test_a_member_of_systemtaps_groups_can_record(runs):
     assert runs.status("user") == 0, runs.err("user")
     assert runs.written("user") == {"/mnt/user": 2 * 4096}
     assert "left kprobe optimisation off" in runs.err("user")
+
+
+def test_anyone_else_is_sent_to_the_doctor_and_changes_nothing(runs):
+    assert runs.status("outsider") == 1 and "doctor" in runs.err("outsider")
+    assert "optimisation" not in runs.err("outsider")
+    assert not (runs.home / "outsider.iot").exists()
 
 
 def test_no_module_process_or_file_is_left_behind(runs):
