@@ -73,14 +73,27 @@ def test_both_count_what_fio_did(out, rows):
             )
 
 
+def flush_requests_shown(out, name):
+    """RHEL 7's blktrace leaves them out."""
+    argv = ["blkparse", "-q", "-D", "set", "-i", name, "-f", "%a %d\\n"]
+    return b"D F" in subprocess.run(argv, cwd=out, check=True, capture_output=True).stdout
+
+
 @pytest.mark.parametrize("name", ["vda", "vdb", "dm-0"])
 def test_they_agree_also_on_a_volume_with_flushes_splits_and_merges(out, rows, name):
     ours, theirs = rows[name]
-    for op in "read", "write", "flush", "discard":
+    for op in "read", "write", "discard":
         for key in "count", "bytes", "incomplete":
             assert ours[op][key] == theirs[op][key], (op, key)
+    if ours["flush"]["count"] and not ours["stacked"] and not flush_requests_shown(out, name):
+        assert 0 < theirs["flush"]["count"] <= ours["flush"]["count"]
+    else:
+        assert theirs["flush"]["count"] == ours["flush"]["count"]
+    assert theirs["flush"]["incomplete"] == ours["flush"]["incomplete"]
     assert ours["stacked"] == theirs["stacked"]
-    written = diskstats_change(out, name, "before", "after")["write_sectors"]
+    # RHEL 7's dm counts a write that begins with a flush twice. The disk under it does not.
+    disk = "vdb" if name == "dm-0" else name
+    written = diskstats_change(out, disk, "before", "after")["write_sectors"]
     assert theirs["write"]["bytes"] == 512 * written
 
 

@@ -28,10 +28,11 @@ FILE_SYSTEMS = {
 }
 
 PRELUDE = """
-    # table DISK SECTORS WRITE_MS FLUSH_MS. Old kernels have no delay of its own for flushes.
+    # table DISK SECTORS WRITE_MS FLUSH_MS. Old kernels delay flushes as writes, so send them none.
     modprobe dm-delay
     dm_create probe "0 8 delay $NVME 0 0 $NVME 0 0 $NVME 0 0" 2>/dev/null && FLUSHES=1
     [ -z "$FLUSHES" ] || touch $OUT/flushes
+    [ -n "$FLUSHES" ] || echo 'write through' | tee /sys/block/vd[ab]/cache_type
     table() { echo "0 $2 delay $1 0 0 $1 0 $3${FLUSHES:+ $1 0 $4}"; }
     delay() { dmsetup reload $1 --table "$(table "${@:2}")"; dmsetup resume --nolockfs $1; }
     dm_create data "$(table $DISK1 2000000 0 0)"
@@ -76,7 +77,7 @@ def syncs(ops, name):
 @pytest.mark.parametrize("part", ["data", "journal", "flush"])
 @pytest.mark.parametrize("fs", FILE_SYSTEMS)
 def test_added_time_is_in_the_right_part(out, ops, fs, part):
-    if part != "data" and not (out / "flushes").exists():
+    if part == "flush" and not (out / "flushes").exists():
         pytest.skip("this kernel's dm-delay cannot tell flushes from writes")
     quick, slow = syncs(ops, f"{fs}-none"), syncs(ops, f"{fs}-{part}")
 

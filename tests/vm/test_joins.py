@@ -24,7 +24,7 @@ ON_EACH = """
     xfs_io -f -c 'pwrite 0 256k' -c 'sync_range -w 0 256k' -c 'sync_range -a 0 256k' ranged
     xfs_io -f -c 'pwrite 0 256k' -c syncfs whole
     dd if=ahead of=/dev/null bs=4k count=40
-    [ {fs} = xfs ] || xfs_io -f -c 'copy_range -l 256k copied' copy || touch $OUT/no-copy
+    [ {fs} = xfs ] || xfs_io -f -c 'copy_range -l 256k copied' copy 2>$OUT/copy-errors
     for n in 1 2 3 4; do commit_loop together-$n 4 & pids="$pids $!"; done
     wait $pids; pids=
     slow 0
@@ -47,17 +47,20 @@ SCRIPT = """
     dm_create broken "0 2048 error"
     ! dd if=/dev/mapper/broken of=/dev/null bs=4k count=1 iflag=direct
 
-    if mount -t cgroup2 none /sys/fs/cgroup && grep -qw memory /sys/fs/cgroup/cgroup.controllers
-    then
-        mkswap $DISK2 && swapon $DISK2
+    if mount -t cgroup2 none /sys/fs/cgroup; then
         echo +memory >/sys/fs/cgroup/cgroup.subtree_control
-        mkdir /sys/fs/cgroup/small
-        echo 4M >/sys/fs/cgroup/small/memory.high
-        diskstats before-swap
-        (echo 0 >/sys/fs/cgroup/small/cgroup.procs; yes | head -c 6M >/tmp/swapped)
-        sleep 0.5
-        diskstats after-swap
+        limit=memory.high
+    else
+        mount -t cgroup -o memory none /sys/fs/cgroup
+        limit=memory.limit_in_bytes
     fi
+    mkswap $DISK2 && swapon $DISK2
+    mkdir /sys/fs/cgroup/small
+    echo 4M >/sys/fs/cgroup/small/$limit
+    diskstats before-swap
+    (echo 0 >/sys/fs/cgroup/small/cgroup.procs; yes | head -c 6M >/tmp/swapped)
+    sleep 0.5
+    diskstats after-swap
 
     stat -c %s /captures/run.iot >$OUT/synced-bytes
     sync
@@ -113,7 +116,7 @@ def test_a_call_causes_and_waits_for_its_files_bytes(ops, fs, syscall, name):
 
 
 def test_copy_file_range_reads_its_source(out, ops):
-    if (out / "no-copy").exists():
+    if "not implemented" in (out / "copy-errors").read_text():
         pytest.skip("this kernel has no copy_file_range")
     calls = ops.select("call", syscall="copy_file_range", op="read")
     assert caused_bytes(ops, calls, "/ext4/copied") == SIZE
@@ -154,8 +157,6 @@ def test_failed_io_is_an_error_and_no_bytes(ops):
 
 
 def test_swap_has_its_class(out, summary):
-    if not (out / "after-swap.diskstats").exists():
-        pytest.skip("this kernel has no memory controller in cgroup2")
     change = diskstats_change(out, "vdb", "before-swap", "after-swap")
     assert summary["attribution"]["swap_bytes"] >= change["write_sectors"] * 512 > 0
 
