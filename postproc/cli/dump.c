@@ -49,7 +49,8 @@ static int run(const struct invocation *inv, struct error *err)
 		return dump_capture(inv, err);
 
 	int result = pipeline_has_filters(inv->pipeline)
-			     ? usage_error(err, "the filters are for captures, not graphs")
+			     ? error_set(err, "%s: a graph, and the filters are for captures",
+					 inv->operands[0])
 			     : et_dump(graph, stdout, settings->json, inv->rewriter, err);
 
 	et_reader_free(graph);

@@ -11,6 +11,7 @@
 #include "base/alloc.h"
 #include "cli/message.h"
 #include "input/et_reader.h"
+#include "input/frame.h"
 #include "input/stream.h"
 #include "stats/event_filter.h"
 #include "stats/loss.h"
@@ -162,16 +163,29 @@ static void copy_info(struct pipeline *p)
 		p->rewriter.info(p->rewriter.context, &p->source.info);
 }
 
+/* Returns 1, 0 or -1. A capture that starts within a frame, as a ring's does, may start like one.
+ */
+static int is_graph(struct stream *s, struct error *err)
+{
+	static const char frame[] = FRAME_MAGIC "\1"; /* with its NUL, the version */
+
+	if (stream_need(s, GRAPH_SNIFF_BYTES, WAIT_FOREVER, err) < 0)
+		return -1;
+	if (!stream_left(s) || !et_sniff(s->at, stream_left(s)))
+		return 0;
+	if (stream_need(s, FRAME_MAX_BYTES, WAIT_FOREVER, err) < 0)
+		return -1;
+	return !memmem(s->at, stream_left(s), frame, sizeof(frame));
+}
+
 int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err)
 {
 	/* What cannot be opened here may yet be a blktrace prefix. */
 	struct stream *s = p->path_count == 1 ? stream_new(p->paths[0], &interrupted, err) : NULL;
-	int found = s && !S_ISDIR(s->stat.st_mode)
-			    ? stream_need(s, GRAPH_SNIFF_BYTES, WAIT_FOREVER, err)
-			    : 0;
+	int found = s && !S_ISDIR(s->stat.st_mode) ? is_graph(s, err) : 0;
 
 	*reader = NULL;
-	if (found >= 0 && s && stream_left(s) && et_sniff(s->at, stream_left(s)))
+	if (found > 0)
 		return et_reader_open_take(reader, s, err);
 	if (found >= 0 && s && s->live && !S_ISDIR(s->stat.st_mode))
 		p->peeked = s;

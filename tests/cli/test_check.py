@@ -185,6 +185,17 @@ def test_dump_tells_a_graph_from_a_capture_in_a_pipe(stap2chakra):
     assert events[0]["event"] == "header"
 
 
+def test_dump_takes_a_capture_that_starts_like_a_graph_for_a_capture(stap2chakra, tmp_path):
+    rest_of_a_frame = b"\0\x27\x08testhost" + bytes(200)
+    (tmp_path / "ring.iot").write_bytes(rest_of_a_frame + bytes(scenes.database()))
+    assert lines(stap2chakra("dump", "--json", tmp_path / "ring.iot"))[0]["event"] == "header"
+
+
+def test_dump_refuses_to_filter_a_graph(run):
+    done = run("dump", encode([node(1)]), "--comm", "db", status=1)
+    assert "a graph, and the filters are for captures" in done.stderr and not done.stdout
+
+
 def test_dump_prints_what_precedes_a_cut(run):
     done = run("dump", encode([node(1), node(2)])[:-1], "--json", status=1)
     assert lines(done)[1]["id"] == 1 and "cut short" in done.stderr
