@@ -101,6 +101,14 @@ dm_delay() {
 	dm_create "$1" "0 $(sectors "$2") delay $2 0 $3 $2 0 $4${5:+ $2 0 $5}"
 }
 
+# Old kernels' dm-delay delays flushes as it does writes. There this fails, and turns off the virtio
+# disks' write caches, so that they are sent no flushes.
+can_delay_flushes() {
+	dm_delay probe "$NVME" 0 0 0 2>/dev/null && dmsetup remove probe && return
+	echo 'write through' | tee /sys/block/vd[ab]/cache_type >/dev/null
+	return 1
+}
+
 # dm_crypt NAME DEVICE
 dm_crypt() {
 	dm_create "$1" "0 $(sectors "$2") crypt aes-xts-plain64 $(printf '%064x' 1) 0 $2 0"

@@ -28,11 +28,8 @@ FILE_SYSTEMS = {
 }
 
 PRELUDE = """
-    # table DISK SECTORS WRITE_MS FLUSH_MS. Old kernels delay flushes as writes, so send them none.
-    modprobe dm-delay
-    dm_create probe "0 8 delay $NVME 0 0 $NVME 0 0 $NVME 0 0" 2>/dev/null && FLUSHES=1
-    [ -z "$FLUSHES" ] || touch $OUT/flushes
-    [ -n "$FLUSHES" ] || echo 'write through' | tee /sys/block/vd[ab]/cache_type
+    can_delay_flushes && FLUSHES=1 && touch $OUT/flushes
+    # table DISK SECTORS WRITE_MS FLUSH_MS
     table() { echo "0 $2 delay $1 0 0 $1 0 $3${FLUSHES:+ $1 0 $4}"; }
     delay() { dmsetup reload $1 --table "$(table "${@:2}")"; dmsetup resume --nolockfs $1; }
     dm_create data "$(table $DISK1 2000000 0 0)"

@@ -31,9 +31,10 @@ retable() {
     dmsetup reload disk --table "0 $(sectors "$DISK1") $*"
     dmsetup resume --nolockfs disk
 }
-delays() { retable delay "$DISK1" 0 "$1" "$DISK1" 0 "$2" "$DISK1" 0 "$3"; }
+delays() { retable delay "$DISK1" 0 "$1" "$DISK1" 0 "$2" ${FLUSHES:+"$DISK1" 0 "$3"}; }
 
-dm_delay disk "$DISK1" 0 0 0
+can_delay_flushes && FLUSHES=1
+dm_delay disk "$DISK1" 0 0
 make_fs ext4 /dev/mapper/disk /mnt noatime,commit=600
 pattern -we setup /mnt/table 64 $M $M
 # Being first, this also brings the tools that plant runs into the cache.
@@ -51,7 +52,7 @@ plant healthy healthy
 delays 0 50 0
 plant sync-journal pattern -ws mail /mnt/spool 10 $((4 * K)) $((4 * K))
 delays 0 0 100
-plant sync-flush pattern -wS db /mnt/spool 10 $((4 * K)) $((4 * K))
+[ -z "$FLUSHES" ] || plant sync-flush pattern -wS db /mnt/spool 10 $((4 * K)) $((4 * K))
 
 delays 10 50 0
 forget /mnt/table
@@ -135,6 +136,8 @@ def out(guest):
 
 @pytest.mark.parametrize("kind", PLANTED)
 def test_the_first_finding_names_the_problem(out, stap2chakra, kind):
+    if kind == "sync-flush" and not (out / f"{kind}.iot").exists():
+        pytest.skip("this kernel's dm-delay cannot tell flushes from writes")
     report = stap2chakra("report", "--strict", out / f"{kind}.iot").stdout
     assert [(f.kind, PLANTED[kind] in f.title) for f in findings(report)[:1]] == [
         (kind, True)
