@@ -26,7 +26,7 @@ trace_start mixed.iot -b 16
 blktrace -D set -d "$DISK1" -d "$NVME" >/dev/null &
 blktrace=$!
 wait_for blktrace_ready
-sleep 1
+env sleep 1 # not the function below
 fio "${jobs[@]}" >/dev/null
 sync
 kill -TERM "$blktrace"
