@@ -80,19 +80,17 @@ def flush_requests_shown(out, name):
 
 
 @pytest.mark.parametrize("name", ["vda", "vdb", "dm-0"])
-def test_they_agree_also_on_a_volume_with_flushes_splits_and_merges(out, rows, name):
+def test_they_agree_also_on_a_volume_with_flushes_splits_and_merges(guest, out, rows, name):
     ours, theirs = rows[name]
-    for op in "read", "write", "discard":
+    for op in "read", "write", "flush", "discard":
         for key in "count", "bytes", "incomplete":
-            assert ours[op][key] == theirs[op][key], (op, key)
-    if ours["flush"]["count"] and not ours["stacked"] and not flush_requests_shown(out, name):
-        assert 0 < theirs["flush"]["count"] <= ours["flush"]["count"]
-    else:
-        assert theirs["flush"]["count"] == ours["flush"]["count"]
-    assert theirs["flush"]["incomplete"] == ours["flush"]["incomplete"]
+            if (name, op, key) == ("vdb", "flush", "count") and not flush_requests_shown(out, name):
+                assert 0 < theirs[op][key] <= ours[op][key]
+            else:
+                assert ours[op][key] == theirs[op][key], (op, key)
     assert ours["stacked"] == theirs["stacked"]
     # RHEL 7's dm counts a write that begins with a flush twice. The disk under it does not.
-    disk = "vdb" if name == "dm-0" else name
+    disk = "vdb" if name == "dm-0" and ".el7" in guest.release else name
     written = diskstats_change(out, disk, "before", "after")["write_sectors"]
     assert theirs["write"]["bytes"] == 512 * written
 
