@@ -163,19 +163,16 @@ static void copy_info(struct pipeline *p)
 		p->rewriter.info(p->rewriter.context, &p->source.info);
 }
 
-/* Returns 1, 0 or -1. A capture that starts within a frame, as a ring's does, may start like one.
- */
+/* Returns 1, 0 or -1. A ring's capture starts within a frame, and so may start like a graph. */
 static int is_graph(struct stream *s, struct error *err)
 {
-	static const char frame[] = FRAME_MAGIC "\1"; /* with its NUL, the version */
-
 	if (stream_need(s, GRAPH_SNIFF_BYTES, WAIT_FOREVER, err) < 0)
 		return -1;
 	if (!stream_left(s) || !et_sniff(s->at, stream_left(s)))
 		return 0;
 	if (stream_need(s, FRAME_MAX_BYTES, WAIT_FOREVER, err) < 0)
 		return -1;
-	return !memmem(s->at, stream_left(s), frame, sizeof(frame));
+	return !frame_starts_in(s->at, stream_left(s));
 }
 
 int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err)

@@ -53,6 +53,14 @@ static size_t claimed_length(const uint8_t *header)
 	return length;
 }
 
+bool frame_starts_in(const uint8_t *bytes, size_t size)
+{
+	uint8_t start[FRAME_MAGIC_BYTES + sizeof(uint16_t)] = FRAME_MAGIC;
+
+	start[FRAME_MAGIC_BYTES] = FRAME_VERSION;
+	return memmem(bytes, size, start, sizeof(start));
+}
+
 struct frame *frame_parse(const uint8_t *bytes, size_t size, size_t *length)
 {
 	*length = size < FRAME_HEADER_BYTES ? 0 : claimed_length(bytes);

@@ -33,6 +33,9 @@ struct frame {
 
 uint32_t frame_checksum(const uint8_t *bytes, size_t length);
 
+/* Looks for the magic with the version after it, since the magic alone can occur in UTF-8 text. */
+bool frame_starts_in(const uint8_t *bytes, size_t size);
+
 /* Returns the frame that these bytes start with, or NULL; *length is then how many it took. */
 struct frame *frame_parse(const uint8_t *bytes, size_t size, size_t *length);
 
