@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+from lib.interface import commands, options
 from vm.harness.cache import CHECKOUT, call
 from vm.harness.payload import converter
 
@@ -18,18 +19,6 @@ OPTION = r"(?<![\w-])(--[a-z][a-z0-9-]*|-[A-Za-z]\b)"
 @pytest.fixture(params=PROGRAMS)
 def name(request):
     return request.param
-
-
-def commands(program):
-    section = call(program, "--help").split("Commands:\n")[1].split("\n\n")[0]
-    return {line.split()[0] for line in section.splitlines()}
-
-
-def options(program, *command):
-    """Those in the first column of the help."""
-    rows = (line.strip() for line in call(program, *command, "--help").splitlines())
-    columns = (row.split("  ")[0] for row in rows if re.match(r"(-\w, )?--[a-z]", row))
-    return {option for column in columns for option in re.findall(OPTION, column)}
 
 
 def complete(program, *words):
