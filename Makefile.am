@@ -34,10 +34,17 @@ nodist_libpostproc_a_SOURCES =
 
 include proto/Makemodule.am
 include postproc/base/Makemodule.am
+include postproc/model/Makemodule.am
 include postproc/input/Makemodule.am
 include postproc/join/Makemodule.am
-include postproc/stats/Makemodule.am
-include postproc/output/Makemodule.am
+include postproc/select/Makemodule.am
+include postproc/training/Makemodule.am
+include postproc/summary/Makemodule.am
+include postproc/findings/Makemodule.am
+include postproc/explain/Makemodule.am
+include postproc/chakra/Makemodule.am
+include postproc/report/Makemodule.am
+include postproc/export/Makemodule.am
 include postproc/cli/Makemodule.am
 include tests/fuzz/Makemodule.am
 if CMOCKA

@@ -9,7 +9,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "input/event.h"
+#include "model/event.h"
 
 static bool looks_escaped(const char *at)
 {

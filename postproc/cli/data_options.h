@@ -6,7 +6,7 @@
 #define CLI_DATA_OPTIONS_H
 
 #include "cli/command.h"
-#include "stats/data/data_ops.h"
+#include "training/data_ops.h"
 
 struct data_options {
 	struct path_rules rules;

@@ -8,7 +8,7 @@
 #include <glib.h>
 
 #include "cli/options.h"
-#include "stats/anonymize.h"
+#include "select/anonymize.h"
 
 #define NO_RANK (-1)
 

@@ -9,12 +9,12 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/stream.h"
+#include "chakra/et_reader.h"
 #include "cli/message.h"
-#include "input/et_reader.h"
-#include "input/frame.h"
-#include "input/stream.h"
-#include "stats/event_filter.h"
-#include "stats/loss.h"
+#include "input/capture/frame.h"
+#include "select/event_filter.h"
+#include "select/loss.h"
 
 #define CONSUMER_LIMIT 8
 #define GRAPH_SNIFF_BYTES 64 /* less than a live capture's first frame */

@@ -10,8 +10,8 @@
 
 #include "base/outfile.h"
 #include "cli/options.h"
-#include "stats/consumer.h"
-#include "stats/filter.h"
+#include "select/consumer.h"
+#include "select/filter.h"
 
 struct pipeline_settings {
 	struct filter_settings filter;

@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "input/blktrace.h"
-#include "input/blktrace_file.h"
-#include "input/capture.h"
-#include "input/files.h"
+#include "input/blktrace/blktrace.h"
+#include "input/blktrace/blktrace_file.h"
+#include "input/capture/capture.h"
+#include "input/discover.h"
 
 #define SNIFF_BYTES 4096U
 

@@ -10,7 +10,7 @@
 #include <signal.h>
 
 #include "base/error.h"
-#include "input/event.h"
+#include "model/event.h"
 
 /* Running totals of what was read, and of what is known to be missing. */
 struct input_loss {

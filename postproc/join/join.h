@@ -8,7 +8,7 @@
 #ifndef JOIN_JOIN_H
 #define JOIN_JOIN_H
 
-#include "join/op.h"
+#include "model/op.h"
 
 /* Running totals of what the join could not put together. */
 struct join_loss {

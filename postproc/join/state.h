@@ -5,14 +5,14 @@
 #ifndef JOIN_STATE_H
 #define JOIN_STATE_H
 
-#include "join/caps.h"
-#include "join/files.h"
-#include "join/flush.h"
-#include "join/journal.h"
-#include "join/owners.h"
-#include "join/shares.h"
-#include "join/stack.h"
-#include "join/waits.h"
+#include "join/block/bio_owners.h"
+#include "join/block/bio_waits.h"
+#include "join/block/flush.h"
+#include "join/block/stack.h"
+#include "join/core/caps.h"
+#include "join/core/files.h"
+#include "join/core/shares.h"
+#include "join/journal/journal.h"
 
 struct join {
 	uint64_t now_ns;

@@ -12,8 +12,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "input/blktrace_file.h"
-#include "input/record.h"
+#include "input/blktrace/blktrace_file.h"
+#include "input/capture/record.h"
 
 #define INODE_STRIDE (1ULL << 24)
 

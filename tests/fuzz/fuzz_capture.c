@@ -6,8 +6,8 @@
  */
 #include "fuzz.h"
 
-#include "input/bytes.h"
-#include "input/frame.h"
+#include "base/bytes.h"
+#include "input/capture/frame.h"
 
 #define AT_LENGTH 8
 #define AT_CHECKSUM 12

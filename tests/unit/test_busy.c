@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-#include "stats/busy.h"
+#include "base/busy.h"
 
 #define SPAN_NS 20000
 

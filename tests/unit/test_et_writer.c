@@ -7,7 +7,7 @@
 #include <glib.h>
 #include <stdlib.h>
 
-#include "output/et.h"
+#include "chakra/et_writer.h"
 
 #define STORAGE_NODE CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE
 

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "stats/histogram.h"
+#include "base/histogram.h"
 
 #define SAMPLES 10000
 

@@ -8,8 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "input/blktrace_file.h"
-#include "input/frame.h"
+#include "input/blktrace/blktrace_file.h"
+#include "input/capture/frame.h"
 
 static void store(uint8_t *at, uint64_t value, unsigned bytes)
 {

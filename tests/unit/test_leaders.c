@@ -4,7 +4,7 @@
  */
 #include "unit.h"
 
-#include "stats/leaders.h"
+#include "findings/leaders.h"
 
 static void add(struct leaders *l, uint32_t pid, uint64_t weight)
 {

@@ -4,7 +4,7 @@
  */
 #include "unit.h"
 
-#include "stats/totals.h"
+#include "summary/totals.h"
 
 #define FILES (TOTALS_FILE_LIMIT + 1000)
 #define HEAVY_BYTES 1000000

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * bytes.h - load integers of either byte order from any address.
+ */
+#ifndef BASE_BYTES_H
+#define BASE_BYTES_H
+
+#include <endian.h>
+#include <stdint.h>
+#include <string.h>
+
+enum byte_order {
+	ORDER_LITTLE,
+	ORDER_BIG
+};
+
+static inline uint16_t load_u16(const uint8_t *at, enum byte_order order)
+{
+	uint16_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return order == ORDER_BIG ? be16toh(value) : le16toh(value);
+}
+
+static inline uint32_t load_u32(const uint8_t *at, enum byte_order order)
+{
+	uint32_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return order == ORDER_BIG ? be32toh(value) : le32toh(value);
+}
+
+static inline uint64_t load_u64(const uint8_t *at, enum byte_order order)
+{
+	uint64_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return order == ORDER_BIG ? be64toh(value) : le64toh(value);
+}
+
+#endif

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * et_reader.c - cut a graph at its length prefixes, and let protobuf-c decode the pieces.
+ */
+#include "chakra/et_reader.h"
+
+#include <glib.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define VARINT_BYTES 10U
+#define NODE_ID_TAG (1 << 3)
+#define DECODED_LIMIT ((size_t)256 << 20)
+
+/* protobuf-c does not say how long a string is, so each allocation carries its size. */
+struct allocation {
+	struct allocation *next;
+	size_t size;
+	max_align_t bytes[];
+};
+
+struct et_reader {
+	struct document *document;
+	ChakraProtoMsg__GlobalMetadata *metadata;
+	struct allocation *allocations; /* of the latest message */
+	size_t allocated;
+	uint64_t nodes;
+};
+
+static void *allocate(void *context, size_t size)
+{
+	struct et_reader *r = context;
+
+	r->allocated += sizeof(struct allocation) + size;
+	if (r->allocated > DECODED_LIMIT)
+		return NULL;
+
+	struct allocation *a = xmalloc(sizeof(*a) + size);
+
+	*a = (struct allocation){ r->allocations, size };
+	r->allocations = a;
+	return a->bytes;
+}
+
+static void keep(void *context, void *pointer)
+{
+	(void)context;
+	(void)pointer;
+}
+
+static void release_message(struct et_reader *r)
+{
+	for (struct allocation *next; r->allocations; r->allocations = next) {
+		next = r->allocations->next;
+		free(r->allocations);
+	}
+	r->allocated = 0;
+}
+
+size_t et_string_length(const char *text)
+{
+	if (text == protobuf_c_empty_string)
+		return 0;
+	return ((const struct allocation *)(text - offsetof(struct allocation, bytes)))->size - 1;
+}
+
+const void *et_field_values(const ProtobufCMessage *message, const ProtobufCFieldDescriptor *field,
+			    size_t *count)
+{
+	const char *base = (const char *)message;
+	const void *member = base + field->offset, *quantifier = base + field->quantifier_offset;
+
+	if (field->label == PROTOBUF_C_LABEL_REPEATED) {
+		*count = *(const size_t *)quantifier;
+		return *(void *const *)member;
+	}
+	if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+		*count = *(const uint32_t *)quantifier == field->id;
+	else
+		*count = field->type != PROTOBUF_C_TYPE_MESSAGE || *(void *const *)member;
+	return *count ? member : NULL;
+}
+
+/* Returns how many bytes the varint has, or 0 if it does not end. */
+static size_t load_varint(const uint8_t *at, size_t size, uint64_t *value)
+{
+	*value = 0;
+	for (size_t i = 0; i < MIN(size, VARINT_BYTES); i++) {
+		*value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
+		if (at[i] < 0x80)
+			return i + 1;
+	}
+	return 0;
+}
+
+/* The metadata has only a version and attributes, and a node begins with a field of its own. */
+bool et_sniff(const uint8_t *at, size_t size)
+{
+	uint64_t length, field;
+	size_t used = load_varint(at, size, &length);
+
+	if (!used || length > ET_MESSAGE_LIMIT)
+		return false;
+
+	size_t end = used + length;
+
+	while (used < MIN(end, size)) {
+		size_t head = load_varint(at + used + 1, size - used - 1, &field);
+
+		if (at[used] != (1 << 3 | 2) && at[used] != (2 << 3 | 2))
+			return false;
+		if (!head)
+			return end > size && used > VARINT_BYTES;
+		if (field > length)
+			return false;
+		used += 1 + head + field;
+	}
+	if (end >= size)
+		return length && used <= end;
+	used = used == end ? load_varint(at + end, size - end, &field) : 0;
+	return used && end + used < size && field && at[end + used] >= 1 << 3 &&
+	       at[end + used] < 13 << 3;
+}
+
+static int fail(const struct et_reader *r, uint64_t offset, const char *cause, struct error *err)
+{
+	const char *name = document_name(r->document);
+
+	if (!r->metadata)
+		return error_set(err, "%s: not a Chakra graph: its first message %s", name, cause);
+	return error_set(err, "%s: offset %" PRIu64 ": the message after %" PRIu64 " nodes %s",
+			 name, offset, r->nodes, cause);
+}
+
+static int read_message(struct et_reader *r, const ProtobufCMessageDescriptor *type,
+			ProtobufCMessage **message, struct error *err)
+{
+	ProtobufCAllocator allocator = { allocate, keep, r };
+	struct window *w = document_window(r->document);
+	uint64_t offset = document_offset(r->document), length;
+
+	release_message(r);
+	if (document_need(r->document, VARINT_BYTES, err) < 0)
+		return -1;
+	if (w->at == w->end)
+		return 0;
+
+	size_t head = load_varint(w->at, w->end - w->at, &length);
+
+	if (length > ET_MESSAGE_LIMIT)
+		return fail(r, offset, "has a length over the limit of 16 MiB", err);
+
+	int found = head ? document_need(r->document, head + length, err) : 0;
+
+	if (found <= 0)
+		return found < 0 ? -1 : fail(r, offset, "is cut short", err);
+	*message = protobuf_c_message_unpack(type, &allocator, length, w->at + head);
+	if (!*message && !r->metadata && length && w->at[head] == NODE_ID_TAG)
+		return fail(r, offset, "is a node, where every reader expects the metadata", err);
+	w->at += head + length;
+	if (r->allocated > DECODED_LIMIT)
+		return fail(r, offset, "decodes to more than the limit of 256 MiB", err);
+	return *message ? 1 : fail(r, offset, "does not decode", err);
+}
+
+static int start(struct et_reader **out, struct document *document, struct error *err)
+{
+	struct et_reader *r = xcalloc(1, sizeof(*r));
+	ProtobufCMessage *message = NULL;
+
+	r->document = document;
+
+	int found = read_message(r, &chakra_proto_msg__global_metadata__descriptor, &message, err);
+
+	if (found == 0)
+		error_set(err, "%s: not a Chakra graph: it is empty", document_name(r->document));
+	if (found <= 0) {
+		et_reader_free(r);
+		return -1;
+	}
+	r->metadata = (ChakraProtoMsg__GlobalMetadata *)message;
+	*out = r;
+	return 0;
+}
+
+int et_reader_open(struct et_reader **out, const char *path, struct error *err)
+{
+	struct document *document;
+
+	if (document_open(&document, path, ET_FILE_LIMIT_GIB, err) < 0)
+		return -1;
+	return start(out, document, err);
+}
+
+int et_reader_open_take(struct et_reader **out, struct stream *stream, struct error *err)
+{
+	return start(out, document_take(stream, ET_FILE_LIMIT_GIB), err);
+}
+
+ChakraProtoMsg__GlobalMetadata *et_reader_metadata(const struct et_reader *r)
+{
+	return r->metadata;
+}
+
+int et_reader_next(struct et_reader *r, ChakraProtoMsg__Node **node, struct error *err)
+{
+	ProtobufCMessage *message = NULL;
+	int found = read_message(r, &chakra_proto_msg__node__descriptor, &message, err);
+
+	*node = (ChakraProtoMsg__Node *)message;
+	r->nodes += found > 0;
+	return found;
+}
+
+const struct document *et_reader_document(const struct et_reader *r)
+{
+	return r->document;
+}
+
+void et_reader_free(struct et_reader *r)
+{
+	if (!r)
+		return;
+	release_message(r);
+	document_free(r->document);
+	free(r);
+}

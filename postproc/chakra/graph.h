@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * graph.h - turn operations into Chakra's storage nodes.
+ */
+#ifndef CHAKRA_GRAPH_H
+#define CHAKRA_GRAPH_H
+
+#include "chakra/et_writer.h"
+#include "select/consumer.h"
+
+struct graph_settings {
+	bool background;
+	unsigned block_stages; /* 1 << enum stage for each that gets a node; 0 means the last */
+};
+
+struct graph;
+
+/* Borrows the writer, which the caller finishes. The caller frees the graph. */
+struct graph *graph_new(struct et_writer *writer, const struct source *source,
+			const struct graph_settings *settings);
+
+struct consumer graph_consumer(struct graph *g);
+
+/* The id of an operation's first node, once the graph has consumed it; 0 if it has none. */
+uint64_t graph_node_id(const struct op_ref *ref);
+
+void graph_free(struct graph *g);
+
+#endif

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * cmd_convert.c - the convert command: a Chakra graph and a summary, in one pass.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "chakra/astra.h"
+#include "chakra/graph.h"
+#include "chakra/nest.h"
+#include "cli/data_options.h"
+#include "report/data_tables.h"
+#include "report/text_report.h"
+#include "summary/data_summary.h"
+#include "summary/summary_writer.h"
+
+#define REPORT_ROWS 3
+
+enum profile {
+	PROFILE_STORAGE,
+	PROFILE_REPLAY,
+	PROFILE_BANDWIDTH
+};
+
+struct settings {
+	const char *prefix;
+	enum profile profile;
+	bool gzip;
+	struct graph_settings graph;
+};
+
+static int parse_stages(const char *value, void *field, struct error *err)
+{
+	static const char letters[] = STAGE_LETTERS;
+	unsigned stages = 0;
+
+	if (!*value || value[strspn(value, letters)])
+		return error_set(err, "expected some of the letters %s", letters);
+	for (; *value; value++)
+		stages |= 1U << (strchr(letters, *value) - letters);
+	*(unsigned *)field = stages;
+	return 0;
+}
+
+static int parse_profile(const char *value, void *field, struct error *err)
+{
+	static const char *const names[] = { "storage", "astra-sim", "astra-sim-bandwidth" };
+
+	for (enum profile profile = 0; profile < G_N_ELEMENTS(names); profile++) {
+		if (strcmp(value, names[profile]) == 0) {
+			*(enum profile *)field = profile;
+			return 0;
+		}
+	}
+	return error_set(err, "expected storage, astra-sim or astra-sim-bandwidth");
+}
+
+#define FIELD(member) offsetof(struct settings, member)
+
+static const struct option_spec options[] = {
+	{ "output", 'o', "PREFIX", option_path, FIELD(prefix),
+	  "write PREFIX.RANK.et and PREFIX.RANK.summary.json" },
+	{ "gzip", 0, NULL, option_flag, FIELD(gzip), "compress the graph, as PREFIX.RANK.et.gz" },
+	{ "profile", 0, "NAME", parse_profile, FIELD(profile),
+	  "storage (the default), astra-sim or astra-sim-bandwidth" },
+	{ "background", 0, NULL, option_flag, FIELD(graph.background),
+	  "also give nodes to I/O that no call caused" },
+	{ "block-events", 0, "QGIDC", parse_stages, FIELD(graph.block_stages),
+	  "give a node to each of these stages of a request (C)" },
+	{ 0 },
+};
+
+struct conversion {
+	const struct settings *settings;
+	const struct invocation *inv;
+	char *graph_path, *summary_path, *directory;
+	struct et_writer *writer;
+	struct graph *graph;
+	struct astra *astra;
+	struct nest *nest;
+	struct et_writer *inner_writer; /* of the storage nodes, if they go through the nest */
+	struct data_run data;
+	struct totals *totals;
+	struct evidence *evidence;
+};
+
+/* The capture's own name, without its directory and what says how it is stored. */
+static char *name_after(const char *capture)
+{
+	g_autofree char *base = g_path_get_basename(capture);
+	g_auto(GStrv) parts = g_regex_split_simple("\\.(?:iot|blktrace)(?:[._].*)?$|\\.(?:gz|zst)$",
+						   base, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0);
+	const char *name = parts[0] ? parts[0] : "";
+
+	return g_strdup(name[strspn(name, "./-")] ? name : "iotrace");
+}
+
+static void name_outputs(struct conversion *c, const char *capture)
+{
+	const char *prefix = c->settings->prefix ? c->settings->prefix : "";
+	g_autofree char *name =
+		!*prefix || g_str_has_suffix(prefix, "/") ? name_after(capture) : g_strdup("");
+	g_autofree char *stem = g_strdup_printf("%s%s.%" PRId64, prefix, name, c->inv->rank);
+
+	c->graph_path = g_strconcat(stem, c->settings->gzip ? ".et.gz" : ".et", NULL);
+	c->directory = g_path_get_dirname(stem);
+	c->summary_path = g_strconcat(stem, ".summary.json", NULL);
+}
+
+static void print_result(const struct conversion *c)
+{
+	uint64_t nodes = et_node_count(c->writer);
+	struct findings findings;
+
+	findings_make(&findings, c->evidence, c->totals);
+	report_heading(stdout, c->totals);
+	report_tables(stdout, c->totals, REPORT_ROWS);
+	data_tables_print(stdout, c->data.ops, &c->totals->known, REPORT_ROWS);
+	report_findings(stdout, c->totals, &findings, REPORT_ROWS);
+	fputs("\nGraph:   ", stdout);
+	text_print(stdout, c->graph_path);
+	printf(" (%s node%s)\nSummary: ", text_count(nodes).text, nodes == 1 ? "" : "s");
+	text_print(stdout, c->summary_path);
+	putchar('\n');
+}
+
+static int start_graph(struct conversion *c, FILE *stream, struct error *err)
+{
+	struct pipeline *p = c->inv->pipeline;
+	const struct source *source = pipeline_source(p);
+	enum profile profile = c->settings->profile;
+
+	c->writer = et_new(stream, &source->info, c->inv->rank);
+	if (profile != PROFILE_STORAGE) {
+		if (!(source->info.layers & LAYER_SYSCALL))
+			return error_set(err, "%s: has no calls to make a chain of",
+					 c->inv->operands[0]);
+		c->astra = astra_new(c->writer, source,
+				     profile == PROFILE_REPLAY ? ASTRA_REPLAY : ASTRA_BANDWIDTH);
+		pipeline_add(p, astra_consumer(c->astra));
+		return 0;
+	}
+	if (data_options_given(c->inv->data)) {
+		if (nest_open(&c->nest, c->directory, err) < 0)
+			return -1;
+		c->inner_writer = et_new(nest_stream(c->nest), &source->info, NO_RANK);
+	}
+	c->graph = graph_new(c->nest ? c->inner_writer : c->writer, source, &c->settings->graph);
+	pipeline_add(p, graph_consumer(c->graph));
+	if (c->nest)
+		pipeline_add(p, nest_consumer(c->nest));
+	return 0;
+}
+
+static int finish_graph(struct conversion *c, struct error *err)
+{
+	if (c->nest) {
+		et_finish(c->inner_writer);
+		if (nest_write(c->nest, c->writer, c->data.ops, &c->totals->known, err) < 0)
+			return -1;
+	}
+	et_finish(c->writer);
+	return 0;
+}
+
+static int convert(struct conversion *c, struct error *err)
+{
+	struct pipeline *p = c->inv->pipeline;
+	const struct source *source = pipeline_source(p);
+	struct json_writer json = { .indent_depth = SUMMARY_INDENT_DEPTH };
+	FILE *graph_stream;
+
+	if (pipeline_open(p, err) < 0 ||
+	    pipeline_output(p, c->graph_path, c->settings->gzip ? OUTFILE_GZIP : 0, &graph_stream,
+			    err) < 0 ||
+	    pipeline_output(p, c->summary_path, 0, &json.out, err) < 0 ||
+	    start_graph(c, graph_stream, err) < 0 ||
+	    data_run_start(&c->data, c->inv, c->directory,
+			   c->nest ? nest_sink(c->nest) : (struct data_sink){ 0 }, err) < 0)
+		return -1;
+	c->totals = totals_new(source);
+	c->evidence = evidence_new(source);
+	pipeline_add(p, totals_consumer(c->totals));
+	pipeline_add(p, evidence_consumer(c->evidence));
+	if (pipeline_run(p, err) < 0 || data_run_finish(&c->data, err) < 0 ||
+	    finish_graph(c, err) < 0)
+		return -1;
+
+	jw_object(&json, NULL);
+	summary_write(&json, c->totals, c->inv->rank);
+	data_summary_write(&json, c->data.ops, &c->totals->known);
+	jw_object_end(&json);
+	if (pipeline_commit(p, err) < 0)
+		return -1;
+	print_result(c);
+	return 0;
+}
+
+static int run(const struct invocation *inv, struct error *err)
+{
+	struct conversion c = { .settings = inv->settings, .inv = inv };
+
+	if (g_strcmp0(c.settings->prefix, "-") == 0)
+		return usage_error(err, "convert writes two files, so -o needs a prefix for them");
+	if (c.settings->profile != PROFILE_STORAGE && c.settings->gzip)
+		return usage_error(err, "ASTRA-sim cannot read a graph made with --gzip");
+	if (c.settings->profile != PROFILE_STORAGE &&
+	    (c.settings->graph.background || c.settings->graph.block_stages))
+		return usage_error(err, "--background and --block-events need --profile storage");
+	name_outputs(&c, inv->operands[0]);
+
+	int result = convert(&c, err);
+
+	evidence_free(c.evidence);
+	totals_free(c.totals);
+	data_run_clear(&c.data);
+	astra_free(c.astra);
+	graph_free(c.graph);
+	et_free(c.inner_writer);
+	nest_free(c.nest);
+	et_free(c.writer);
+	g_free(c.directory);
+	g_free(c.graph_path);
+	g_free(c.summary_path);
+	return result;
+}
+
+const struct command convert_command = {
+	.name = "convert",
+	.operands = "CAPTURE...",
+	.purpose = "write a Chakra graph and a JSON summary",
+	.options = options,
+	.settings_size = sizeof(struct settings),
+	.reads_captures = true,
+	.has_data_ops = true,
+	.run = run,
+};

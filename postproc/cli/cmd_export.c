@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * cmd_export.c - the export command: a capture in the format of Perfetto or of fio.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "export/iolog.h"
+#include "export/perfetto.h"
+
+#define STAND_INS_NAMED 10U
+
+typedef int exporter(struct pipeline *p, FILE *out, struct error *err);
+
+struct settings {
+	exporter *export;
+	const char *output;
+};
+
+static int export_perfetto(struct pipeline *p, FILE *out, struct error *err)
+{
+	struct perfetto *perfetto = perfetto_new(out, pipeline_source(p));
+
+	pipeline_add(p, perfetto_consumer(perfetto));
+
+	int result = pipeline_run(p, err);
+
+	if (result == 0 && perfetto_lost_arrows(perfetto) && !pipeline_source(p)->filter)
+		message("warning: arrows left out because their cause lay too far back: %s",
+			text_count(perfetto_lost_arrows(perfetto)).text);
+	perfetto_free(perfetto);
+	return result;
+}
+
+static void warn_of_replay(const struct iolog_notes *notes)
+{
+	const struct iolog_file *first_written = NULL;
+	uint64_t written = 0, stand_ins = 0;
+
+	for (size_t i = 0; i < notes->files->len; i++) {
+		const struct iolog_file *file = notes->files->pdata[i];
+
+		if (file->written && !written++)
+			first_written = file;
+		if (file->stand_in && stand_ins++ < STAND_INS_NAMED)
+			message("warning: an iolog cannot name %s, so %s stands in for it "
+				"(%" PRIu64 " bytes long, for its reads)",
+				file->path ? file->path : "a file of unknown name", file->name,
+				file->read_end);
+	}
+	if (stand_ins > STAND_INS_NAMED)
+		message("warning: further files with a stand-in: %s",
+			text_count(stand_ins - STAND_INS_NAMED).text);
+	if (notes->left_out)
+		message("warning: left out, as failed, empty or beyond what fio replays: %s of %s",
+			text_count(notes->left_out).text,
+			text_count(notes->left_out + notes->actions).text);
+	if (first_written)
+		message("warning: a replay OVERWRITES %s%s: run it on a scratch copy, or with "
+			"fio's "
+			"--replay_redirect",
+			first_written->name, written > 1 ? " and other files" : "");
+	if (!notes->actions)
+		message("warning: the log is empty, since nothing was read, written or synced");
+}
+
+static int export_fio(struct pipeline *p, FILE *out, struct error *err)
+{
+	struct iolog *log = iolog_new(out, pipeline_source(p));
+
+	pipeline_add(p, iolog_consumer(log));
+
+	int result = pipeline_run(p, err);
+
+	if (result == 0)
+		result = pipeline_commit(p, err);
+	if (result == 0)
+		warn_of_replay(iolog_notes(log));
+	iolog_free(log);
+	return result;
+}
+
+static int parse_format(const char *value, void *field, struct error *err)
+{
+	if (strcmp(value, "perfetto") == 0)
+		*(exporter **)field = export_perfetto;
+	else if (strcmp(value, "fio") == 0)
+		*(exporter **)field = export_fio;
+	else
+		return error_set(err, "expected perfetto or fio");
+	return 0;
+}
+
+static const struct option_spec options[] = {
+	{ "format", 0, "FORMAT", parse_format, offsetof(struct settings, export),
+	  "perfetto (trace-event JSON) or fio (an iolog)" },
+	{ "output", 'o', "FILE", option_path, offsetof(struct settings, output),
+	  "write this file, or standard output for -" },
+	{ 0 },
+};
+
+static int run(const struct invocation *inv, struct error *err)
+{
+	const struct settings *s = inv->settings;
+	FILE *out;
+
+	if (!s->export)
+		return usage_error(err, "export needs --format perfetto or --format fio");
+	if (!s->output)
+		return usage_error(err, "export needs -o FILE");
+
+	unsigned flags = g_str_has_suffix(s->output, ".gz") ? OUTFILE_GZIP : 0;
+
+	if (pipeline_open(inv->pipeline, err) < 0 ||
+	    pipeline_output(inv->pipeline, s->output, flags, &out, err) < 0)
+		return -1;
+	return s->export(inv->pipeline, out, err);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.operands = "CAPTURE...",
+	.purpose = "write a trace for Perfetto, or an iolog for fio to replay",
+	.options = options,
+	.settings_size = sizeof(struct settings),
+	.reads_captures = true,
+	.run = run,
+};

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * cmd_report.c - the report command: one screen of text, and a page of charts if asked.
+ */
+#include "report/text_report.h"
+
+#include "cli/data_options.h"
+#include "report/data_tables.h"
+#include "report/page/html.h"
+
+struct settings {
+	const char *html;
+	uint64_t top;
+};
+
+static const struct settings defaults = { .top = 5 };
+
+static const struct option_spec options[] = {
+	{ "html", 0, "FILE", option_path, offsetof(struct settings, html),
+	  "also write a page with charts" },
+	{ "top", 0, "N", option_number, offsetof(struct settings, top),
+	  "show this many rows of each table, and findings (5)" },
+	{ 0 },
+};
+
+struct report {
+	struct totals *totals;
+	struct evidence *evidence;
+	struct data_run data;
+	/* For the page alone. */
+	FILE *page;
+	struct timeline *timeline;
+	struct flows *flows;
+	struct trees *trees;
+};
+
+static void add_consumers(struct report *r, struct pipeline *p)
+{
+	const struct source *source = pipeline_source(p);
+
+	r->totals = totals_new(source);
+	r->evidence = evidence_new(source);
+	pipeline_add(p, totals_consumer(r->totals));
+	pipeline_add(p, evidence_consumer(r->evidence));
+	if (!r->page)
+		return;
+	r->timeline = timeline_new(source);
+	r->flows = flows_new();
+	r->trees = trees_new(source, (struct tree_choice){ HTML_TREES, 0, TIME_UNKNOWN });
+	pipeline_add(p, timeline_consumer(r->timeline));
+	pipeline_add(p, flows_consumer(r->flows));
+	pipeline_add(p, trees_consumer(r->trees));
+}
+
+static int report(struct report *r, const struct invocation *inv, struct error *err)
+{
+	const struct settings *s = inv->settings;
+	struct findings findings;
+
+	if (pipeline_open(inv->pipeline, err) < 0 ||
+	    (s->html && pipeline_output(inv->pipeline, s->html, 0, &r->page, err) < 0))
+		return -1;
+	add_consumers(r, inv->pipeline);
+	if (data_run_start(&r->data, inv, NULL, (struct data_sink){ 0 }, err) < 0 ||
+	    pipeline_run(inv->pipeline, err) < 0 || data_run_finish(&r->data, err) < 0)
+		return -1;
+	findings_make(&findings, r->evidence, r->totals);
+	if (r->page)
+		html_write(r->page,
+			   &(struct html_content){ r->totals, &findings, r->timeline, r->flows,
+						   trees_list(r->trees), r->data.ops });
+	if (pipeline_commit(inv->pipeline, err) < 0)
+		return -1;
+	if (g_strcmp0(s->html, "-") != 0) {
+		report_heading(stdout, r->totals);
+		report_tables(stdout, r->totals, s->top);
+		data_tables_print(stdout, r->data.ops, &r->totals->known, s->top);
+		report_findings(stdout, r->totals, &findings, s->top);
+	}
+	return 0;
+}
+
+static int run(const struct invocation *inv, struct error *err)
+{
+	struct report r = { 0 };
+	int result = report(&r, inv, err);
+
+	data_run_clear(&r.data);
+	trees_free(r.trees);
+	flows_free(r.flows);
+	timeline_free(r.timeline);
+	evidence_free(r.evidence);
+	totals_free(r.totals);
+	return result;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "CAPTURE...",
+	.purpose = "say what happened and what is wrong, as text or as a page",
+	.options = options,
+	.settings_size = sizeof(struct settings),
+	.defaults = &defaults,
+	.reads_captures = true,
+	.has_data_ops = true,
+	.run = run,
+};

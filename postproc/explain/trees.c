@@ -1,0 +1,335 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * trees.c - keep the slowest calls, each with everything that it caused or waited for.
+ */
+#include "explain/trees.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "findings/evidence.h"
+
+#define STEPS_IN_ALL 400000U
+#define STEPS_IN_A_TREE 20000U
+#define DEPTH_LIMIT 12U
+
+struct held {
+	struct tree tree;
+	uint64_t serial;     /* of its process; 0 if unknown */
+	struct step *parent; /* where the operation at hand belongs; NULL between operations */
+	enum link link;
+	struct step second_half; /* only a second id for the root */
+};
+
+struct trees {
+	const struct source *source;
+	struct tree_choice choice;
+	size_t step_limit;
+	GPtrArray *list;
+	GPtrArray *touched;  /* the trees whose parent is set */
+	struct held *latest; /* the last call's tree, if it got one */
+	struct map steps;
+};
+
+struct trees *trees_new(const struct source *source, struct tree_choice choice)
+{
+	struct trees *t = xcalloc(1, sizeof(*t));
+
+	t->source = source;
+	t->choice = choice;
+	t->step_limit = MIN(STEPS_IN_A_TREE, STEPS_IN_ALL / choice.count);
+	t->list = g_ptr_array_new();
+	t->touched = g_ptr_array_new();
+	return t;
+}
+
+static struct actor actor_of(const struct process *process)
+{
+	struct actor actor = { .known = process != NULL };
+
+	if (process) {
+		actor.pid = process->pid;
+		memcpy(actor.comm, process->comm, sizeof(actor.comm));
+	}
+	return actor;
+}
+
+static struct actor stranger(const struct held *held, const struct process *process)
+{
+	return actor_of(process && process->serial != held->serial ? process : NULL);
+}
+
+static void attach(struct tree *tree, struct step *parent, struct step *step)
+{
+	step->tree = tree;
+	step->parent = parent;
+	step->depth = parent ? parent->depth + 1 : 0;
+	step->index = tree->steps->len;
+	g_ptr_array_add(tree->steps, step);
+}
+
+static void describe_request(struct step *step, const struct op_block *block)
+{
+	uint64_t issue_ns = block->stage_ns[STAGE_ISSUE];
+
+	step->kind = STEP_REQUEST;
+	if (issue_ns >= step->start_ns && issue_ns <= step->end_ns)
+		step->issue_ns = issue_ns;
+	step->place = block->sector;
+	step->size_bytes = block->size_bytes;
+	step->io_class = block->share_count ? block->shares[0].io_class : CLASS_UNKNOWN;
+	step->device = block->device;
+	step->block_op = block->op;
+	step->opf = block->opf;
+	step->error = block->error;
+	step->requeues = block->requeues;
+}
+
+static void add_step(struct trees *t, struct held *held, const struct op *op)
+{
+	struct step *step = xcalloc(1, sizeof(*step));
+
+	step->link = held->link;
+	step->incomplete = op->incomplete;
+	step->unsure = op->unsure;
+	step->start_ns = step->issue_ns = op->start_ns;
+	step->end_ns = op->end_ns;
+	if (op->kind == OP_BLOCK) {
+		describe_request(step, &op->block);
+		step->owner = stranger(held, op->process);
+	} else if (op->kind == OP_PAGE) {
+		step->kind = STEP_PAGES;
+		step->page_op = op->page.op;
+		step->place = op->page.offset;
+		step->size_bytes = op->page.size_bytes;
+	}
+	attach(&held->tree, held->parent, step);
+	map_insert(&t->steps, &step->node, op->self->id);
+}
+
+static void add_waits(struct held *held, const struct op_call *call)
+{
+	struct tree *tree = &held->tree;
+	uint64_t longest_ns = 0;
+
+	for (uint32_t i = 0; i < call->wait_count; i++) {
+		const struct op_wait *w = &call->waits[i];
+		struct step *step = xcalloc(1, sizeof(*step));
+
+		step->kind = STEP_WAIT;
+		step->link = w->link;
+		step->start_ns = w->queue_ns;
+		step->incomplete = w->complete_ns == TIME_UNKNOWN;
+		step->end_ns = step->incomplete ? tree_root(tree)->end_ns : w->complete_ns;
+		step->end_ns = MAX(step->end_ns, step->start_ns);
+		step->issue_ns = CLAMP(w->issue_ns, step->start_ns, step->end_ns);
+		step->place = w->sector;
+		step->size_bytes = w->size_bytes;
+		step->io_class = w->io_class;
+		step->device = w->device;
+		step->block_op = w->op;
+		step->error = w->error;
+		step->foreign = !w->caused;
+		step->owner = stranger(held, w->process);
+		g_ptr_array_add(tree->unmatched, step);
+		if (evidence_crowded(w) && stranger(held, w->ahead_process).known &&
+		    step_duration_ns(step) >= longest_ns) {
+			longest_ns = step_duration_ns(step);
+			tree->ahead = actor_of(w->ahead_process);
+			tree->ahead_device = w->device;
+			tree->ahead_bytes = w->ahead_bytes;
+			tree->ahead_count = w->ahead_count;
+		}
+	}
+}
+
+static struct held *hold(struct trees *t, const struct op *op)
+{
+	struct held *held = xcalloc(1, sizeof(*held));
+	struct tree *tree = &held->tree;
+	const char *path = op_path(op);
+
+	held->serial = op->process ? op->process->serial : 0;
+	tree->id = op->self->id;
+	tree->process = actor_of(op->process);
+	tree->tid = op->tid;
+	tree->has_file = op->file != NULL;
+	if (op->file)
+		tree->file = op->file->id;
+	tree->steps = g_ptr_array_new_with_free_func(free);
+	tree->unmatched = g_ptr_array_new_with_free_func(free);
+	add_step(t, held, op);
+	if (op->kind == OP_CALL) {
+		tree->call = op->call;
+		tree->call.path = NULL;
+		tree->call.waits = NULL;
+		tree->call.previous = NULL;
+		add_waits(held, &op->call);
+	}
+	tree->path = path ? xstrdup(path) : NULL;
+	return held;
+}
+
+static void release(struct trees *t, struct tree *tree)
+{
+	for (size_t i = 0; i < tree->steps->len; i++)
+		map_remove(&t->steps, &((struct step *)tree->steps->pdata[i])->node);
+	map_remove(&t->steps, &((struct held *)tree)->second_half.node);
+	g_ptr_array_unref(tree->steps);
+	g_ptr_array_unref(tree->unmatched);
+	free(tree->path);
+	free(tree);
+}
+
+static void offer_root(struct trees *t, const struct op *op)
+{
+	const struct tree_choice *choice = &t->choice;
+	uint64_t duration_ns = op->end_ns - op->start_ns;
+	size_t place = t->list->len;
+
+	t->latest = NULL;
+	if (choice->id && choice->id != op->self->id)
+		return;
+	if (choice->at_ns != TIME_UNKNOWN &&
+	    (op->start_ns > choice->at_ns || op->end_ns < choice->at_ns))
+		return;
+	while (place && step_duration_ns(tree_root(t->list->pdata[place - 1])) < duration_ns)
+		place--;
+	if (place == choice->count)
+		return;
+	if (t->list->len == choice->count)
+		release(t, g_ptr_array_remove_index(t->list, t->list->len - 1));
+	t->latest = hold(t, op);
+	g_ptr_array_insert(t->list, place, t->latest);
+}
+
+/* What a copy's second half caused hangs on the first, which came just before it. */
+static void join_halves(struct trees *t, const struct op *op)
+{
+	struct held *held = t->latest;
+
+	if (!held || held->second_half.tree)
+		return;
+	held->second_half.tree = &held->tree;
+	map_insert(&t->steps, &held->second_half.node, op->self->id);
+}
+
+/* The end of a long sync, its commit and flush, must not find the tree full of data. */
+static bool has_room(const struct trees *t, const struct held *held, const struct op *op)
+{
+	bool closing = op->kind == OP_BLOCK &&
+		       (op->block.op == BLOCK_FLUSH ||
+			(op->block.share_count && op->block.shares[0].io_class == CLASS_JOURNAL));
+
+	return held->tree.steps->len < (closing ? t->step_limit : t->step_limit / 8 * 7) &&
+	       held->parent->depth < DEPTH_LIMIT;
+}
+
+/* In each tree that holds one of its causes, an operation goes under the deepest. */
+static void hang(struct trees *t, const struct op *op)
+{
+	for (uint32_t i = 0; i < op->cause_count; i++) {
+		const struct op_cause *c = &op->causes[i];
+
+		for (struct map_node *n = map_find(&t->steps, c->op->id); n; n = map_find_next(n)) {
+			struct step *step = (struct step *)n;
+			struct held *held = (struct held *)step->tree;
+
+			if (step == &held->second_half)
+				step = held->tree.steps->pdata[0];
+			if (!held->parent)
+				g_ptr_array_add(t->touched, held);
+			if (!held->parent || step->depth > held->parent->depth) {
+				held->parent = step;
+				held->link = c->link;
+			} else if (step->kind == STEP_REQUEST &&
+				   step->depth == held->parent->depth) {
+				step->merged = true;
+			}
+		}
+	}
+	while (t->touched->len) {
+		struct held *held = g_ptr_array_remove_index(t->touched, t->touched->len - 1);
+
+		if (has_room(t, held, op))
+			add_step(t, held, op);
+		else
+			held->parent->dropped++;
+		held->parent = NULL;
+	}
+}
+
+static void add(void *context, const struct op *op)
+{
+	struct trees *t = context;
+	bool has_calls = t->source->info.layers & LAYER_SYSCALL;
+
+	if (op->kind == OP_CALL && op->call.second_half) {
+		join_halves(t, op);
+	} else if (op->kind == OP_CALL) {
+		offer_root(t, op);
+	} else if (op->kind == OP_PAGE || op->kind == OP_BLOCK) {
+		hang(t, op);
+		if (op->kind == OP_BLOCK && !has_calls && !op->cause_count && !op->incomplete)
+			offer_root(t, op);
+	}
+}
+
+static bool carries(const struct step *request, const struct step *wait)
+{
+	if (request->kind != STEP_REQUEST || request->device != wait->device ||
+	    request->start_ns > wait->end_ns || request->end_ns < wait->start_ns)
+		return false;
+	if (!wait->size_bytes)
+		return request->block_op == wait->block_op;
+	return request->place < wait->place + wait->size_bytes / SECTOR_BYTES &&
+	       wait->place < request->place + request->size_bytes / SECTOR_BYTES;
+}
+
+static void settle_waits(struct tree *tree)
+{
+	size_t caused = tree->steps->len;
+
+	for (size_t i = 0; i < tree->unmatched->len; i++) {
+		struct step *wait = tree->unmatched->pdata[i];
+		bool shown = false;
+
+		for (size_t s = 0; s < caused && !shown; s++)
+			shown = carries(tree->steps->pdata[s], wait);
+		if (!shown) {
+			tree->unmatched->pdata[i] = NULL;
+			attach(tree, tree->steps->pdata[0], wait);
+		}
+	}
+}
+
+static void finish(void *context)
+{
+	struct trees *t = context;
+
+	for (size_t i = 0; i < t->list->len; i++)
+		settle_waits(t->list->pdata[i]);
+}
+
+struct consumer trees_consumer(struct trees *t)
+{
+	return (struct consumer){ .context = t, .op = add, .finish = finish };
+}
+
+const GPtrArray *trees_list(const struct trees *t)
+{
+	return t->list;
+}
+
+void trees_free(struct trees *t)
+{
+	if (!t)
+		return;
+	for (size_t i = 0; i < t->list->len; i++)
+		release(t, t->list->pdata[i]);
+	g_ptr_array_unref(t->list);
+	g_ptr_array_unref(t->touched);
+	map_clear(&t->steps);
+	free(t);
+}

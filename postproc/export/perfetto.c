@@ -1,0 +1,336 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * perfetto.c - write operations as trace-event JSON, which Perfetto and chrome://tracing open.
+ *
+ * Slices on one track must nest, and arrows attach only to such slices. So what overlaps, a
+ * device's requests and a process's asynchronous calls, is spread over lanes, each a track.
+ */
+#include "export/perfetto.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "model/names.h"
+#include "select/loss.h"
+
+#define FIRST_MADE_UP_ID (1U << 23) /* above any pid */
+#define ANCHORS (1U << 19)
+#define NAMED_LIMIT 65536U
+#define LANE_LIMIT 4096U
+#define ARROWS_INTO_A_SLICE 16U
+
+/* Where an operation's arrows start. A page run has its call's. */
+struct anchor {
+	uint64_t id, time_ns;
+	uint32_t pid, tid;
+	enum link link;
+};
+
+struct lane {
+	uint32_t tid;
+	uint64_t free_ns;
+};
+
+struct perfetto {
+	struct json_writer w;
+	const struct source *source;
+	struct anchor *anchors; /* by id, the latest only */
+	GHashTable *lanes;      /* from a pid to a GArray of struct lane */
+	GHashTable *names;      /* from a pid to the name that was written for it */
+	uint32_t last_id;       /* of the made-up ones */
+	uint64_t arrows, lost_arrows;
+};
+
+static void free_lanes(void *lanes)
+{
+	g_array_unref(lanes);
+}
+
+struct perfetto *perfetto_new(FILE *out, const struct source *source)
+{
+	struct perfetto *p = xcalloc(1, sizeof(*p));
+
+	p->w = (struct json_writer){ .out = out, .indent_depth = 2 };
+	p->source = source;
+	p->anchors = xcalloc(ANCHORS, sizeof(*p->anchors));
+	p->lanes = g_hash_table_new_full(NULL, NULL, NULL, free_lanes);
+	p->names = g_hash_table_new_full(NULL, NULL, NULL, free);
+	p->last_id = 2 * FIRST_MADE_UP_ID;
+	jw_object(&p->w, NULL);
+	jw_word(&p->w, "displayTimeUnit", "ns");
+	jw_array(&p->w, "traceEvents");
+	return p;
+}
+
+static void begin_event(struct perfetto *p, const char *phase, const char *name, uint32_t pid,
+			uint32_t tid)
+{
+	jw_object(&p->w, NULL);
+	jw_word(&p->w, "ph", phase);
+	jw_word(&p->w, "name", name);
+	jw_uint(&p->w, "pid", pid);
+	jw_uint(&p->w, "tid", tid);
+}
+
+/* The format counts microseconds. */
+static void write_time(struct perfetto *p, const char *key, uint64_t ns)
+{
+	char number[32];
+
+	snprintf(number, sizeof(number), "%" PRIu64 ".%03u", ns / 1000, (unsigned)(ns % 1000));
+	jw_raw(&p->w, key, number);
+}
+
+static void write_name(struct perfetto *p, const char *what, uint32_t pid, uint32_t tid,
+		       const char *name)
+{
+	begin_event(p, "M", what, pid, tid);
+	jw_object(&p->w, "args");
+	jw_name(&p->w, "name", name);
+	jw_object_end(&p->w);
+	jw_object_end(&p->w);
+}
+
+/* Says whether a name differs from the one that was last given for this key. */
+static bool is_news(struct perfetto *p, uint32_t key, const char *name)
+{
+	if (!*name || !g_strcmp0(g_hash_table_lookup(p->names, GUINT_TO_POINTER(key)), name))
+		return false;
+	if (g_hash_table_size(p->names) == NAMED_LIMIT)
+		g_hash_table_remove_all(p->names);
+	g_hash_table_insert(p->names, GUINT_TO_POINTER(key), xstrdup(name));
+	return true;
+}
+
+static void name_process(struct perfetto *p, uint32_t pid, const char *name)
+{
+	if (is_news(p, pid, name))
+		write_name(p, "process_name", pid, pid, name);
+}
+
+static uint32_t take_lane(struct perfetto *p, uint32_t pid, const char *name, const struct op *op)
+{
+	GArray *lanes = g_hash_table_lookup(p->lanes, GUINT_TO_POINTER(pid));
+	size_t i = 0;
+
+	if (!lanes) {
+		if (g_hash_table_size(p->lanes) == NAMED_LIMIT)
+			g_hash_table_remove_all(p->lanes);
+		lanes = g_array_new(FALSE, FALSE, sizeof(struct lane));
+		g_hash_table_insert(p->lanes, GUINT_TO_POINTER(pid), lanes);
+	}
+	while (i < lanes->len && g_array_index(lanes, struct lane, i).free_ns > op->start_ns)
+		i++;
+	if (i == LANE_LIMIT) {
+		g_array_set_size(lanes, 0);
+		i = 0;
+	}
+	if (i == lanes->len) {
+		struct lane lane = { .tid = ++p->last_id };
+
+		g_array_append_val(lanes, lane);
+		write_name(p, "thread_name", pid, lane.tid, name);
+	}
+	/* An arrow's end must not be taken for the slice before. */
+	g_array_index(lanes, struct lane, i).free_ns = op->end_ns + 1;
+	return g_array_index(lanes, struct lane, i).tid;
+}
+
+/* Leaves the event's arguments open. */
+static void begin_slice(struct perfetto *p, const struct op *op, const char *category,
+			const char *name, const struct anchor *at)
+{
+	begin_event(p, "X", name, at->pid, at->tid);
+	jw_word(&p->w, "cat", category);
+	write_time(p, "ts", op->start_ns);
+	write_time(p, "dur", op->end_ns - op->start_ns);
+	jw_object(&p->w, "args");
+	jw_uint(&p->w, "id", op->self->id);
+	if (op_path(op))
+		jw_name(&p->w, "path", op_path(op));
+	if (op->incomplete)
+		jw_bool(&p->w, "incomplete", true);
+	if (op->unsure)
+		jw_bool(&p->w, "unsure", true);
+}
+
+static void end_slice(struct perfetto *p)
+{
+	jw_object_end(&p->w);
+	jw_object_end(&p->w);
+}
+
+static void write_call(struct perfetto *p, const struct op *op, struct anchor *at)
+{
+	const struct op_call *call = &op->call;
+
+	at->pid = op->process ? op->process->pid : op->tid;
+	name_process(p, at->pid, op->process ? op->process->comm : "");
+	at->tid = call->async ? take_lane(p, at->pid, "asynchronous I/O", op) : op->tid;
+	begin_slice(p, op, "call", call_name(call->call), at);
+	jw_word(&p->w, "op", io_op_name(call->op));
+	if (call->op <= IO_WRITE) {
+		jw_uint_if(&p->w, "offset", call->offset != OFFSET_UNKNOWN, call->offset);
+		jw_uint(&p->w, "size_bytes", call->size_bytes);
+	}
+	if (!op->incomplete)
+		jw_int(&p->w, "result", call->result);
+	for (enum part part = 0; part < PART_OTHER; part++) {
+		char key[32];
+
+		if (call->breakdown_ns[part]) {
+			snprintf(key, sizeof(key), "%s_ns", part_name(part));
+			jw_uint(&p->w, key, call->breakdown_ns[part]);
+		}
+	}
+	end_slice(p);
+}
+
+static void write_request(struct perfetto *p, const struct op *op, struct anchor *at)
+{
+	const struct op_block *block = &op->block;
+	uint64_t issue_ns = block->stage_ns[STAGE_ISSUE];
+
+	at->pid = FIRST_MADE_UP_ID + block->device->index;
+	name_process(p, at->pid, block->device->name);
+	at->tid = take_lane(p, at->pid, block->device->name, op);
+	begin_slice(p, op, "request", block_op_name(block->op), at);
+	jw_uint(&p->w, "sector", block->sector);
+	jw_uint(&p->w, "size_bytes", block->size_bytes);
+	if (issue_ns != TIME_UNKNOWN && issue_ns >= op->start_ns)
+		jw_uint(&p->w, "queued_ns", issue_ns - op->start_ns);
+	if (block->share_count)
+		jw_word(&p->w, "class", io_class_name(block->shares[0].io_class));
+	if (op->process)
+		jw_uint(&p->w, "pid", op->process->pid);
+	if (block->error)
+		jw_uint(&p->w, "errno", block->error);
+	end_slice(p);
+}
+
+/* Arrows run forwards only, and a call may join a commit that has begun. */
+static void write_arrow(struct perfetto *p, const struct anchor *from, const struct anchor *to,
+			uint64_t end_ns)
+{
+	if (from->time_ns > end_ns)
+		return;
+	p->arrows++;
+	for (const struct anchor *at = from; at; at = at == from ? to : NULL) {
+		begin_event(p, at == from ? "s" : "f", link_name(from->link), at->pid, at->tid);
+		jw_word(&p->w, "cat", "cause");
+		jw_uint(&p->w, "id", p->arrows);
+		write_time(p, "ts", MAX(at->time_ns, from->time_ns));
+		if (at == to)
+			jw_word(&p->w, "bp", "e");
+		jw_object_end(&p->w);
+	}
+}
+
+static bool find_anchor(const struct perfetto *p, const struct op_cause *cause, struct anchor *out)
+{
+	*out = p->anchors[cause->op->id % ANCHORS];
+	out->link = MAX(out->link, cause->link);
+	return out->id == cause->op->id;
+}
+
+static void write_arrows(struct perfetto *p, const struct op *op, const struct anchor *to)
+{
+	struct anchor drawn[ARROWS_INTO_A_SLICE + 1];
+	size_t count = 0;
+
+	for (uint32_t c = 0; c < op->cause_count; c++) {
+		struct anchor *from = &drawn[count];
+		size_t same = 0;
+
+		if (!find_anchor(p, &op->causes[c], from)) {
+			p->lost_arrows++;
+			continue;
+		}
+		while (drawn[same].tid != from->tid || drawn[same].time_ns != from->time_ns)
+			same++;
+		if (same == count && count < ARROWS_INTO_A_SLICE) {
+			write_arrow(p, from, to, op->end_ns);
+			count++;
+		}
+	}
+}
+
+static void add(void *context, const struct op *op)
+{
+	struct perfetto *p = context;
+	struct anchor at = { .time_ns = op->start_ns };
+
+	if (op->kind == OP_CALL) {
+		write_call(p, op, &at);
+		/* Just inside, since another call may end at the instant that this one starts. */
+		at.time_ns += op->end_ns > op->start_ns;
+	} else if (op->kind == OP_BLOCK) {
+		write_request(p, op, &at);
+		write_arrows(p, op, &at);
+	} else if (op->kind == OP_PAGE && op->cause_count) {
+		if (!find_anchor(p, op->causes, &at))
+			return;
+	} else {
+		at.time_ns = TIME_UNKNOWN; /* known, but with no slice for an arrow to leave */
+	}
+	at.id = op->self->id;
+	p->anchors[at.id % ANCHORS] = at;
+}
+
+static void observe(void *context, const struct event *ev)
+{
+	struct perfetto *p = context;
+
+	if (ev->kind == EVENT_THREAD && is_news(p, ev->tid | 1U << 31, ev->thread.comm)) {
+		write_name(p, "thread_name", ev->pid, ev->tid, ev->thread.comm);
+	} else if (ev->kind == EVENT_GAP) {
+		begin_event(p, "i", "records lost", FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
+		jw_word(&p->w, "s", "g");
+		write_time(p, "ts", ev->time_ns);
+		jw_object_end(&p->w);
+	}
+}
+
+static void finish(void *context)
+{
+	struct perfetto *p = context;
+	const struct capture_info *info = &p->source->info;
+	struct loss loss = loss_so_far(p->source);
+	g_autoptr(GString) lost = g_string_new(NULL);
+
+	loss_describe(&loss, lost);
+	jw_array_end(&p->w);
+	jw_object(&p->w, "metadata");
+	jw_name(&p->w, "host", info->host);
+	jw_name(&p->w, "kernel", info->kernel);
+	jw_string(&p->w, "start_time",
+		  info->start_wall_ns ? text_wall_time(info->start_wall_ns).text : NULL);
+	jw_bool(&p->w, "complete", loss_complete(&loss));
+	jw_string(&p->w, "loss", lost->str);
+	jw_object_end(&p->w);
+	jw_object_end(&p->w);
+}
+
+struct consumer perfetto_consumer(struct perfetto *p)
+{
+	return (struct consumer){ .context = p, .op = add, .event = observe, .finish = finish };
+}
+
+uint64_t perfetto_lost_arrows(const struct perfetto *p)
+{
+	return p->lost_arrows;
+}
+
+void perfetto_free(struct perfetto *p)
+{
+	if (!p)
+		return;
+	g_hash_table_unref(p->lanes);
+	g_hash_table_unref(p->names);
+	free(p->anchors);
+	free(p);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * rules.h - say whether a tally shows a problem of some kind, and what that cost.
+ */
+#ifndef FINDINGS_RULES_H
+#define FINDINGS_RULES_H
+
+#include "findings/findings.h"
+
+/* Fills *out, and returns true, if it does. */
+bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct totals *totals,
+		 struct finding *out);
+
+#endif

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * blktrace.h - turn a set of blktrace's files into the events of our own block layer.
+ */
+#ifndef INPUT_BLKTRACE_BLKTRACE_H
+#define INPUT_BLKTRACE_BLKTRACE_H
+
+#include "input/intake.h"
+
+struct blktrace;
+
+struct blktrace *blktrace_new(struct intake *intake);
+
+/* Borrows a stream that blk_file_sniff has accepted. Returns 0, or -1 with err set. */
+int blktrace_add(struct blktrace *b, struct stream *stream, struct error *err);
+
+/* As input_next. */
+int blktrace_next(struct blktrace *b, const struct event **ev, struct error *err);
+
+void blktrace_free(struct blktrace *b);
+
+#endif

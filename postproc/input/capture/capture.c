@@ -1,0 +1,471 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * capture.c - follow the control stream, and release the CPUs' records up to each watermark.
+ *
+ * Frames are read only while the control stream cannot go on: because its own next frame has not
+ * come, or one that it names. Times are monotonic here, and made relative as events leave.
+ */
+#include "input/capture/capture.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "input/capture/lane.h"
+
+/* A frame is given up on once the control stream has run this far ahead, or this much is held. */
+#define PATIENCE_NS 10000000000ULL
+#define MAX_HELD_BYTES ((size_t)256 << 20)
+
+#define HORIZON_END UINT64_MAX
+#define MAX_START_NS (1ULL << 62) /* longer than any uptime, and far from overflow */
+
+struct capture {
+	struct heap merge;   /* the lanes that have admitted frames, by their next record's time */
+	uint64_t horizon_ns; /* records before it may leave */
+	uint64_t now_ns;     /* of the last event */
+	uint64_t start_ns;
+	uint64_t header_ns; /* when the header that was found first had been sent */
+	struct intake *intake;
+
+	struct frameset *frames;
+	GPtrArray *lanes; /* by CPU, with NULL for those not heard of */
+	struct lane_totals totals;
+	uint64_t latest_control_ns;
+	bool silent; /* a live input had nothing at the last look */
+	bool ended;  /* no more frames will come */
+
+	struct lane control;
+	struct control record; /* the control stream's next, if has_record */
+	bool has_record, has_header, has_end;
+	bool begun, watermark_due, reviewed;
+
+	struct decoded out;
+};
+
+struct capture *capture_new(struct frameset *frames, struct intake *intake)
+{
+	struct capture *c = xcalloc(1, sizeof(*c));
+
+	c->intake = intake;
+	c->frames = frames;
+	c->lanes = g_ptr_array_new();
+	c->totals.loss = &intake->loss;
+	c->control.cpu = FRAME_CONTROL;
+	c->control.totals = &c->totals;
+	return c;
+}
+
+static struct lane *lane_of(struct capture *c, uint32_t cpu)
+{
+	if (cpu == FRAME_CONTROL)
+		return &c->control;
+	if (cpu >= c->lanes->len)
+		g_ptr_array_set_size(c->lanes, (int)cpu + 1);
+	if (!c->lanes->pdata[cpu]) {
+		struct lane *lane = xcalloc(1, sizeof(*lane));
+
+		lane->cpu = cpu;
+		lane->totals = &c->totals;
+		c->lanes->pdata[cpu] = lane;
+	}
+	return c->lanes->pdata[cpu];
+}
+
+static uint64_t since_start(const struct capture *c, uint64_t time_ns)
+{
+	return time_ns > c->start_ns ? time_ns - c->start_ns : 0;
+}
+
+static bool is_plausible(const struct capture *c, uint64_t time_ns)
+{
+	return time_ns <= MAX(c->now_ns, c->header_ns) + MAX_STEP_NS;
+}
+
+/* Fills in an event that comes from no CPU's record. Returns 1. */
+static int announce(struct capture *c, enum event_kind kind, uint32_t cpu)
+{
+	c->out.event = (struct event){ kind, cpu, .time_ns = since_start(c, c->now_ns) };
+	if (kind == EVENT_HEADER)
+		c->out.event.header = &c->intake->info;
+	return 1;
+}
+
+static int announce_gap(struct capture *c, uint32_t cpu, uint64_t until_ns)
+{
+	announce(c, EVENT_GAP, cpu);
+	if (!is_plausible(c, until_ns))
+		until_ns = c->horizon_ns == HORIZON_END ? c->now_ns : c->horizon_ns;
+	c->out.event.gap.until_ns = since_start(c, MAX(until_ns, c->now_ns));
+	return 1;
+}
+
+/* The merge */
+
+/*
+ * Moves to the lane's next record, whose time is then in its cursor, or returns false. A gap, and
+ * a record with an impossible time, come at once, so that they hold nothing up.
+ */
+static bool open_first_frame(struct capture *c, struct lane *lane)
+{
+	for (; lane->first; lane_release(lane)) {
+		if (lane->first->is_gap) {
+			lane->cursor = (struct record_cursor){ .time_ns = c->now_ns };
+			return true;
+		}
+		record_start(&lane->cursor, lane->first, &c->intake->loss);
+		record_first(&lane->cursor);
+		if (lane->cursor.kind)
+			return true;
+	}
+	return false;
+}
+
+static inline uint64_t merge_key(const struct capture *c, const struct lane *lane)
+{
+	return is_plausible(c, lane->cursor.time_ns) ? lane->cursor.time_ns : c->now_ns;
+}
+
+static void join_merge(struct capture *c, struct lane *lane)
+{
+	if (lane->merging || !open_first_frame(c, lane))
+		return;
+	lane->merging = true;
+	heap_push(&c->merge, merge_key(c, lane), lane->cpu, lane);
+}
+
+static void leave_frame(struct capture *c, struct lane *lane)
+{
+	lane_release(lane);
+	lane->merging = open_first_frame(c, lane);
+	if (lane->merging)
+		heap_update(&c->merge, merge_key(c, lane));
+	else
+		heap_pop(&c->merge);
+}
+
+/* Deals with a gap, or with a frame whose remaining times cannot be true. */
+static int take_gap(struct capture *c, struct lane *lane)
+{
+	const struct frame *frame = lane->first;
+
+	if (!frame->is_gap) {
+		if (!c->intake->loss.damaged_bytes)
+			intake_warn(c->intake, "%s: a record's time is more than 30 days ahead",
+				    frame->stream->name);
+		c->intake->loss.damaged_bytes += lane->cursor.end - lane->cursor.fields + 2;
+	}
+	announce_gap(c, lane->cpu, frame->is_gap ? frame->base_ns : lane->cursor.time_ns);
+	leave_frame(c, lane);
+	return 1;
+}
+
+/* Takes the earliest record. Returns whether it gave an event. */
+static inline bool take_record(struct capture *c)
+{
+	struct lane *lane = c->merge.entries[0].item;
+	uint64_t time_ns = lane->cursor.time_ns;
+
+	if (!lane->cursor.kind || time_ns != c->merge.entries[0].key)
+		return take_gap(c, lane);
+
+	bool good = record_decode(&lane->cursor, &c->out);
+
+	if (time_ns >= c->now_ns) {
+		c->now_ns = time_ns;
+	} else if (good && c->now_ns > c->start_ns) {
+		c->intake->loss.late_records++;
+		good = false;
+	}
+	c->out.event.cpu = lane->cpu;
+	c->out.event.time_ns = c->now_ns - c->start_ns;
+	if (lane->cursor.kind)
+		heap_update(&c->merge, merge_key(c, lane));
+	else
+		leave_frame(c, lane);
+	return good;
+}
+
+/* Brings in every frame that starts before this time, also if no watermark has named it. */
+static void admit_before(struct capture *c, uint64_t horizon_ns)
+{
+	for (guint cpu = 0; cpu < c->lanes->len; cpu++) {
+		struct lane *lane = c->lanes->pdata[cpu];
+
+		if (!lane)
+			continue;
+		while (lane_waiting(lane) &&
+		       (lane_waiting(lane)->base_ns < horizon_ns || horizon_ns == HORIZON_END))
+			lane_admit(lane);
+		join_merge(c, lane);
+	}
+}
+
+/* What the frames that are still waiting have in them. */
+struct backlog {
+	uint64_t first_ns, last_ns;
+	uint32_t layers;
+};
+
+static void survey_lane(const struct lane *lane, struct backlog *backlog)
+{
+	for (size_t i = 0; lane && i < lane->waiting.count; i++) {
+		const struct frame *frame = lane->waiting.entries[i].item;
+		struct frame_survey survey = record_survey(frame);
+
+		backlog->first_ns = MIN(backlog->first_ns, frame->base_ns);
+		backlog->last_ns = MAX(backlog->last_ns, survey.last_ns);
+		backlog->layers |= survey.layers;
+	}
+}
+
+static struct backlog survey_backlog(const struct capture *c)
+{
+	struct backlog backlog = { .first_ns = UINT64_MAX };
+
+	survey_lane(&c->control, &backlog);
+	for (guint cpu = 0; cpu < c->lanes->len; cpu++)
+		survey_lane(c->lanes->pdata[cpu], &backlog);
+	return backlog;
+}
+
+/* Reading and waiting */
+
+static void look_for_header(struct capture *c, const struct frame *frame)
+{
+	struct input_loss uncounted = { 0 };
+	struct record_cursor cursor;
+	struct control record;
+
+	record_start(&cursor, frame, &uncounted);
+	while (!c->has_header && record_control(&cursor, &record)) {
+		if (record.kind != CONTROL_HEADER || record.time_ns > MAX_START_NS ||
+		    record.header.start_ns > MAX_START_NS)
+			continue;
+		c->has_header = true;
+		c->intake->info = record.header.info;
+		c->intake->info.id = frame->capture_id;
+		c->start_ns = record.header.start_ns;
+		c->header_ns = record.time_ns;
+	}
+}
+
+static int read_frame(struct capture *c, struct error *err)
+{
+	struct frame *frame;
+	enum scan_result result =
+		frameset_next(c->frames, c->silent ? LIVE_POLL_MS : 0, &frame, err);
+
+	c->silent = result == SCAN_SILENT;
+	c->ended = result == SCAN_END;
+	if (result != SCAN_FRAME)
+		return result == SCAN_ERROR ? -1 : 0;
+
+	const char *name = frame->stream->name;
+
+	if (frame->cpu == FRAME_CONTROL) {
+		c->latest_control_ns = MAX(c->latest_control_ns, frame->base_ns);
+		if (!c->begun)
+			look_for_header(c, frame);
+	}
+	lane_add(lane_of(c, frame->cpu), frame);
+	if (c->totals.barren_bytes > MAX_BARREN_BYTES)
+		return error_set(
+			err, "%s: 1 GiB of repeated or late frames, which is past the limit", name);
+	return 0;
+}
+
+static bool is_full(const struct capture *c)
+{
+	return c->totals.held_bytes > MAX_HELD_BYTES;
+}
+
+/* Whether to stop waiting for what should have come before this control frame. */
+static bool is_overdue(const struct capture *c, const struct frame *frame)
+{
+	return c->ended || is_full(c) || c->latest_control_ns - frame->base_ns > PATIENCE_NS ||
+	       (c->silent && g_get_monotonic_time() - frame->arrival_us > LIVE_PATIENCE_US);
+}
+
+/* Reads as far as a header, which a capture without its oldest files has only further on. */
+static int begin(struct capture *c, struct error *err)
+{
+	const struct frame *first;
+
+	do {
+		if (read_frame(c, err) < 0)
+			return -1;
+		first = lane_waiting(&c->control);
+	} while (!c->ended && !is_full(c) &&
+		 !(c->has_header && (first->sequence == 0 || is_overdue(c, first))));
+
+	struct backlog backlog = survey_backlog(c);
+
+	if (backlog.first_ns > MAX_START_NS) /* also if stopped before the first frame */
+		backlog.first_ns = 0;
+	if (!c->has_header) {
+		c->start_ns = c->header_ns = backlog.first_ns;
+		c->intake->info.layers = backlog.layers;
+		intake_warn(c->intake, "no header was found, so the capture's host and start are "
+				       "unknown, and its layers are taken from its records");
+	}
+	c->intake->loss.missing_start = !first || first->sequence != 0;
+	c->now_ns = MAX(c->start_ns, c->intake->loss.missing_start ? backlog.first_ns : 0);
+	c->begun = true;
+	return announce(c, EVENT_HEADER, 0);
+}
+
+/* The control stream. Each function returns 1 if it has made an event, 0 if not, or -1. */
+
+static bool next_control_record(struct capture *c)
+{
+	struct lane *lane = &c->control;
+
+	while (!c->has_record) {
+		if (!lane->first) {
+			const struct frame *frame = lane_waiting(lane);
+
+			if (!frame ||
+			    (frame->sequence != lane->reached.sequence && !is_overdue(c, frame)))
+				return false;
+			lane_admit(lane);
+			record_start(&lane->cursor, lane->first, &c->intake->loss);
+		}
+		c->has_record = record_control(&lane->cursor, &c->record);
+		if (!c->has_record)
+			lane_release(lane);
+	}
+	return true;
+}
+
+static int follow_cpu_state(struct capture *c, struct error *err)
+{
+	const struct cpu_state *state = &c->record.state;
+	const struct frame *frame = c->control.first;
+
+	if (state->cpu >= MAX_CPUS)
+		return error_set(err, "%s: CPU %" PRIu32 " is past the limit of %u CPUs",
+				 frame->stream->name, state->cpu, MAX_CPUS);
+
+	struct lane *lane = lane_of(c, state->cpu);
+
+	if (!lane_admit_in_order(lane, state->sequence) && !is_overdue(c, frame))
+		return read_frame(c, err);
+	lane_settle(lane, state, c->record.time_ns);
+	c->has_record = false;
+	return 0;
+}
+
+static int follow_watermark(struct capture *c)
+{
+	struct input_loss *loss = &c->intake->loss;
+	const struct control *record = &c->record;
+
+	loss->skipped_probes = MAX(loss->skipped_probes, record->watermark.skipped_probes);
+	loss->overflows = MAX(loss->overflows, record->watermark.overflows);
+	loss->unsupported_calls = MAX(loss->unsupported_calls, record->watermark.unsupported_calls);
+	if (!is_plausible(c, record->time_ns)) {
+		loss->damaged_bytes += c->control.first->size_bytes;
+		return 0;
+	}
+	admit_before(c, record->time_ns);
+	c->horizon_ns = MAX(c->horizon_ns, record->time_ns);
+	c->watermark_due = true;
+	return 0;
+}
+
+static int follow_header(struct capture *c)
+{
+	const struct capture_info *latest = &c->record.header.info;
+	struct capture_info *info = &c->intake->info;
+
+	if (latest->hooks == info->hooks && latest->layers == info->layers)
+		return 0;
+	info->hooks = latest->hooks;
+	info->layers = latest->layers;
+	return announce(c, EVENT_HEADER, 0);
+}
+
+/* Past the last watermark of a capture with no end, any CPU's unsent frame may be missing. */
+static int finish(struct capture *c)
+{
+	struct backlog backlog = survey_backlog(c);
+
+	c->intake->loss.missing_end = !c->has_end;
+	admit_before(c, HORIZON_END);
+	c->horizon_ns = HORIZON_END;
+	return !c->has_end && backlog.last_ns ? announce_gap(c, 0, backlog.last_ns) : 0;
+}
+
+/* With no watermark to go by, makes room by releasing the older half of what is held. */
+static int make_room(struct capture *c)
+{
+	uint64_t last_ns = survey_backlog(c).last_ns;
+
+	admit_before(c, HORIZON_END);
+	if (c->merge.count) {
+		uint64_t first_ns = c->merge.entries[0].key;
+		uint64_t span_ns = last_ns > first_ns ? MIN(last_ns - first_ns, MAX_STEP_NS) : 0;
+
+		c->horizon_ns = MAX(c->horizon_ns, first_ns + span_ns / 2 + 1);
+	}
+	return 0;
+}
+
+static int follow_control(struct capture *c, struct error *err)
+{
+	if (!next_control_record(c)) {
+		if (c->ended)
+			return finish(c);
+		return is_full(c) ? make_room(c) : read_frame(c, err);
+	}
+	if (c->record.kind == CONTROL_CPU_STATE)
+		return follow_cpu_state(c, err);
+	c->has_record = false;
+	if (c->record.kind == CONTROL_WATERMARK)
+		return follow_watermark(c);
+	if (c->record.kind == CONTROL_HEADER)
+		return follow_header(c);
+	c->has_end = true;
+	return 0;
+}
+
+int capture_next(struct capture *c, const struct event **ev, struct error *err)
+{
+	int status = 0;
+
+	*ev = &c->out.event;
+	while (status == 0) {
+		if (c->merge.count &&
+		    (c->merge.entries[0].key < c->horizon_ns || c->horizon_ns == HORIZON_END)) {
+			status = take_record(c);
+		} else if (!c->begun) {
+			status = begin(c, err);
+		} else if (c->watermark_due) {
+			c->watermark_due = false;
+			c->now_ns = MAX(c->now_ns, c->record.time_ns);
+			status = announce(c, EVENT_WATERMARK, 0);
+		} else if (c->horizon_ns != HORIZON_END) {
+			status = follow_control(c, err);
+		} else {
+			status = c->reviewed ? 0 : frameset_review(c->frames, err);
+			c->reviewed = true;
+			break;
+		}
+	}
+	return status;
+}
+
+void capture_free(struct capture *c)
+{
+	if (!c)
+		return;
+	for (guint cpu = 0; cpu < c->lanes->len; cpu++) {
+		if (c->lanes->pdata[cpu])
+			lane_clear(c->lanes->pdata[cpu]);
+		free(c->lanes->pdata[cpu]);
+	}
+	lane_clear(&c->control);
+	g_ptr_array_unref(c->lanes);
+	free(c->merge.entries);
+	free(c);
+}

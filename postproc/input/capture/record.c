@@ -1,0 +1,509 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * record.c - turn records into events. iotrace-capture(5) is the specification.
+ */
+#include "input/capture/record.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define PAGE_UNIT_BYTES 4096U /* whatever the host's page size */
+#define MAX_SECTORS (UINT32_MAX / SECTOR_BYTES)
+
+enum {
+	REC_PADDING,
+	REC_TASK,
+	REC_FILE,
+	REC_DISK,
+	REC_RANGE,
+	REC_TEXT,
+	REC_FIRST_TIMED = 16,
+	REC_FIRST_BLOCK = 64,
+	REC_FIRST_SHORT = 96, /* the block kinds again, without the fields that have not changed */
+	REC_LAST_SHORT = 106,
+};
+
+/* A record's body. After a field that overruns it, at is past end. */
+struct fields {
+	const uint8_t *at, *end;
+};
+
+static inline uint64_t get(struct fields *f)
+{
+	if (f->at >= f->end)
+		return 0;
+
+	uint64_t value = *f->at++;
+
+	if (value < 0x80)
+		return value;
+	value &= 0x7f;
+	for (unsigned shift = 7; shift < 64; shift += 7) {
+		uint64_t byte = *f->at++;
+
+		value |= (byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return value;
+	}
+	f->at = f->end + 1;
+	return 0;
+}
+
+static inline int64_t get_signed(struct fields *f)
+{
+	uint64_t value = get(f);
+
+	return (int64_t)(value >> 1 ^ (0 - (value & 1)));
+}
+
+/* 0 stands for unknown, and wraps to OFFSET_UNKNOWN. */
+static inline uint64_t get_offset(struct fields *f)
+{
+	return get(f) - 1;
+}
+
+/* The text is cut to fit, and has been zeroed. */
+static void get_string(struct fields *f, char *text, size_t room)
+{
+	uint64_t length = get(f);
+
+	if (f->at > f->end || length > (size_t)(f->end - f->at)) {
+		f->at = f->end + 1;
+		return;
+	}
+	memcpy(text, f->at, MIN(length, room - 1));
+	f->at += length;
+}
+
+/* Returns the next record's kind and body, or REC_PADDING at the frame's end. */
+static inline unsigned next_record(struct record_cursor *c, struct fields *f)
+{
+	const uint8_t *at = c->at;
+
+	if (at[0] == REC_PADDING) /* which the slack after the frame also reads as */
+		return REC_PADDING;
+	if (2 + at[1] > c->end - at) {
+		c->loss->damaged_bytes += c->end - at;
+		c->at = c->end;
+		return REC_PADDING;
+	}
+	*f = (struct fields){ at + 2, at + 2 + at[1] };
+	c->at = f->end;
+	return at[0];
+}
+
+void record_start(struct record_cursor *c, const struct frame *frame, struct input_loss *loss)
+{
+	*c = (struct record_cursor){
+		.at = frame->records,
+		.end = frame->records + frame->size_bytes,
+		.time_ns = frame->base_ns,
+		.loss = loss,
+	};
+}
+
+static void set_file(struct record_cursor *c, struct fields *f)
+{
+	uint64_t type = get(f);
+
+	c->file_type = type <= FILE_BLOCK_DEVICE ? type : FILE_NONE;
+	c->file.dev = get(f);
+	c->file.ino = get(f);
+	c->file.generation = get(f);
+	if (c->file_type == FILE_NONE)
+		c->file = (struct file_id){ 0 };
+}
+
+static void add_range(const struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	uint32_t *count = &d->event.block.queue.range_count;
+
+	if (d->event.kind != EVENT_BIO_QUEUE || *count == RECORD_MAX_RANGES ||
+	    c->file_type == FILE_NONE)
+		return;
+
+	struct bio_range *range = &d->ranges[(*count)++];
+
+	range->file = c->file;
+	range->file_type = c->file_type;
+	range->size_bytes = get(f);
+	range->file_offset = get(f);
+	range->bio_offset = get(f);
+}
+
+static void add_text(const struct fields *f, struct decoded *d)
+{
+	size_t length = MIN((size_t)(f->end - f->at), RECORD_MAX_TEXT - d->text_bytes);
+
+	memcpy(d->text + d->text_bytes, f->at, length);
+	d->text_bytes += length;
+	d->text[d->text_bytes] = '\0';
+	d->event.text = d->text;
+}
+
+/* Takes in the untimed records, some of which belong to d, up to the next timed one. */
+static inline void advance(struct record_cursor *c, struct decoded *d)
+{
+	struct fields f;
+
+	while ((c->kind = next_record(c, &f)) != REC_PADDING) {
+		if (c->kind >= REC_FIRST_TIMED) {
+			c->time_ns += get(&f);
+			c->fields = f.at;
+			return;
+		}
+		if (c->kind == REC_TASK) {
+			c->tid = get(&f);
+			c->pid = c->tid - (uint32_t)get_signed(&f);
+		} else if (c->kind == REC_FILE) {
+			set_file(c, &f);
+		} else if (c->kind == REC_DISK) {
+			c->disk = get(&f);
+		} else if (c->kind == REC_RANGE && d) {
+			add_range(c, &f, d);
+		} else if (c->kind == REC_TEXT && d) {
+			add_text(&f, d);
+		} else {
+			c->loss->unknown_records++;
+		}
+	}
+}
+
+void record_first(struct record_cursor *c)
+{
+	advance(c, NULL);
+}
+
+static enum call get_call(struct fields *f)
+{
+	uint64_t call = get(f);
+
+	return call < CALL_COUNT ? call : CALL_UNKNOWN;
+}
+
+/* Returns false for an operation that this version does not know, as the decoders below do. */
+static bool get_io_op(struct fields *f, struct event *ev)
+{
+	uint64_t op = get(f);
+
+	ev->call.op = op <= IO_CLOSE ? op : IO_READ;
+	return op <= IO_CLOSE;
+}
+
+static inline bool decode_call(struct fields *f, struct event *ev)
+{
+	bool known = true;
+
+	switch (ev->kind) {
+	case EVENT_CALL_ENTER:
+		ev->call.call = get_call(f);
+		ev->call.fd = (int32_t)get_signed(f);
+		ev->call.size_bytes = get(f);
+		ev->call.offset = get_offset(f);
+		ev->call.mode = get(f);
+		ev->call.flags = get(f);
+		break;
+	case EVENT_CALL_EXIT:
+		ev->result.elapsed_ns = get(f);
+		ev->result.value = get_signed(f);
+		ev->result.offset = get_offset(f);
+		break;
+	case EVENT_VFS:
+		known = get_io_op(f, ev);
+		ev->call.fd = -1;
+		ev->call.offset = get(f);
+		ev->call.size_bytes = get(f);
+		ev->call.mode = get(f);
+		break;
+	case EVENT_CALL_TARGET:
+		ev->call.fd = (int32_t)get_signed(f);
+		ev->call.offset = get_offset(f);
+		ev->call.mode = get(f);
+		break;
+	case EVENT_ASYNC_SUBMIT:
+		ev->call.id = get(f);
+		ev->call.call = get_call(f);
+		known = get_io_op(f, ev);
+		ev->call.size_bytes = get(f);
+		ev->call.offset = get(f);
+		ev->call.mode = get(f);
+		ev->call.fd = (int32_t)(get(f) - 1);
+		break;
+	default:
+		ev->result.id = get(f);
+		ev->result.value = get_signed(f);
+		ev->result.offset = OFFSET_UNKNOWN;
+	}
+	return known;
+}
+
+static inline bool decode_block(struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	struct block_event *b = &d->event.block;
+	uint64_t value;
+
+	if (c->kind < REC_FIRST_SHORT) {
+		c->sector += (uint64_t)get_signed(f);
+		value = get(f);
+		c->size_bytes = MIN(value, MAX_SECTORS) * SECTOR_BYTES;
+		c->opf = get(f);
+	}
+	b->dev = c->disk;
+	b->sector = c->sector;
+	b->size_bytes = c->size_bytes;
+	b->opf = c->opf;
+	b->id = get(f);
+	switch (d->event.kind) {
+	case EVENT_BIO_QUEUE:
+		value = get(f);
+		b->queue.owner = value <= OWNER_LOG ? value : OWNER_UNKNOWN;
+		b->queue.ranges = d->ranges;
+		break;
+	case EVENT_BIO_MERGE:
+		b->front = get(f);
+		break;
+	case EVENT_BIO_SPLIT:
+		b->rest_id = get(f);
+		break;
+	case EVENT_BIO_REMAP:
+	case EVENT_RQ_REMAP:
+		b->from.dev = get(f);
+		b->from.sector = get(f);
+		break;
+	case EVENT_RQ_ISSUE:
+		value = get(f);
+		b->issue.bio_count = MIN(value, RECORD_MAX_BIOS);
+		b->issue.bios = d->bios;
+		for (uint32_t i = 0; i < b->issue.bio_count; i++)
+			d->bios[i] = get(f);
+		break;
+	case EVENT_RQ_COMPLETE:
+		value = get(f);
+		b->complete.done_bytes =
+			b->size_bytes - MIN(value, b->size_bytes / SECTOR_BYTES) * SECTOR_BYTES;
+		b->complete.error = get(f);
+		break;
+	case EVENT_BIO_COMPLETE:
+		b->complete.done_bytes = b->size_bytes;
+		b->complete.error = get(f);
+		break;
+	default:
+		break;
+	}
+	return true;
+}
+
+static inline bool decode_page(struct fields *f, struct event *ev)
+{
+	uint64_t op = get(f);
+
+	ev->page.op = op < PAGE_OP_COUNT ? op : PAGE_ADD;
+	ev->page.offset = get(f) * PAGE_UNIT_BYTES;
+	ev->page.size_bytes = get(f) * PAGE_UNIT_BYTES;
+	ev->page.duration_ns = get(f);
+	return op < PAGE_OP_COUNT;
+}
+
+static bool decode_other(const struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	struct event *ev = &d->event;
+
+	switch (ev->kind) {
+	case EVENT_THREAD:
+		ev->thread.flags = get(f);
+		ev->thread.parent_pid = get(f);
+		ev->thread.namespace_pid = get(f);
+		get_string(f, ev->thread.comm, sizeof(ev->thread.comm));
+		get_string(f, ev->thread.process_comm, sizeof(ev->thread.process_comm));
+		break;
+	case EVENT_FORK:
+		ev->fork.tid = get(f);
+		ev->fork.pid = get(f);
+		break;
+	case EVENT_EXEC:
+		ev->exec.old_tid = get(f);
+		break;
+	case EVENT_TASK_EXIT:
+		ev->task_exit.last = get(f);
+		break;
+	case EVENT_FILE_NAME:
+		ev->name.flags = get(f);
+		d->text[0] = '\0';
+		ev->text = d->text;
+		break;
+	case EVENT_DISK_NAME:
+		ev->disk.dev = c->disk;
+		ev->disk.flags = get(f);
+		ev->text = memset(d->text, 0, UINT8_MAX);
+		get_string(f, d->text, UINT8_MAX);
+		d->text_bytes = strlen(d->text);
+		break;
+	case EVENT_THROTTLE:
+		ev->throttle.pause_ns = get(f);
+		break;
+	default:
+		ev->journal.dev = get(f);
+		*(ev->kind == EVENT_LOG_FORCE ? &ev->journal.disk : &ev->journal.transaction) =
+			get(f);
+	}
+	return true;
+}
+
+enum {
+	WITH_TASK = 1,
+	WITH_FILE = 2
+};
+
+/* By record kind. An unknown kind has the event 0, which no CPU's record has. */
+static const struct meaning {
+	uint8_t event, context, layer;
+} kinds[256] = {
+	[19] = { EVENT_THREAD, WITH_TASK, 0 },
+	[20] = { EVENT_FORK, WITH_TASK, LAYER_SYSCALL },
+	[21] = { EVENT_EXEC, WITH_TASK, LAYER_SYSCALL },
+	[22] = { EVENT_TASK_EXIT, WITH_TASK, LAYER_SYSCALL },
+	[23] = { EVENT_FILE_NAME, WITH_TASK | WITH_FILE, 0 },
+	[24] = { EVENT_DISK_NAME, 0, 0 },
+	[32] = { EVENT_CALL_ENTER, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
+	[33] = { EVENT_CALL_EXIT, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
+	[34] = { EVENT_VFS, WITH_TASK | WITH_FILE, LAYER_VFS },
+	[35] = { EVENT_CALL_TARGET, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
+	[36] = { EVENT_ASYNC_SUBMIT, WITH_TASK | WITH_FILE, LAYER_VFS },
+	[37] = { EVENT_ASYNC_DONE, 0, LAYER_VFS },
+	[48] = { EVENT_PAGE, WITH_TASK | WITH_FILE, LAYER_PAGE },
+	[49] = { EVENT_THROTTLE, WITH_TASK, LAYER_PAGE },
+	[64] = { EVENT_BIO_QUEUE, WITH_TASK, LAYER_BLOCK },
+	[65] = { EVENT_BIO_MERGE, 0, LAYER_BLOCK },
+	[66] = { EVENT_BIO_SPLIT, 0, LAYER_BLOCK },
+	[67] = { EVENT_BIO_REMAP, WITH_TASK, LAYER_BLOCK },
+	[68] = { EVENT_RQ_GET, 0, LAYER_BLOCK },
+	[69] = { EVENT_RQ_INSERT, 0, LAYER_BLOCK },
+	[70] = { EVENT_RQ_ISSUE, 0, LAYER_BLOCK },
+	[71] = { EVENT_RQ_REQUEUE, 0, LAYER_BLOCK },
+	[72] = { EVENT_RQ_REMAP, 0, LAYER_BLOCK },
+	[73] = { EVENT_RQ_COMPLETE, 0, LAYER_BLOCK },
+	[74] = { EVENT_BIO_COMPLETE, 0, LAYER_BLOCK },
+	[80] = { EVENT_COMMIT_START, WITH_TASK, LAYER_JOURNAL },
+	[81] = { EVENT_COMMIT_END, WITH_TASK, LAYER_JOURNAL },
+	[82] = { EVENT_COMMIT_WAIT, WITH_TASK, LAYER_JOURNAL },
+	[83] = { EVENT_LOG_FORCE, WITH_TASK, LAYER_JOURNAL },
+};
+
+static inline const struct meaning *meaning_of(unsigned kind)
+{
+	bool is_short = kind >= REC_FIRST_SHORT && kind <= REC_LAST_SHORT;
+
+	return &kinds[is_short ? kind - REC_FIRST_SHORT + REC_FIRST_BLOCK : kind];
+}
+
+bool record_decode(struct record_cursor *c, struct decoded *out)
+{
+	static const struct event blank;
+	const struct meaning *meaning = meaning_of(c->kind);
+	struct fields f = { c->fields, c->at };
+	struct event *ev = &out->event;
+	bool known;
+
+	*ev = blank;
+	out->text_bytes = 0;
+	ev->kind = meaning->event;
+	if (meaning->context & WITH_TASK) {
+		ev->tid = c->tid;
+		ev->pid = c->pid;
+	}
+	if (meaning->context & WITH_FILE) {
+		ev->file_type = c->file_type;
+		ev->file = c->file;
+	}
+	if (ev->kind >= EVENT_BIO_QUEUE && ev->kind <= EVENT_BIO_COMPLETE)
+		known = decode_block(c, &f, out);
+	else if (ev->kind >= EVENT_CALL_ENTER && ev->kind <= EVENT_ASYNC_DONE)
+		known = decode_call(&f, ev);
+	else if (ev->kind == EVENT_PAGE)
+		known = decode_page(&f, ev);
+	else
+		known = meaning->event && decode_other(c, &f, out);
+	if (f.at > f.end)
+		c->loss->damaged_bytes += MAX(f.end - c->fields, 1);
+	else if (!known)
+		c->loss->unknown_records++;
+	advance(c, out);
+	return known && f.at <= f.end;
+}
+
+static void decode_header(struct record_cursor *c, struct fields *f, struct control *out)
+{
+	struct capture_info *info = &out->header.info;
+	uint64_t wall_ns = get(f);
+	size_t used = 0;
+
+	out->header.start_ns = get(f);
+	info->start_wall_ns = wall_ns ? wall_ns - (out->time_ns - out->header.start_ns) : 0;
+	info->page_size = get(f);
+	info->layers = get(f);
+	info->hooks = get(f);
+	info->flags = get(f);
+	info->target_pid = get(f);
+	get_string(f, info->host, sizeof(info->host));
+	get_string(f, info->kernel, sizeof(info->kernel));
+	get_string(f, info->architecture, sizeof(info->architecture));
+	get_string(f, info->systemtap, sizeof(info->systemtap));
+	for (struct fields text; c->at[0] == REC_TEXT && next_record(c, &text);) {
+		size_t length = MIN((size_t)(text.end - text.at), sizeof(info->options) - 1 - used);
+
+		memcpy(info->options + used, text.at, length);
+		used += length;
+	}
+}
+
+bool record_control(struct record_cursor *c, struct control *out)
+{
+	struct fields f;
+	unsigned kind;
+
+	while ((kind = next_record(c, &f)) != REC_PADDING) {
+		size_t length = f.end - f.at;
+
+		if (kind >= REC_FIRST_TIMED)
+			c->time_ns += get(&f);
+		memset(out, 0, sizeof(*out));
+		out->time_ns = c->time_ns;
+		if (kind == CONTROL_CPU_STATE) {
+			out->state.cpu = get(&f);
+			out->state.sequence = (uint32_t)get(&f);
+			out->state.made = get(&f);
+			out->state.dropped = get(&f);
+		} else if (kind == CONTROL_HEADER) {
+			decode_header(c, &f, out);
+		} else if (kind == CONTROL_WATERMARK) {
+			out->watermark.skipped_probes = get(&f);
+			out->watermark.overflows = get(&f);
+			out->watermark.unsupported_calls = get(&f);
+		} else if (kind != CONTROL_END) {
+			c->loss->unknown_records++;
+			continue;
+		}
+		out->kind = kind;
+		if (f.at <= f.end)
+			return true;
+		c->loss->damaged_bytes += length;
+	}
+	return false;
+}
+
+struct frame_survey record_survey(const struct frame *frame)
+{
+	struct frame_survey survey = { .last_ns = frame->base_ns };
+	struct input_loss uncounted = { 0 };
+	struct record_cursor c;
+	struct fields f;
+
+	record_start(&c, frame, &uncounted);
+	for (unsigned kind; (kind = next_record(&c, &f)) != REC_PADDING; survey.records++) {
+		if (kind >= REC_FIRST_TIMED)
+			survey.last_ns += get(&f);
+		survey.layers |= meaning_of(kind)->layer;
+	}
+	return survey;
+}

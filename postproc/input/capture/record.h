@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * record.h - decode the records of one frame, in order.
+ */
+#ifndef INPUT_CAPTURE_RECORD_H
+#define INPUT_CAPTURE_RECORD_H
+
+#include "input/capture/frame.h"
+
+#define RECORD_MAX_TEXT 4096U
+#define RECORD_MAX_RANGES 64U
+#define RECORD_MAX_BIOS 40U
+
+/* A place in a frame, and the context that the records before it have set. */
+struct record_cursor {
+	const uint8_t *at, *end;
+	const uint8_t *fields; /* of the timed record that is next, after its time */
+	unsigned kind;
+	uint64_t time_ns; /* monotonic */
+	struct input_loss *loss;
+
+	uint32_t tid, pid;
+	enum file_type file_type;
+	struct file_id file;
+	uint32_t disk;
+	uint64_t sector; /* of the last block record, as the next two are */
+	uint32_t size_bytes, opf;
+};
+
+/* An event, and what it points to. */
+struct decoded {
+	struct event event;
+	size_t text_bytes;
+	uint64_t bios[RECORD_MAX_BIOS];
+	struct bio_range ranges[RECORD_MAX_RANGES];
+	char text[RECORD_MAX_TEXT + 1];
+};
+
+/* The cursor borrows the frame, and counts damaged and unknown records in loss. */
+void record_start(struct record_cursor *c, const struct frame *frame, struct input_loss *loss);
+
+/* Moves to the first timed record of a CPU's frame. Afterwards c->kind is 0 if there is none. */
+void record_first(struct record_cursor *c);
+
+/*
+ * Decodes the record at the cursor, but for its time and CPU, and moves to the next as record_first
+ * does. Returns false if it gave no event.
+ */
+bool record_decode(struct record_cursor *c, struct decoded *out);
+
+enum control_kind {
+	CONTROL_CPU_STATE = 6,
+	CONTROL_HEADER = 16,
+	CONTROL_WATERMARK,
+	CONTROL_END,
+};
+
+struct cpu_state {
+	uint32_t cpu;
+	uint64_t sequence; /* of its next frame */
+	uint64_t made, dropped;
+};
+
+struct control {
+	enum control_kind kind;
+	uint64_t time_ns; /* monotonic */
+	union {
+		struct cpu_state state;
+		struct {
+			struct capture_info info;
+			uint64_t start_ns; /* monotonic */
+		} header;
+		struct {
+			uint64_t skipped_probes, overflows, unsupported_calls;
+		} watermark;
+	};
+};
+
+/* Decodes the next record of a control frame. Returns false at its end. */
+bool record_control(struct record_cursor *c, struct control *out);
+
+/* What a walk over a frame shows without decoding it. */
+struct frame_survey {
+	uint64_t records;
+	uint64_t last_ns; /* monotonic */
+	uint32_t layers;
+};
+
+struct frame_survey record_survey(const struct frame *frame);
+
+#endif

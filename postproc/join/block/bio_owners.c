@@ -1,0 +1,284 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * bio_owners.c - classify bios.
+ */
+#include "join/state.h"
+
+/* A bio as it is queued, and the circumstances. */
+struct origin {
+	struct join *j;
+	struct bio *bio;
+	struct thread *thread;
+	bool write;
+};
+
+static void tie_cause(struct origin *o, struct ref *cause, enum link link, bool waits)
+{
+	bio_tie(o->bio, (struct tie){ cause, link, true, waits });
+	if (cause->run)
+		run_close(o->j, cause->run);
+}
+
+static void add_file_share(struct origin *o, struct op_share share, const struct bio_range *range,
+			   struct extent bytes, bool ahead)
+{
+	if (!extent_size(bytes))
+		return;
+	share.file_offset = bytes.start;
+	share.request_offset = range->bio_offset + (uint32_t)(bytes.start - range->file_offset);
+	share.size_bytes = (uint32_t)extent_size(bytes);
+	share.readahead_bytes = ahead ? share.size_bytes : 0;
+	shares_append(&o->bio->shares, &share);
+}
+
+static void tie_runs(struct origin *o, struct runs *runs, const struct file *file,
+		     struct extent bytes)
+{
+	const struct run *readahead = &runs->of[RUN_READAHEAD];
+	const struct run *added = &runs->of[RUN_ADD];
+
+	if (readahead->ref && readahead->file == file &&
+	    (o->bio->opf & OPF_RAHEAD || extent_overlaps(readahead->bytes, bytes)))
+		tie_cause(o, readahead->ref, LINK_EXACT, false);
+	if (added->ref && added->file == file && extent_overlaps(added->bytes, bytes))
+		tie_cause(o, added->ref, LINK_EXACT, false);
+}
+
+static void assign_read(struct origin *o, const struct file *file, const struct bio_range *range,
+			struct extent bytes)
+{
+	struct join *j = o->j;
+	struct call_state *call = call_using(o->thread, file, false);
+	struct op_share share = { .io_class = CLASS_SYSCALL,
+				  .file = file,
+				  .process = call ? call->op.process : o->thread->process };
+	struct extent asked = bytes;
+
+	if (!call && o->thread->fault == file)
+		share.io_class = CLASS_MMAP;
+	if (!call && (o->thread->flags & THREAD_TRACER))
+		share.io_class = CLASS_TRACER;
+	if (call)
+		tie_cause(o, call->ref, LINK_EXACT, true);
+	tie_runs(o, call ? &call->runs : &o->thread->runs, file, bytes);
+
+	if (call && call->op.file == file && call->op.call.op == IO_READ) {
+		asked = extent_round(call_bytes(call), j->page_size);
+		asked.start = CLAMP(asked.start, bytes.start, bytes.end);
+		asked.end = CLAMP(asked.end, asked.start, bytes.end);
+	}
+	const struct extent parts[] = { { bytes.start, asked.start },
+					asked,
+					{ asked.end, bytes.end } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		add_file_share(o, share, range, parts[i], i != 1);
+		if (i != 1)
+			ranges_put(j, &file_state(file)->unread, parts[i],
+				   (struct range_owner){ 0 });
+	}
+}
+
+static enum io_class write_class(const struct origin *o, const struct call_state *call,
+				 const struct file *file, const struct process *dirtier)
+{
+	if (dirtier && (dirtier->flags & THREAD_TRACER))
+		return CLASS_TRACER;
+	if (call || waits_syncing(o->j, file))
+		return CLASS_SYSCALL;
+	/* A user's thread writes pages out only in a call, even if that call is not traced. */
+	return o->thread->flags & THREAD_KERNEL ? CLASS_WRITEBACK : CLASS_SYSCALL;
+}
+
+/* Pages that were dirtied before the capture, in a gap, or without the page layer. */
+static struct op_share guess_dirtier(const struct origin *o, const struct call_state *call,
+				     const struct file *file)
+{
+	struct op_share share = { .file = file, .process = file_state(file)->last_dirtier };
+
+	if (!share.process && call)
+		share.process = call->op.process;
+	if (!share.process && !(o->thread->flags & THREAD_KERNEL))
+		share.process = o->thread->process;
+	share.link = share.process ? LINK_INFERRED : LINK_EXACT;
+	share.io_class = write_class(o, call, file, share.process);
+	return share;
+}
+
+static void assign_write(struct origin *o, const struct file *file, const struct bio_range *range,
+			 struct extent bytes)
+{
+	struct call_state *call = call_using(o->thread, file, true);
+	struct op_share guess = guess_dirtier(o, call, file);
+	const struct range_owner *owner;
+	struct extent left = bytes;
+	struct extent part;
+
+	if (call)
+		tie_cause(o, call->ref, LINK_EXACT,
+			  call->syncs || (call->op.call.mode & MODE_DIRECT));
+	while ((owner = ranges_first(file_state(file)->dirty, left, &part))) {
+		struct op_share share = {
+			.io_class = write_class(o, call, file, owner->process),
+			.link = join_lost_since(o->j, owner->since_ns) ? LINK_INFERRED : LINK_EXACT,
+			.file = file,
+			.process = owner->process,
+		};
+
+		add_file_share(o, guess, range, (struct extent){ left.start, part.start }, false);
+		add_file_share(o, share, range, part, false);
+		tie_cause(o, owner->run, share.link, false);
+		left.start = part.end;
+	}
+	add_file_share(o, guess, range, left, false);
+}
+
+static bool is_direct(const struct origin *o, const struct call_state *call)
+{
+	const struct bio *bio = o->bio;
+	const struct op_call *c = &call->op.call;
+
+	if (!call->op.file || bio_op(bio) != (c->op == IO_WRITE ? BLOCK_WRITE : BLOCK_READ) ||
+	    c->op > IO_WRITE)
+		return false;
+	if (c->async && call->direct_bytes + bio->size_bytes > c->size_bytes)
+		return false;
+	/* A pipe's pages, in sendfile and splice, are the kernel's. */
+	return bio->owner == OWNER_USER ||
+	       ((c->mode & MODE_DIRECT) && bio->owner != OWNER_CACHE && !(bio->opf & OPF_META));
+}
+
+static struct op_share journal_share(struct origin *o, struct op_share share)
+{
+	struct commit *commit = o->bio->owner == OWNER_LOG ? commit_of_log(o->j, o->bio->device)
+							   : o->thread->commit;
+
+	if (!o->bio->commit)
+		o->bio->commit = commit_hold(commit);
+	share.io_class = CLASS_JOURNAL;
+	share.xfs_log = o->bio->owner == OWNER_LOG;
+	share.link = o->thread->commit ? LINK_EXACT : LINK_INFERRED;
+	share.process = NULL;
+	return share;
+}
+
+/* What a call does beside moving its file's data: metadata, flushes and discards. */
+static void tie_side_effect(struct origin *o, struct call_state *call, struct op_share *share)
+{
+	bool sure = !call->op.call.async || call->op.call.op == IO_SYNC;
+
+	share->link = sure ? LINK_EXACT : LINK_INFERRED;
+	share->io_class = CLASS_METADATA;
+	share->file = call->op.file;
+	share->process = call->op.process;
+	tie_cause(o, call->ref, share->link, !(o->bio->opf & OPF_RAHEAD));
+}
+
+/* For bytes that are in no file's page cache. */
+static struct op_share assign_by_thread(struct origin *o, bool in_metadata_cache)
+{
+	struct bio *bio = o->bio;
+	struct call_state *call = call_using(o->thread, NULL, o->write);
+	struct op_share share = share_unknown(0, 0);
+
+	share.process = o->thread->tid ? o->thread->process : NULL;
+	if (bio->owner == OWNER_LOG || o->thread->commit || o->thread->is_jbd2)
+		return journal_share(o, share);
+	if (bio->owner == OWNER_SWAP) {
+		share.io_class = CLASS_SWAP;
+		share.link = LINK_EXACT;
+	} else if (call && is_direct(o, call)) {
+		share.io_class = CLASS_SYSCALL;
+		share.link = LINK_EXACT;
+		share.file = call->op.file;
+		share.process = call->op.process;
+		call->direct_bytes += bio->size_bytes;
+		bio->device->holds_files |= call->op.file->type == FILE_REGULAR;
+		tie_cause(o, call->ref, LINK_EXACT, true);
+	} else if (bio->owner == OWNER_USER) {
+		share.io_class = o->thread->flags & THREAD_KERNEL ? CLASS_UNKNOWN : CLASS_SYSCALL;
+	} else if (bio->owner == OWNER_CACHE && !in_metadata_cache) {
+		share.process = NULL; /* past the end of the tracer's walk */
+	} else if (call) {
+		tie_side_effect(o, call, &share);
+	} else if (in_metadata_cache || (bio->opf & OPF_META)) {
+		share.io_class = CLASS_METADATA;
+		share.link = bio->opf & OPF_META ? LINK_EXACT : LINK_INFERRED;
+	}
+	return share;
+}
+
+static void add_by_thread(struct origin *o, uint32_t offset, uint32_t size_bytes,
+			  bool in_metadata_cache)
+{
+	struct op_share share = assign_by_thread(o, in_metadata_cache);
+
+	share.request_offset = offset;
+	share.size_bytes = size_bytes;
+	shares_append(&o->bio->shares, &share);
+}
+
+/* A block device's cache holds data only where a call on the device itself put it there. */
+static bool is_data(const struct origin *o, const struct file *file, struct extent bytes)
+{
+	struct extent part;
+
+	if (file->type == FILE_BLOCK_DEVICE && o->write)
+		return !o->thread->commit && ranges_first(file_state(file)->dirty, bytes, &part);
+	return !file_is_metadata(file, call_using(o->thread, file, false));
+}
+
+static void assign_range(struct origin *o, const struct bio_range *range)
+{
+	const struct file *file = file_get(o->j, range->file_type, &range->file);
+	struct extent bytes = extent_of(range->file_offset, range->size_bytes);
+
+	if (!file || extent_size(bytes) != range->size_bytes || !is_data(o, file, bytes)) {
+		add_by_thread(o, range->bio_offset, range->size_bytes,
+			      file && file->type != FILE_REGULAR);
+		return;
+	}
+	o->bio->device->holds_files |= file->type == FILE_REGULAR;
+	if (o->write)
+		assign_write(o, file, range, bytes);
+	else
+		assign_read(o, file, range, bytes);
+}
+
+static void assign_all(struct origin *o, const struct event *ev)
+{
+	struct bio *bio = o->bio;
+	uint32_t done = 0;
+
+	for (uint32_t i = 0; bio_op(bio) <= BLOCK_WRITE && i < ev->block.queue.range_count; i++) {
+		struct bio_range range = ev->block.queue.ranges[i];
+
+		if (range.bio_offset < done || range.bio_offset >= bio->size_bytes ||
+		    !range.size_bytes)
+			continue;
+		if (range.bio_offset > done)
+			add_by_thread(o, done, range.bio_offset - done, false);
+		range.size_bytes = MIN(range.size_bytes, bio->size_bytes - range.bio_offset);
+		assign_range(o, &range);
+		done = range.bio_offset + range.size_bytes;
+	}
+	if (done < bio->size_bytes || !bio->size_bytes)
+		add_by_thread(o, done, bio->size_bytes - done, false);
+}
+
+void owners_assign(struct join *j, struct bio *bio, struct thread *thread, const struct event *ev)
+{
+	struct origin origin = { j, bio, thread, bio_op(bio) != BLOCK_READ };
+
+	assign_all(&origin, ev);
+	shares_hold(bio->shares.items, bio->shares.count);
+
+	/* Only now, since a dirty range may have been the last thing to hold its process. */
+	for (uint32_t i = 0; origin.write && i < bio->shares.count; i++) {
+		const struct op_share *share = vec_at(&bio->shares, struct op_share, i);
+
+		if (share->file && share->file_offset != OFFSET_UNKNOWN)
+			ranges_remove(j, &file_state(share->file)->dirty,
+				      extent_of(share->file_offset, share->size_bytes));
+	}
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * bios.h - a bio from queueing to completion.
+ */
+#ifndef JOIN_BLOCK_BIOS_H
+#define JOIN_BLOCK_BIOS_H
+
+#include "base/extent.h"
+#include "join/block/devices.h"
+#include "join/core/handover.h"
+
+/* An operation that caused a bio, or a call that waits for it, or both. */
+struct tie {
+	struct ref *ref;
+	enum link link;
+	bool causes;
+	bool waits;
+};
+
+enum flush_need {
+	FLUSH_NONE,
+	FLUSH_WANTED,
+	FLUSH_RUNNING,
+	FLUSH_SERVED
+};
+
+struct bio {
+	uint32_t count;
+	bool in_flight;
+	bool wanted; /* a traced call caused it, or the bio above it */
+	bool clone;  /* really a request that a stacked device passed on */
+	struct device_state *device;
+	uint64_t id;
+	uint64_t sector;
+	uint32_t size_bytes;
+	uint32_t left_bytes;
+	uint32_t opf;
+	uint32_t error;
+	uint32_t tid;
+	enum bio_owner owner;
+	uint64_t queue_ns, get_ns, issue_ns;
+
+	struct map_node node; /* by id */
+	struct list age;
+	struct list on_device;
+	struct list pieces;
+
+	struct vec shares;     /* struct op_share; held. An empty bio has one empty share. */
+	struct vec ties;       /* struct tie */
+	struct commit *commit; /* that it is part of */
+
+	/* Page-cache I/O, for the calls that come to wait for it. */
+	struct list on_file;
+	struct extent file_bytes;
+
+	enum flush_need flush;
+	uint32_t flushes;
+	struct list flush_node;
+	uint64_t flush_since_ns;
+	uint64_t preflush_end_ns;
+	struct extent postflush;
+
+	struct ref *ref; /* made for its first child */
+	struct bio *parent;
+	struct list unmapped; /* while it may yet be passed on unannounced */
+	uint64_t mapped_bytes;
+	uint32_t children;   /* in flight */
+	struct list settled; /* once it has all been passed on, and its children have ended */
+	uint64_t settled_ns;
+	const struct device_state *flushed; /* where its latest flush went */
+
+	const struct process *ahead_process;
+	uint64_t ahead_bytes;
+	uint32_t ahead_count;
+
+	struct op_share first_shares[1];
+	struct tie first_ties[1];
+};
+
+struct bios {
+	struct list all; /* in flight, oldest first */
+	uint32_t count;
+	struct map by_id;
+	struct pool pool;
+};
+
+static inline enum block_op block_op_of(uint32_t opf, uint32_t size_bytes)
+{
+	if ((opf & OPF_PREFLUSH) && !size_bytes)
+		return BLOCK_FLUSH;
+	switch (opf & OPF_OP_MASK) {
+	case OPF_READ:
+		return BLOCK_READ;
+	case OPF_WRITE:
+		return BLOCK_WRITE;
+	case OPF_FLUSH:
+		return BLOCK_FLUSH;
+	case OPF_DISCARD:
+		return BLOCK_DISCARD;
+	default:
+		return BLOCK_OTHER;
+	}
+}
+
+static inline enum block_op bio_op(const struct bio *bio)
+{
+	return block_op_of(bio->opf, bio->size_bytes);
+}
+
+static inline const struct op_share *bio_first_share(const struct bio *bio)
+{
+	return bio->shares.items;
+}
+
+/* Where inputs without ids look things up. A flush's sector means nothing. */
+static inline uint64_t position_key(const struct device_state *device, enum block_op op,
+				    uint64_t sector)
+{
+	return map_mix(device->pub.index * BLOCK_OP_COUNT + op, op == BLOCK_FLUSH ? 0 : sector);
+}
+
+/* Returns it in flight, for the caller to give its shares and then to bio_start. */
+struct bio *bio_new(struct join *j, struct device_state *device, const struct event *ev);
+void bio_start(struct join *j, struct bio *bio);
+
+struct bio *bio_hold(struct bio *bio);
+void bio_drop(struct join *j, struct bio *bio); /* accepts NULL */
+
+struct bio *bio_by_id(const struct join *j, const struct device_state *device, uint64_t id);
+void bio_tie(struct bio *bio, struct tie tie);
+
+/* Tells the calls that wait for it, and takes it out of flight. */
+void bio_finish(struct join *j, struct bio *bio);
+
+/* Takes it out of flight and tells nobody. */
+void bio_forget(struct join *j, struct bio *bio);
+
+/* Hands it over as an operation of its own, since no request will carry it, and ends it. */
+void bio_complete(struct join *j, struct bio *bio, uint32_t error);
+
+/* Likewise for one whose completion will not come: as incomplete, unless it has settled. */
+void bio_abandon(struct join *j, struct bio *bio);
+
+void bio_on_queue(struct join *j, struct device_state *device, const struct event *ev);
+void bio_on_complete(struct join *j, struct device_state *device, const struct event *ev);
+
+void bios_trim(struct join *j);
+void bios_abandon_all(struct join *j);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * devices.h - the table of disks, and what has been learnt about each.
+ */
+#ifndef JOIN_BLOCK_DEVICES_H
+#define JOIN_BLOCK_DEVICES_H
+
+#include "base/list.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "model/op.h"
+
+struct device_state {
+	struct device pub;
+	struct map_node node;
+	bool bio_based;
+	bool has_requests; /* one has been issued to it */
+	bool has_flushes;  /* likewise, a flush request */
+	bool holds_files;  /* so it is no other file system's external log */
+
+	struct list bios;          /* in flight, oldest first */
+	struct list flush_waiters; /* bios, oldest first */
+
+	/* For a stacked device: whether it announces what it passes on, and else where that goes.
+	 */
+	bool remaps[BLOCK_OP_COUNT];
+	const struct device_state *lower;
+	uint64_t lower_shift; /* from a sector here to one there */
+};
+
+struct devices {
+	struct map by_dev;
+	struct vec by_index; /* struct device_state * */
+};
+
+struct join;
+
+struct device_state *device_find(const struct join *j, uint32_t dev);
+
+/* Returns NULL, and counts the event as ignored, past the limit. */
+struct device_state *device_get(struct join *j, uint32_t dev);
+
+void device_on_name(struct join *j, const struct event *ev);
+void devices_clear(struct join *j);
+
+#endif

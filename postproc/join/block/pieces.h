@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * pieces.h - the ranges of queued bios, by position, until a request takes them.
+ *
+ * A request is matched to its bios by walking its sectors, so merges need no bookkeeping, and
+ * inputs without ids go the same way. Ids only choose between bios at one position.
+ */
+#ifndef JOIN_BLOCK_PIECES_H
+#define JOIN_BLOCK_PIECES_H
+
+#include "join/block/bios.h"
+
+/* A range of a bio that is in no request yet. A split makes two of one. */
+struct piece {
+	struct map_node node; /* by device, op and sector */
+	struct list sibling;
+	struct bio *bio;
+	uint64_t id;
+	uint64_t sector;
+	uint32_t size_bytes;
+	uint32_t requeues;
+	bool split_rest;
+	uint64_t get_ns, insert_ns;
+};
+
+struct pieces {
+	struct map by_position;
+	struct pool pool;
+};
+
+struct piece_query {
+	const struct device_state *device;
+	enum block_op op;
+	uint64_t sector;
+	uint32_t size_bytes; /* what is wanted from there on */
+	const uint64_t *ids; /* of the bios that are known to be wanted */
+	uint32_t id_count;
+};
+
+struct piece *piece_add(struct join *j, struct bio *bio, uint64_t id, uint64_t sector,
+			uint32_t size_bytes);
+void piece_remove(struct join *j, struct piece *piece);
+
+/* Returns the piece that starts at the sector, or NULL. *link says whether it was the only one. */
+struct piece *piece_find(const struct join *j, const struct piece_query *query, enum link *link);
+
+/* The same for the position and id of one event. */
+struct piece *piece_at(const struct join *j, const struct device_state *device,
+		       const struct block_event *block);
+
+/* Leaves the first size_bytes in the piece, and returns a new one with the rest. */
+struct piece *piece_cut(struct join *j, struct piece *piece, uint32_t size_bytes);
+
+void piece_on_split(struct join *j, struct device_state *device, const struct event *ev);
+void piece_on_get(struct join *j, struct device_state *device, const struct event *ev);
+void piece_on_insert(struct join *j, struct device_state *device, const struct event *ev);
+
+#endif

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * data_tables.c - choose the data operations that a report shows, and word what became of them.
+ */
+#include "report/data_tables.h"
+
+#include "base/text.h"
+#include "explain/labels.h"
+#include "summary/overview.h"
+
+#define CHECKPOINT_ROWS 10U /* they are few, and each matters */
+
+/* clang-format off */
+#define TIMES { "Start", UNIT_NS, false }, { "Time", UNIT_NS, false }
+#define OVERLAPS { "Storage", UNIT_PERCENT, false }, { "Device", UNIT_PERCENT, false }
+#define READS { "Read", UNIT_BYTES, false }, { "Hit", UNIT_PERCENT, false }, \
+	{ "From disk", UNIT_BYTES, false }, { "Source", UNIT_TEXT, false }
+#define WRITES { "Written", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false }, \
+	{ "Durable", UNIT_TEXT, false }
+#define LAST(title) { title, UNIT_TEXT, false }, { NULL, 0, false }
+
+static const struct heading headings[GROUPING_COUNT][2][10] = {
+	[BY_PATH] = { { TIMES, READS, LAST("Path") }, { TIMES, WRITES, LAST("Path") } },
+	[BY_SPAN] = { { TIMES, OVERLAPS, READS, LAST("Span") },
+		      { TIMES, OVERLAPS, WRITES, LAST("Span") } },
+};
+
+static const char *const titles[GROUPING_COUNT][DATA_KIND_COUNT][2] = {
+	[BY_PATH] = {
+		[DATA_CHECKPOINT] = { "Checkpoints restored", "Checkpoints saved" },
+		[DATA_KV_TRANSFER] = { "KV cache read", "KV cache written" },
+		[DATA_DATALOADER] = { "Training data read" },
+	},
+	[BY_SPAN] = {
+		[DATA_CHECKPOINT] = { "Spans that restored a checkpoint (inferred)",
+				      "Spans that saved a checkpoint (inferred)" },
+		[DATA_KV_TRANSFER] = { "Spans that read a KV cache (inferred)",
+				       "Spans that wrote a KV cache (inferred)" },
+		[DATA_DATALOADER] = { "Waits for a batch (inferred)" },
+	},
+};
+/* clang-format on */
+
+static void add_share(struct table *t, bool known, uint64_t part, uint64_t whole)
+{
+	table_number(t, known && whole, whole ? overview_percent(MIN(part, whole), whole) : 0);
+}
+
+static const char *source_word(const struct data_io *io, const struct known *known)
+{
+	const char *from = data_io_read_from(io, known);
+
+	if (!from)
+		return io->faults ? "mmap" : "-";
+	return strcmp(from, "memory") == 0 ? "RAM" : strcmp(from, "device") == 0 ? "disk" : "both";
+}
+
+static const char *durable_word(const struct data_op *op)
+{
+	if (data_op_synced(op) == ANSWER_NO)
+		return "NEVER SYNCED";
+	if (data_op_synced(op) == ANSWER_NONE)
+		return op->kind == DATA_CHECKPOINT && op->durability.files ? "unknown" : "-";
+	if (op->durability.unsynced_renames)
+		return "data, not its rename";
+	return op->grouping == BY_SPAN && op->durability.durable_ns > op->end_ns ? "later" : "yes";
+}
+
+static void add_row(struct table *t, const struct data_op *op, const struct known *known,
+		    const char *durable, const char *name)
+{
+	const struct data_io *io = &op->io;
+
+	table_number(t, op->serial, op->start_ns);
+	table_number(t, true, op->end_ns - op->start_ns);
+	if (op->grouping == BY_SPAN) {
+		add_share(t, true, op->storage_overlap_ns, op->end_ns - op->start_ns);
+		add_share(t, data_io_has_devices(io, known), op->device_overlap_ns,
+			  op->end_ns - op->start_ns);
+	}
+	table_number(t, true, op->writes ? io->write_bytes : io->read_bytes);
+	if (!op->writes)
+		add_share(t, known->cache && !io->cache_unknown_bytes, io->cache_hit_bytes,
+			  io->read_bytes);
+	table_number(t, data_io_has_devices(io, known),
+		     op->writes ? io->device_write_bytes : io->device_read_bytes);
+	table_text(t, op->writes ? durable : source_word(io, known));
+	table_text(t, name);
+}
+
+static void add_operation(struct table *t, const struct data_op *op, const struct known *known)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	label_name(name,
+		   g_str_has_prefix(op->name, KINETO_LOADER_PREFIX) ? "DataLoader" : op->name);
+	if (op->files > 1)
+		g_string_append_printf(name, " (%s files)", text_count(op->files).text);
+	if (op->writes && op->grouping == BY_PATH && op->io.errors)
+		g_string_append_printf(name, " (FAILED CALLS: %s)", text_count(op->io.errors).text);
+	if (op->unsure)
+		g_string_append(name, " (unsure)");
+	add_row(t, op, known, durable_word(op), name->str);
+}
+
+static void add_total(struct table *t, const struct data_set *set, const struct known *known)
+{
+	struct data_op all = {
+		.grouping = set->grouping,
+		.writes = set->writes,
+		.end_ns = set->duration_ns.sum,
+		.io = set->io,
+		.storage_overlap_ns = set->storage_overlap_ns,
+		.device_overlap_ns = set->device_overlap_ns,
+	};
+	g_autofree char *name = g_strconcat("all ", text_count(set->duration_ns.count).text, NULL);
+	g_autofree char *unsynced =
+		g_strconcat(text_count(set->unsynced).text, " never synced", NULL);
+
+	add_row(t, &all, known, set->unsynced ? unsynced : "-", name);
+}
+
+/* Checkpoints that were never synced, and then the longest. */
+static int compare_weights(const void *a, const void *b)
+{
+	const struct data_op *x = *(struct data_op *const *)a, *y = *(struct data_op *const *)b;
+	int lost = (data_op_synced(y) == ANSWER_NO) - (data_op_synced(x) == ANSWER_NO);
+
+	return lost ? lost : data_op_compare_lengths(a, b);
+}
+
+static struct table *make_table(const struct data_set *set, const struct known *known, size_t limit)
+{
+	struct table *t = table_new(titles[set->grouping][set->kind][set->writes],
+				    headings[set->grouping][set->writes]);
+	g_autoptr(GPtrArray) shown = g_ptr_array_new();
+
+	if (set->kind == DATA_CHECKPOINT)
+		limit = MAX(limit, CHECKPOINT_ROWS);
+	for (guint i = 0; i < set->listed->len; i++)
+		g_ptr_array_add(shown, set->listed->pdata[i]);
+	g_ptr_array_sort(shown, compare_weights);
+	g_ptr_array_set_size(shown, MIN(shown->len, limit));
+	g_ptr_array_sort(shown, data_op_compare_starts);
+	if (set->duration_ns.count > 1)
+		add_total(t, set, known);
+	for (guint i = 0; i < shown->len; i++)
+		add_operation(t, shown->pdata[i], known);
+	t->omitted = set->duration_ns.count - shown->len;
+	return t;
+}
+
+void data_tables_add(GPtrArray *tables, const struct data_ops *ops, const struct known *known,
+		     size_t row_limit)
+{
+	for (size_t i = 0; ops && i < DATA_SET_COUNT; i++)
+		if (ops->sets[i].duration_ns.count)
+			g_ptr_array_add(tables, make_table(&ops->sets[i], known, row_limit));
+}
+
+void data_tables_print(FILE *out, const struct data_ops *ops, const struct known *known,
+		       size_t row_limit)
+{
+	g_autoptr(GPtrArray) tables = g_ptr_array_new();
+
+	data_tables_add(tables, ops, known, row_limit);
+	for (guint i = 0; i < tables->len; i++) {
+		struct table *t = tables->pdata[i];
+
+		if (table_rows(t))
+			fprintf(out, "\n%s:", t->name);
+		table_print(t, out);
+		table_free(t);
+	}
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * totals_tables.c - the tables of a report: devices, calls, files and processes.
+ */
+#include "report/totals_tables.h"
+
+#include "explain/labels.h"
+#include "model/names.h"
+#include "summary/overview.h"
+
+/* clang-format off */
+static const struct heading device_headings[] = {
+	{ "Device", UNIT_TEXT, false }, { "Op", UNIT_TEXT, false },
+	{ "Requests", UNIT_COUNT, false }, { "Bytes", UNIT_BYTES, false },
+	{ "Median size", UNIT_BYTES, true }, { "Queue p50", UNIT_NS, true },
+	{ "p50", UNIT_NS, false }, { "p99", UNIT_NS, false }, { "Max", UNIT_NS, false },
+	{ "Errors", UNIT_COUNT, false }, { NULL, 0, false },
+};
+
+static const struct heading call_headings[] = {
+	{ "Call", UNIT_TEXT, false }, { "Count", UNIT_COUNT, false },
+	{ "Bytes", UNIT_BYTES, false }, { "Time", UNIT_NS, false },
+	{ "p50", UNIT_NS, false }, { "p99", UNIT_NS, false }, { "Max", UNIT_NS, false },
+	{ "Errors", UNIT_COUNT, false }, { NULL, 0, false },
+};
+
+#define IO_HEADINGS								\
+	{ "Read", UNIT_BYTES, false }, { "Hit", UNIT_PERCENT, false },		\
+	{ "Written", UNIT_BYTES, false }, { "Syncs", UNIT_COUNT, true },	\
+	{ "From disk", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false },	\
+	{ "Journal", UNIT_BYTES, true }, { "Time", UNIT_NS, false }
+
+static const struct heading file_headings[] = {
+	IO_HEADINGS, { "File", UNIT_TEXT, false }, { NULL, 0, false },
+};
+
+static const struct heading process_headings[] = {
+	IO_HEADINGS, { "Process", UNIT_TEXT, false }, { NULL, 0, false },
+};
+/* clang-format on */
+
+static void add_latencies(struct table *table, const struct histogram *h)
+{
+	table_number(table, h->count, histogram_percentile(h, 500));
+	table_number(table, h->count, histogram_percentile(h, 990));
+	table_number(table, h->count, h->max);
+}
+
+static uint64_t request_time(const struct device_totals *d)
+{
+	uint64_t ns = 0;
+
+	for (enum block_op op = 0; op < BLOCK_OP_COUNT; op++)
+		ns += d->ops[op].total_ns.sum;
+	return ns;
+}
+
+static int slower_device_first(const void *a, const void *b)
+{
+	uint64_t x = request_time(*(struct device_totals *const *)a);
+	uint64_t y = request_time(*(struct device_totals *const *)b);
+
+	return (x < y) - (x > y);
+}
+
+static void add_requests(struct table *table, const struct device_totals *d, enum block_op op)
+{
+	const struct request_totals *r = &d->ops[op];
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	label_name(name, d->device.name);
+	if (d->device.stacked)
+		g_string_append(name, " (stacked)");
+	table_text(table, name->str);
+	table_text(table, block_op_name(op));
+	table_number(table, true, r->count);
+	table_number(table, op != BLOCK_FLUSH, r->bytes);
+	table_number(table, op != BLOCK_FLUSH, histogram_percentile(&r->size_bytes, 500));
+	table_number(table, r->queue_ns.count, histogram_percentile(&r->queue_ns, 500));
+	add_latencies(table, &r->total_ns);
+	table_number(table, true, r->errors);
+}
+
+static struct table *device_table(const struct totals *t, size_t row_limit)
+{
+	struct table *table = table_new("Devices", device_headings);
+	g_autoptr(GPtrArray) order = g_ptr_array_new();
+
+	for (size_t i = 0; i < t->device_count; i++)
+		g_ptr_array_add(order, t->devices[i]);
+	g_ptr_array_sort(order, slower_device_first);
+	for (size_t i = 0; i < order->len; i++) {
+		const struct device_totals *d = order->pdata[i];
+		bool fits = table_rows(table) < row_limit; /* a device's rows stay together */
+
+		for (enum block_op op = 0; op < BLOCK_OP_COUNT; op++) {
+			if (d->ops[op].count && fits)
+				add_requests(table, d, op);
+			else if (d->ops[op].count)
+				table->omitted++;
+		}
+	}
+	return table;
+}
+
+static int slower_call_first(const void *a, const void *b)
+{
+	uint64_t x = (*(struct call_totals *const *)a)->latency_ns.sum;
+	uint64_t y = (*(struct call_totals *const *)b)->latency_ns.sum;
+
+	return (x < y) - (x > y);
+}
+
+static struct table *call_table(const struct totals *t, size_t row_limit)
+{
+	struct table *table = table_new("Calls", call_headings);
+	g_autoptr(GPtrArray) order = g_ptr_array_new();
+
+	for (enum call call = 0; call < CALL_COUNT; call++) {
+		if (t->calls[call].count)
+			g_ptr_array_add(order, (void *)&t->calls[call]);
+	}
+	g_ptr_array_sort(order, slower_call_first);
+	for (size_t i = 0; i < MIN(order->len, row_limit); i++) {
+		const struct call_totals *c = order->pdata[i];
+
+		table_text(table, call_name(c - t->calls));
+		table_number(table, true, c->count);
+		table_number(table, c->size_bytes.count, c->bytes);
+		table_number(table, true, c->latency_ns.sum);
+		add_latencies(table, &c->latency_ns);
+		table_number(table, true, c->errors);
+	}
+	table->omitted = order->len - table_rows(table);
+	return table;
+}
+
+static void add_io(struct table *table, const struct io_totals *io, const struct known *known,
+		   bool disk_known)
+{
+	unsigned hit_percent = 0;
+	bool hits_known = known->cache && overview_hit_percent(io, &hit_percent);
+
+	table_number(table, known->calls, io->read_bytes);
+	table_number(table, hits_known, hit_percent);
+	table_number(table, known->calls, io->write_bytes);
+	table_number(table, known->calls, io->syncs);
+	table_number(table, disk_known, io->device_read_bytes);
+	table_number(table, disk_known, io->device_write_bytes);
+	table_number(table, known->attribution, io->journal_bytes);
+	table_number(table, known->calls, io->time_ns);
+}
+
+static struct table *file_table(const struct totals *t, size_t row_limit)
+{
+	struct table *table = table_new("Files", file_headings);
+
+	for (size_t i = 0; i < MIN(t->file_count, row_limit); i++) {
+		const struct file_totals *file = t->files[i];
+		g_autoptr(GString) name =
+			g_string_new(file->name_flags & NAME_TRUNCATED ? "..." : "");
+
+		label_file(name, file->path, file->id);
+		if (file->name_flags & NAME_DELETED)
+			g_string_append(name, " (deleted)");
+		add_io(table, &file->io, &t->known, t->known.attribution);
+		table_text(table, name->str);
+	}
+	table->omitted = t->file_count - table_rows(table) + t->loss.counts[LOSS_EVICTED_FILE_ROWS];
+	return table;
+}
+
+static struct table *process_table(const struct totals *t, size_t row_limit)
+{
+	struct table *table = table_new("Processes", process_headings);
+
+	for (size_t i = 0; i < MIN(t->process_count, row_limit); i++) {
+		const struct process_totals *p = t->processes[i];
+		g_autoptr(GString) name = g_string_new(NULL);
+
+		label_process(name, p->process.comm, p->process.pid);
+		add_io(table, &p->io, &t->known, t->known.devices);
+		table_text(table, name->str);
+	}
+	table->omitted =
+		t->process_count - table_rows(table) + t->loss.counts[LOSS_EVICTED_PROCESS_ROWS];
+	return table;
+}
+
+static void free_table(void *table)
+{
+	table_free(table);
+}
+
+GPtrArray *tables_make(const struct totals *t, size_t row_limit)
+{
+	GPtrArray *tables = g_ptr_array_new_with_free_func(free_table);
+
+	g_ptr_array_add(tables, device_table(t, row_limit));
+	g_ptr_array_add(tables, call_table(t, row_limit));
+	g_ptr_array_add(tables, file_table(t, row_limit));
+	g_ptr_array_add(tables, process_table(t, row_limit));
+	return tables;
+}

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * consumer.h - what statistics and writers implement to be fed a capture, in its single pass.
+ */
+#ifndef SELECT_CONSUMER_H
+#define SELECT_CONSUMER_H
+
+#include "input/input.h"
+#include "join/join.h"
+
+struct filter;
+
+/* The capture as far as it has been read. It lasts, and stays current, until the command ends. */
+struct source {
+	struct capture_info info;
+	const struct input_loss *input_loss;
+	const struct join *join;
+	const struct filter *filter; /* NULL if every operation is kept */
+	uint64_t events;             /* so far, without headers, watermarks and gaps */
+	uint64_t start_ns;           /* of the first event: 0, unless the start is missing */
+	uint64_t now_ns;             /* of the latest event; at the end, the capture's duration */
+};
+
+/* Any function may be NULL. Consumers are called in the order in which they were added. */
+struct consumer {
+	void *context;
+	/* Each operation that the filters keep, a shared request narrowed to the shares kept. */
+	void (*op)(void *context, const struct op *op);
+	/* Each operation that they do not. */
+	void (*skipped)(void *context, const struct op *op);
+	/* Each event that the filters keep, the header first, just after the join has seen it. */
+	void (*event)(void *context, const struct event *ev);
+	/*
+	 * Time has reached now_ns, and the join has yet to see the event that says so. It is called
+	 * for the first event, and returns the time at which it is next due.
+	 */
+	uint64_t (*tick)(void *context, uint64_t now_ns);
+	/* The capture has ended, and every operation has been handed over. */
+	void (*finish)(void *context);
+	/* Asked now and then, and after finish. Returning -1 with err set fails the run. */
+	int (*check)(void *context, struct error *err);
+	/* It is shown names as they were before the rewriter, and so must not write them. */
+	bool real_names;
+};
+
+/* Changes names between the filters and the consumers. A result lasts until the next call. */
+struct rewriter {
+	void *context;
+	void (*info)(void *context, struct capture_info *info);
+	const struct op *(*op)(void *context, const struct op *op);
+	const struct event *(*event)(void *context, const struct event *ev);
+	/* Any other path or name; the caller frees the result with g_free. */
+	char *(*text)(void *context, const char *text);
+};
+
+#endif

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * filter.c - choose operations by process, file, device and time.
+ */
+#include "select/filter.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "base/glob.h"
+
+#define DEVICE_LIMIT 65536
+#define ANCESTOR_LIMIT 1024
+#define COMM_LENGTH 15 /* the kernel cuts a name here */
+
+struct filter {
+	const struct filter_settings *settings;
+	GHashTable *devices; /* the numbers of those chosen */
+	GHashTable *above;   /* partitions and stacked devices seen to pass I/O on to them */
+	struct op narrowed;
+	GArray *shares;
+	char *missed_name;
+};
+
+static void add_device(GHashTable *set, uint32_t dev)
+{
+	if (g_hash_table_size(set) < DEVICE_LIMIT)
+		g_hash_table_add(set, GUINT_TO_POINTER(dev));
+}
+
+static void add_if_number(struct filter *f, const char *text)
+{
+	g_auto(GStrv) parts = g_strsplit_set(text, ",:", -1);
+	guint64 major, minor;
+
+	if (g_strv_length(parts) == 2 &&
+	    g_ascii_string_to_unsigned(parts[0], 10, 0, DEV_MAJOR(~0U), &major, NULL) &&
+	    g_ascii_string_to_unsigned(parts[1], 10, 0, DEV_MINOR(~0U), &minor, NULL))
+		add_device(f->devices, major << 20 | minor);
+}
+
+struct filter *filter_new(const struct filter_settings *settings)
+{
+	if (!settings->pids && !settings->comms && !settings->paths && !settings->devices &&
+	    !settings->from_ns && settings->to_ns == TIME_UNKNOWN)
+		return NULL;
+
+	struct filter *f = xcalloc(1, sizeof(*f));
+
+	f->settings = settings;
+	f->devices = g_hash_table_new(NULL, NULL);
+	f->above = g_hash_table_new(NULL, NULL);
+	f->shares = g_array_new(false, false, sizeof(struct op_share));
+	for (size_t i = 0; settings->devices && i < settings->devices->len; i++)
+		add_if_number(f, settings->devices->pdata[i]);
+	return f;
+}
+
+void filter_observe(struct filter *f, const struct event *ev)
+{
+	const GPtrArray *names = f->settings->devices;
+
+	if (!names)
+		return;
+	for (size_t i = 0; ev->kind == EVENT_DISK_NAME && i < names->len; i++) {
+		const char *name = names->pdata[i];
+
+		if (g_str_has_prefix(name, "/dev/"))
+			name += strlen("/dev/");
+		if (g_strcmp0(name, ev->text) == 0)
+			add_device(f->devices, ev->disk.dev);
+	}
+	if ((ev->kind == EVENT_BIO_REMAP || ev->kind == EVENT_RQ_REMAP) &&
+	    ev->block.from.dev != ev->block.dev && filter_keeps_file_system(f, ev->block.dev))
+		add_device(f->above, ev->block.from.dev);
+}
+
+bool filter_keeps_time(const struct filter *f, uint64_t time_ns)
+{
+	return time_ns >= f->settings->from_ns && time_ns < f->settings->to_ns;
+}
+
+bool filter_keeps_pid(const struct filter *f, uint32_t pid)
+{
+	const GArray *pids = f->settings->pids;
+
+	for (size_t i = 0; pids && pid && i < pids->len; i++)
+		if (g_array_index(pids, uint64_t, i) == pid)
+			return true;
+	return !pids;
+}
+
+bool filter_keeps_comm(const struct filter *f, const char *comm)
+{
+	const GPtrArray *globs = f->settings->comms;
+
+	for (size_t i = 0; globs && i < globs->len; i++)
+		if (strncmp(globs->pdata[i], comm, COMM_LENGTH) == 0 ||
+		    fnmatch(globs->pdata[i], comm, 0) == 0)
+			return true;
+	return !globs;
+}
+
+bool filter_keeps_path(const struct filter *f, const char *path)
+{
+	const GPtrArray *globs = f->settings->paths;
+
+	for (size_t i = 0; globs && path && i < globs->len; i++)
+		if (glob_matches_path(globs->pdata[i], path))
+			return true;
+	return !globs;
+}
+
+bool filter_keeps_device(const struct filter *f, uint32_t dev)
+{
+	return !f->settings->devices || g_hash_table_contains(f->devices, GUINT_TO_POINTER(dev));
+}
+
+bool filter_keeps_file_system(const struct filter *f, uint32_t dev)
+{
+	return filter_keeps_device(f, dev) ||
+	       g_hash_table_contains(f->above, GUINT_TO_POINTER(dev));
+}
+
+static bool keeps_process(const struct filter *f, const struct process *process)
+{
+	if (!process)
+		return !f->settings->pids && !f->settings->comms;
+	if (!filter_keeps_comm(f, process->comm))
+		return false;
+	for (unsigned depth = 0; process && depth < ANCESTOR_LIMIT; depth++) {
+		if (filter_keeps_pid(f, process->pid) || filter_keeps_pid(f, process->parent_pid))
+			return true;
+		process = process->parent;
+	}
+	return false;
+}
+
+static bool keeps_owner(const struct filter *f, const struct process *process,
+			const struct file *file)
+{
+	return keeps_process(f, process) && filter_keeps_path(f, file ? file->path : NULL);
+}
+
+/* Leaves a request with the shares in f->shares, starting where the first of them does. */
+static void narrow(struct filter *f, struct op *op)
+{
+	struct op_share *shares = (struct op_share *)f->shares->data;
+	uint32_t start = shares[0].request_offset;
+
+	op->process = shares[0].process;
+	op->file = shares[0].file;
+	op->block.sector += start / SECTOR_BYTES;
+	op->block.shares = shares;
+	op->block.share_count = f->shares->len;
+	op->block.done_bytes = 0;
+	for (size_t i = 0; i < f->shares->len; i++) {
+		shares[i].request_offset -= MIN(start, shares[i].request_offset);
+		op->block.done_bytes += shares[i].size_bytes;
+	}
+	op->block.size_bytes = op->block.done_bytes;
+}
+
+static const struct op *filter_request(struct filter *f, const struct op *op)
+{
+	const struct op_block *block = &op->block;
+
+	if (!filter_keeps_device(f, block->device->dev))
+		return NULL;
+	g_array_set_size(f->shares, 0);
+	for (uint32_t i = 0; i < block->share_count; i++)
+		if (keeps_owner(f, block->shares[i].process, block->shares[i].file))
+			g_array_append_val(f->shares, block->shares[i]);
+	if (block->share_count ? !f->shares->len : !keeps_owner(f, op->process, op->file))
+		return NULL;
+
+	f->narrowed = *op;
+	if (f->shares->len < block->share_count)
+		narrow(f, &f->narrowed);
+	/* With the devices under it left out, a stacked device is the bottom. */
+	if (f->settings->devices && block->device->stacked &&
+	    !g_hash_table_contains(f->above, GUINT_TO_POINTER(block->device->dev)))
+		f->narrowed.block.bottom = true;
+	return &f->narrowed;
+}
+
+static bool keeps_place(const struct filter *f, const struct op *op)
+{
+	if (!f->settings->devices || (op->file && filter_keeps_file_system(f, op->file->id.dev)))
+		return true;
+	for (uint32_t i = 0; op->kind == OP_CALL && i < op->call.wait_count; i++)
+		if (filter_keeps_file_system(f, op->call.waits[i].device->dev))
+			return true;
+	return false;
+}
+
+static bool keeps_any_name(const struct filter *f, const struct op *op)
+{
+	return filter_keeps_path(f, op->file ? op->file->path : NULL) ||
+	       (op->kind == OP_CALL && filter_keeps_path(f, op->call.path)) ||
+	       (op->kind == OP_RENAME && filter_keeps_path(f, op->old_path));
+}
+
+const struct op *filter_op(struct filter *f, const struct op *op)
+{
+	if (!filter_keeps_time(f, op->end_ns))
+		return NULL;
+	if (op->kind == OP_BLOCK)
+		return filter_request(f, op);
+	if (!keeps_process(f, op->process) || !keeps_place(f, op) || !keeps_any_name(f, op))
+		return NULL;
+	if (op->kind == OP_RENAME && !f->missed_name && !filter_keeps_path(f, op->old_path))
+		f->missed_name = g_strdup(op->old_path);
+	return op;
+}
+
+const char *filter_missed_name(const struct filter *f)
+{
+	return f->missed_name;
+}
+
+const struct filter_settings *filter_settings(const struct filter *f)
+{
+	return f->settings;
+}
+
+void filter_free(struct filter *f)
+{
+	if (!f)
+		return;
+	g_hash_table_unref(f->devices);
+	g_hash_table_unref(f->above);
+	g_array_unref(f->shares);
+	g_free(f->missed_name);
+	free(f);
+}

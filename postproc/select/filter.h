@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * filter.h - choose operations by process, file, device and time.
+ *
+ * An operation must pass every kind of test that was asked for, and one value of each kind.
+ */
+#ifndef SELECT_FILTER_H
+#define SELECT_FILTER_H
+
+#include <glib.h>
+
+#include "model/op.h"
+
+/* A list is NULL if it was not given, and to_ns is TIME_UNKNOWN. */
+struct filter_settings {
+	GArray *pids;                       /* of uint64_t */
+	GPtrArray *comms, *paths, *devices; /* of texts */
+	uint64_t from_ns, to_ns;
+};
+
+struct filter;
+
+/* Borrows the settings. Returns NULL if they keep everything. */
+struct filter *filter_new(const struct filter_settings *settings);
+
+/* Shows the filter each event, from which it learns the names of devices and how they stack. */
+void filter_observe(struct filter *f, const struct event *ev);
+
+/* Returns op, NULL, or a request narrowed to some of its shares that lasts until the next call. */
+const struct op *filter_op(struct filter *f, const struct op *op);
+
+/* The single tests. Each passes if its kind was not asked for. A path may be NULL. */
+bool filter_keeps_time(const struct filter *f, uint64_t time_ns);
+bool filter_keeps_pid(const struct filter *f, uint32_t pid);
+bool filter_keeps_comm(const struct filter *f, const char *comm);
+bool filter_keeps_path(const struct filter *f, const char *path);
+bool filter_keeps_device(const struct filter *f, uint32_t dev);
+bool filter_keeps_file_system(const struct filter *f, uint32_t dev);
+
+/* The earlier name of the first file that a rename brought under --path; or NULL. */
+const char *filter_missed_name(const struct filter *f);
+
+const struct filter_settings *filter_settings(const struct filter *f);
+
+void filter_free(struct filter *f);
+
+#endif

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * owner_rows.c - the totals' rows of files and of processes: find, order and fold them.
+ */
+#include "summary/owner_rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+void io_totals_add(struct io_totals *into, const struct io_totals *from)
+{
+	into->opens += from->opens;
+	into->reads += from->reads;
+	into->writes += from->writes;
+	into->syncs += from->syncs;
+	into->errors += from->errors;
+	into->faults += from->faults;
+	into->time_ns += from->time_ns;
+	into->read_bytes += from->read_bytes;
+	into->write_bytes += from->write_bytes;
+	into->cache_hit_bytes += from->cache_hit_bytes;
+	into->cache_unknown_bytes += from->cache_unknown_bytes;
+	into->device_read_bytes += from->device_read_bytes;
+	into->device_write_bytes += from->device_write_bytes;
+	into->journal_bytes += from->journal_bytes;
+	into->metadata_bytes += from->metadata_bytes;
+	into->mmap_bytes += from->mmap_bytes;
+}
+
+bool io_totals_used(const struct io_totals *io)
+{
+	static const struct io_totals nothing;
+
+	return memcmp(io, &nothing, sizeof(*io)) != 0;
+}
+
+static uint64_t weight(const struct io_totals *io)
+{
+	return io->read_bytes + io->write_bytes + io->device_read_bytes + io->device_write_bytes;
+}
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct file_totals *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = ORDER(weight(&b->io), weight(&a->io));
+
+	order = order ? order : ORDER(a->id.dev, b->id.dev);
+	order = order ? order : ORDER(a->id.ino, b->id.ino);
+	return order ? order : ORDER(a->id.generation, b->id.generation);
+}
+
+static void fold_file(struct row *other, struct row *row)
+{
+	struct file_totals *into = (struct file_totals *)other, *from = (struct file_totals *)row;
+
+	if (into) {
+		io_totals_add(&into->io, &from->io);
+		into->readahead_bytes += from->readahead_bytes;
+		into->readahead_used_bytes += from->readahead_used_bytes;
+	}
+	free(from->path);
+	free(from);
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+	const struct process_totals *a = *(void *const *)left, *b = *(void *const *)right;
+	int order = ORDER(weight(&b->io), weight(&a->io));
+
+	return order ? order : ORDER(a->process.serial, b->process.serial);
+}
+
+static void fold_process(struct row *other, struct row *row)
+{
+	if (other)
+		io_totals_add(&((struct process_totals *)other)->io,
+			      &((struct process_totals *)row)->io);
+	free(row);
+}
+
+const struct row_type file_row_type = { compare_files, fold_file, TOTALS_FILE_LIMIT };
+const struct row_type process_row_type = { compare_processes, fold_process, TOTALS_PROCESS_LIMIT };
+
+static struct file_totals *find_file(const struct rows *rows, const struct file_id *id)
+{
+	struct file_totals *row = (struct file_totals *)map_find(&rows->map, file_id_key(id));
+
+	while (row && !file_id_equal(&row->id, id))
+		row = (struct file_totals *)map_find_next(&row->row.node);
+	return row;
+}
+
+static void name_file(struct file_totals *row, const struct file *file)
+{
+	if (file->type != FILE_NONE)
+		row->type = file->type;
+	if (!file->path)
+		return;
+	row->name_flags = file->name_flags;
+	if (!row->path || strcmp(row->path, file->path) != 0) {
+		free(row->path);
+		row->path = xstrdup(file->path);
+	}
+}
+
+struct file_totals *owners_file(struct rows *rows, const struct file *file)
+{
+	if (!file)
+		return (struct file_totals *)rows->other;
+
+	struct file_totals *row = find_file(rows, &file->id);
+
+	if (!row) {
+		row = xcalloc(1, sizeof(*row));
+		row->id = file->id;
+		rows_insert(rows, &row->row, file_id_key(&file->id));
+	}
+	name_file(row, file);
+	return row;
+}
+
+void owners_rename(struct rows *rows, const struct file *file)
+{
+	struct file_totals *row = file ? find_file(rows, &file->id) : NULL;
+
+	if (row)
+		name_file(row, file);
+}
+
+struct process_totals *owners_process(struct rows *rows, const struct process *process)
+{
+	if (!process)
+		return (struct process_totals *)rows->other;
+
+	struct process_totals *row = (struct process_totals *)map_find(&rows->map, process->serial);
+
+	if (!row) {
+		row = xcalloc(1, sizeof(*row));
+		rows_insert(rows, &row->row, process->serial);
+	}
+	row->process = *process;
+	row->process.parent = NULL;
+	return row;
+}

@@ -1,0 +1,355 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * totals.c - add operations up by call, device, file, process and cause.
+ */
+#include "summary/totals.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "select/filter.h"
+#include "summary/owner_rows.h"
+
+struct device_slot {
+	struct device_totals totals;
+	uint64_t events_before[STAGE_COUNT];
+};
+
+struct totals_state {
+	const struct source *source;
+	struct rows files, processes;
+	GPtrArray *devices; /* of device_slot, by the join's index */
+
+	/* Where the time covered starts. */
+	struct loss loss_before;
+	uint64_t events_before;
+};
+
+struct totals *totals_new(const struct source *source)
+{
+	struct totals *t = xcalloc(1, sizeof(*t));
+	struct totals_state *state = t->state = xcalloc(1, sizeof(*state));
+
+	state->source = source;
+	state->files = (struct rows){ .type = &file_row_type, .other = &t->other_files.row };
+	state->processes =
+		(struct rows){ .type = &process_row_type, .other = &t->other_processes.row };
+	state->devices = g_ptr_array_new_with_free_func(free);
+	t->slowest.limit = TOTALS_SLOWEST;
+	t->start_ns = source->start_ns;
+	if (source->filter)
+		t->start_ns = MAX(t->start_ns, filter_settings(source->filter)->from_ns);
+	return t;
+}
+
+static struct device_slot *find_device(struct totals_state *state, uint32_t index)
+{
+	while (index >= state->devices->len)
+		g_ptr_array_add(state->devices, xcalloc(1, sizeof(struct device_slot)));
+	return state->devices->pdata[index];
+}
+
+static void add_call_to(struct io_totals *io, const struct op *op)
+{
+	const struct op_call *call = &op->call;
+	uint64_t bytes = MAX(call->result, 0);
+
+	switch (call->op) {
+	case IO_READ:
+		io->reads++;
+		io->read_bytes += bytes;
+		if (call->cache_hit_bytes == BYTES_UNKNOWN)
+			io->cache_unknown_bytes += bytes;
+		else
+			io->cache_hit_bytes += call->cache_hit_bytes;
+		break;
+	case IO_WRITE:
+		io->writes++;
+		io->write_bytes += bytes;
+		break;
+	case IO_SYNC:
+		io->syncs++;
+		break;
+	case IO_OPEN:
+		io->opens++;
+		break;
+	case IO_CLOSE:
+		break;
+	}
+	if (!call->second_half) {
+		io->errors += call->result < 0;
+		io->time_ns += op->end_ns - op->start_ns;
+	}
+}
+
+static void add_call(struct totals *t, const struct op *op)
+{
+	const struct op_call *call = &op->call;
+	struct call_totals *sum = &t->calls[call->call];
+
+	if (op->incomplete) {
+		sum->incomplete += !call->second_half;
+		return;
+	}
+	add_call_to(&owners_process(&t->state->processes, op->process)->io, op);
+	/* A failed open or a sync(2) is about no file at all. */
+	if (op->file || call->op == IO_READ || call->op == IO_WRITE) {
+		struct file_totals *file = owners_file(&t->state->files, op->file);
+
+		add_call_to(&file->io, op);
+		file->readahead_used_bytes += call->readahead_used_bytes;
+	}
+	if (call->second_half)
+		return;
+
+	sum->count++;
+	histogram_add(&sum->latency_ns, op->end_ns - op->start_ns);
+	for (int part = 0; part < PART_COUNT; part++)
+		sum->breakdown_ns[part] += call->breakdown_ns[part];
+	if (call->result < 0) {
+		sum->errors++;
+	} else if (call->op == IO_READ || call->op == IO_WRITE) {
+		sum->bytes += call->result;
+		histogram_add(&sum->size_bytes, call->result);
+	}
+	slowest_add(&t->slowest, op);
+}
+
+static void add_device_bytes(struct io_totals *io, enum block_op op, const struct op_share *share)
+{
+	*(op == BLOCK_READ ? &io->device_read_bytes : &io->device_write_bytes) += share->size_bytes;
+	if (op == BLOCK_READ && share->io_class == CLASS_MMAP)
+		io->mmap_bytes += share->size_bytes;
+}
+
+static void add_share(struct totals *t, enum block_op op, const struct op_share *share)
+{
+	struct io_totals *process = &owners_process(&t->state->processes, share->process)->io;
+	struct file_totals *file = share->file ? owners_file(&t->state->files, share->file) : NULL;
+	uint32_t bytes = share->size_bytes;
+
+	t->class_bytes[share->io_class] += bytes;
+	if (share->link == LINK_INFERRED && share->io_class != CLASS_UNKNOWN)
+		t->inferred_bytes += bytes;
+	add_device_bytes(process, op, share);
+	if (share->io_class == CLASS_JOURNAL) {
+		t->journal_hooks |= 1U << (share->xfs_log ? HOOK_XFS_LOG_FORCE : HOOK_JBD2_WAIT);
+		process->journal_bytes += bytes;
+		if (file)
+			file->io.journal_bytes += bytes;
+	} else if (share->io_class == CLASS_METADATA) {
+		process->metadata_bytes += bytes;
+		if (file)
+			file->io.metadata_bytes += bytes;
+	} else if (file || (share->io_class != CLASS_UNKNOWN && share->io_class != CLASS_SWAP)) {
+		file = file ? file : &t->other_files;
+		add_device_bytes(&file->io, op, share);
+		file->readahead_bytes += share->readahead_bytes;
+	}
+}
+
+static void add_span(struct histogram *h, uint64_t start_ns, uint64_t end_ns)
+{
+	if (start_ns <= end_ns && end_ns != TIME_UNKNOWN)
+		histogram_add(h, end_ns - start_ns);
+}
+
+static void add_request(struct totals *t, const struct op *op)
+{
+	const struct op_block *block = &op->block;
+	const uint64_t *stage_ns = block->stage_ns;
+	struct request_totals *sum =
+		&find_device(t->state, block->device->index)->totals.ops[block->op];
+
+	sum->bytes += block->done_bytes;
+	sum->requeues += block->requeues;
+	if (block->bottom && (block->op == BLOCK_READ || block->op == BLOCK_WRITE))
+		for (uint32_t i = 0; i < block->share_count; i++)
+			add_share(t, block->op, &block->shares[i]);
+	if (op->incomplete) {
+		sum->incomplete++;
+		return;
+	}
+	sum->count++;
+	sum->errors += block->error != 0;
+	if (block->op != BLOCK_FLUSH)
+		histogram_add(&sum->size_bytes, block->size_bytes);
+	add_span(&sum->queue_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_ISSUE]);
+	add_span(&sum->device_ns, stage_ns[block->bio_based ? STAGE_QUEUE : STAGE_ISSUE],
+		 stage_ns[STAGE_COMPLETE]);
+	add_span(&sum->total_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_COMPLETE]);
+}
+
+void totals_add(struct totals *t, const struct op *op)
+{
+	switch (op->kind) {
+	case OP_CALL:
+		add_call(t, op);
+		break;
+	case OP_BLOCK:
+		add_request(t, op);
+		break;
+	case OP_FAULT:
+		t->faults++;
+		owners_file(&t->state->files, op->file)->io.faults++;
+		owners_process(&t->state->processes, op->process)->io.faults++;
+		break;
+	case OP_RENAME:
+		owners_rename(&t->state->files, op->file);
+		break;
+	case OP_PAGE:
+		break;
+	}
+}
+
+static struct known what_is_known(const struct source *source)
+{
+	const struct capture_info *info = &source->info;
+	const struct filter_settings *filter =
+		source->filter ? filter_settings(source->filter) : NULL;
+	bool calls = info->layers & LAYER_SYSCALL, block = info->layers & LAYER_BLOCK;
+
+	return (struct known){
+		.calls = calls,
+		.devices = block,
+		.device_events = !filter || (!filter->pids && !filter->comms && !filter->paths &&
+					     !filter->from_ns && filter->to_ns == TIME_UNKNOWN),
+		.attribution = block && !info->blktrace,
+		.cache = calls && (block || info->layers & LAYER_PAGE),
+		.readahead = calls && block,
+		.faults = (info->layers & LAYER_PAGE) && (info->hooks & 1U << HOOK_FAULT),
+	};
+}
+
+static int compare_devices(const void *left, const void *right)
+{
+	const struct device_totals *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return (a->device.dev > b->device.dev) - (a->device.dev < b->device.dev);
+}
+
+static bool device_was_used(const struct device_totals *d, bool by_events)
+{
+	for (int op = 0; op < BLOCK_OP_COUNT; op++)
+		if (d->ops[op].count || d->ops[op].incomplete)
+			return true;
+	for (int stage = 0; by_events && stage < STAGE_COUNT; stage++)
+		if (d->device.events[stage])
+			return true;
+	return false;
+}
+
+static void list_devices(struct totals *t)
+{
+	const struct source *source = t->state->source;
+	GPtrArray *list = g_ptr_array_new();
+	const struct device *device;
+
+	for (uint32_t index = 0; (device = join_device(source->join, index)); index++) {
+		struct device_slot *slot = find_device(t->state, index);
+
+		slot->totals.device = *device;
+		for (int stage = 0; stage < STAGE_COUNT; stage++)
+			slot->totals.device.events[stage] -= slot->events_before[stage];
+		memcpy(slot->events_before, device->events, sizeof(device->events));
+		if (device_was_used(&slot->totals, t->known.device_events) &&
+		    (!source->filter || filter_keeps_device(source->filter, device->dev)))
+			g_ptr_array_add(list, &slot->totals);
+	}
+	g_ptr_array_sort(list, compare_devices);
+	t->device_count = list->len;
+	t->devices = (struct device_totals **)g_ptr_array_free(list, false);
+}
+
+/* A count may fall, as when a frame that was taken for lost turns up. No interval is negative. */
+static void count_loss(struct totals *t)
+{
+	struct totals_state *state = t->state;
+
+	t->loss = loss_so_far(state->source);
+	for (int i = 0; i < LOSS_COUNT; i++) {
+		t->loss.counts[i] -= MIN(t->loss.counts[i], state->loss_before.counts[i]);
+		state->loss_before.counts[i] += t->loss.counts[i];
+	}
+	t->loss.counts[LOSS_EVICTED_FILE_ROWS] = state->files.evicted;
+	t->loss.counts[LOSS_EVICTED_PROCESS_ROWS] = state->processes.evicted;
+}
+
+void totals_finish(struct totals *t, uint64_t end_ns)
+{
+	struct totals_state *state = t->state;
+	const struct source *source = state->source;
+
+	if (source->filter)
+		end_ns = MIN(end_ns, filter_settings(source->filter)->to_ns);
+	t->end_ns = MAX(end_ns, t->start_ns);
+	t->info = source->info;
+	t->filter = source->filter;
+	t->known = what_is_known(source);
+	t->events = source->events - state->events_before;
+	state->events_before = source->events;
+	count_loss(t);
+	list_devices(t);
+
+	rows_sort(&state->files);
+	t->files = (struct file_totals **)state->files.all;
+	t->file_count = state->files.count;
+	rows_sort(&state->processes);
+	t->processes = (struct process_totals **)state->processes.all;
+	t->process_count = state->processes.count;
+}
+
+static void consume_op(void *t, const struct op *op)
+{
+	totals_add(t, op);
+}
+
+static void consume_end(void *context)
+{
+	struct totals *t = context;
+
+	totals_finish(t, t->state->source->now_ns);
+}
+
+struct consumer totals_consumer(struct totals *t)
+{
+	return (struct consumer){ .context = t, .op = consume_op, .finish = consume_end };
+}
+
+static void clear_requests(struct request_totals *sum)
+{
+	histogram_clear(&sum->queue_ns);
+	histogram_clear(&sum->device_ns);
+	histogram_clear(&sum->total_ns);
+	histogram_clear(&sum->size_bytes);
+	*sum = (struct request_totals){ 0 };
+}
+
+void totals_restart(struct totals *t)
+{
+	struct totals_state *state = t->state;
+
+	for (int call = 0; call < CALL_COUNT; call++) {
+		histogram_clear(&t->calls[call].latency_ns);
+		histogram_clear(&t->calls[call].size_bytes);
+	}
+	for (uint32_t index = 0; index < state->devices->len; index++)
+		for (int op = 0; op < BLOCK_OP_COUNT; op++)
+			clear_requests(&find_device(state, index)->totals.ops[op]);
+	rows_clear(&state->files);
+	rows_clear(&state->processes);
+	slowest_clear(&t->slowest);
+	g_free(t->devices);
+	*t = (struct totals){ .slowest = t->slowest, .start_ns = t->end_ns, .state = state };
+}
+
+void totals_free(struct totals *t)
+{
+	if (!t)
+		return;
+	totals_restart(t);
+	g_ptr_array_unref(t->state->devices);
+	free(t->state);
+	free(t);
+}

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * totals.h - add operations up by call, device, file, process and cause.
+ *
+ * This is what the summary says and what reports read. An incomplete operation is counted as such,
+ * and in nothing else. Names are still bytes.
+ */
+#ifndef SUMMARY_TOTALS_H
+#define SUMMARY_TOTALS_H
+
+#include "base/histogram.h"
+#include "select/loss.h"
+#include "summary/rows.h"
+#include "summary/slowest.h"
+
+#define TOTALS_FILE_LIMIT 262144U
+#define TOTALS_PROCESS_LIMIT 65536U
+#define TOTALS_SLOWEST 20U
+
+struct call_totals {
+	uint64_t count, bytes, errors, incomplete;
+	struct histogram latency_ns;
+	struct histogram size_bytes; /* what each successful read or write moved */
+	uint64_t breakdown_ns[PART_COUNT];
+};
+
+struct request_totals {
+	uint64_t count, bytes, errors, requeues, incomplete;
+	struct histogram queue_ns, device_ns, total_ns, size_bytes;
+};
+
+struct device_totals {
+	struct device device; /* its events are those of the time that the totals cover */
+	struct request_totals ops[BLOCK_OP_COUNT];
+};
+
+/* What files and processes have in common. */
+struct io_totals {
+	uint64_t opens, reads, writes, syncs, errors, faults;
+	uint64_t time_ns; /* in calls */
+	uint64_t read_bytes, write_bytes;
+	uint64_t cache_hit_bytes, cache_unknown_bytes; /* the rest of read_bytes were misses */
+	/* For a file, its data alone. For a process, all that it caused, the next two included. */
+	uint64_t device_read_bytes, device_write_bytes;
+	uint64_t journal_bytes, metadata_bytes;
+	uint64_t mmap_bytes; /* of device_read_bytes */
+};
+
+struct file_totals {
+	struct row row;
+	struct io_totals io;
+	uint64_t readahead_bytes, readahead_used_bytes;
+	struct file_id id;
+	enum file_type type;
+	uint32_t name_flags;
+	char *path; /* the latest; NULL if unknown */
+};
+
+struct process_totals {
+	struct row row;
+	struct io_totals io;
+	struct process process; /* its parent is NULL */
+};
+
+/* What the input is able to tell. The summary has null for the rest. */
+struct known {
+	bool calls;         /* syscalls, slowest, and the calls and bytes of files and processes */
+	bool devices;       /* devices, and the device bytes of processes */
+	bool device_events; /* not under a filter that chooses among a device's requests */
+	bool attribution;   /* also the device bytes of files */
+	bool cache;         /* hits */
+	bool readahead;
+	bool faults;
+};
+
+struct totals {
+	struct call_totals calls[CALL_COUNT];
+	uint64_t class_bytes[CLASS_COUNT];
+	uint64_t inferred_bytes; /* of all classes but CLASS_UNKNOWN */
+	uint64_t faults;
+	uint64_t journal_hooks; /* those that show waits for the journals that were written */
+	struct slowest slowest;
+
+	/* Rows that were evicted, and what belongs to no known file or process. */
+	struct file_totals other_files;
+	struct process_totals other_processes;
+
+	/* The rest is valid once the totals are finished. */
+	struct capture_info info;
+	const struct filter *filter;
+	struct known known;
+	struct loss loss;
+	uint64_t start_ns, end_ns, events; /* the time covered: the capture, or --from to --to */
+	struct device_totals **devices;    /* by device number */
+	size_t device_count;
+	struct file_totals **files; /* most bytes first, of calls and of devices together */
+	size_t file_count;
+	struct process_totals **processes; /* likewise */
+	size_t process_count;
+
+	struct totals_state *state;
+};
+
+/* Needs an open source. The caller frees it, and may change slowest.limit before adding. */
+struct totals *totals_new(const struct source *source);
+
+/* Adds each operation, and finishes the totals when the capture ends. */
+struct consumer totals_consumer(struct totals *t);
+
+void totals_add(struct totals *t, const struct op *op);
+
+/* Closes the time covered at end_ns, and sorts the tables. Nothing may be added after it. */
+void totals_finish(struct totals *t, uint64_t end_ns);
+
+/* Empties finished totals, to cover the time from their end on. */
+void totals_restart(struct totals *t);
+
+void io_totals_add(struct io_totals *into, const struct io_totals *from);
+
+/* Says whether anything was counted, as in an "other" row. */
+bool io_totals_used(const struct io_totals *io);
+
+static inline uint64_t file_unused_readahead_bytes(const struct file_totals *file)
+{
+	return file->readahead_bytes - MIN(file->readahead_bytes, file->readahead_used_bytes);
+}
+
+void totals_free(struct totals *t);
+
+#endif

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * data_op.c - add calls and requests to a data operation, and say what follows from its figures.
+ */
+#include "training/data_op.h"
+
+const char *data_kind_name(enum data_kind kind)
+{
+	static const char *const names[] = {
+		[DATA_CHECKPOINT] = "checkpoint",
+		[DATA_KV_TRANSFER] = "kv-transfer",
+		[DATA_DATALOADER] = "dataloader",
+	};
+
+	return names[kind];
+}
+
+const char *data_grouping_name(enum data_grouping grouping)
+{
+	return grouping == BY_PATH ? "path" : "span";
+}
+
+int data_op_compare_starts(const void *a, const void *b)
+{
+	const struct data_op *x = *(struct data_op *const *)a, *y = *(struct data_op *const *)b;
+
+	if (x->start_ns != y->start_ns)
+		return x->start_ns < y->start_ns ? -1 : 1;
+	return x->serial < y->serial ? -1 : x->serial > y->serial;
+}
+
+int data_op_compare_lengths(const void *a, const void *b)
+{
+	const struct data_op *x = *(struct data_op *const *)a, *y = *(struct data_op *const *)b;
+
+	if (x->end_ns - x->start_ns != y->end_ns - y->start_ns)
+		return x->end_ns - x->start_ns > y->end_ns - y->start_ns ? -1 : 1;
+	return data_op_compare_starts(a, b);
+}
+
+void data_io_add_call(struct data_io *io, const struct op *op)
+{
+	const struct op_call *call = &op->call;
+
+	if (op->incomplete)
+		return;
+	/* The other half of a copy may belong elsewhere, so its bytes are taken by themselves. */
+	if (!call->second_half || !io->calls) {
+		io->calls++;
+		io->errors += call->result < 0;
+		io->call_ns += op->end_ns - op->start_ns;
+		io->device_wait_ns += op->end_ns - op->start_ns - call->breakdown_ns[PART_OTHER];
+	}
+	if (call->result <= 0)
+		return;
+	if (call->op == IO_WRITE)
+		io->write_bytes += call->result;
+	if (call->op != IO_READ)
+		return;
+	io->read_bytes += call->result;
+	if (call->cache_hit_bytes == BYTES_UNKNOWN)
+		io->cache_unknown_bytes += call->result;
+	else
+		io->cache_hit_bytes += call->cache_hit_bytes;
+}
+
+bool share_is_file_data(const struct op *op, const struct op_share *share)
+{
+	return op->block.bottom && share->file &&
+	       (op->block.op == BLOCK_READ || op->block.op == BLOCK_WRITE) &&
+	       (share->io_class == CLASS_SYSCALL || share->io_class == CLASS_WRITEBACK ||
+		share->io_class == CLASS_MMAP);
+}
+
+void data_io_add_share(struct data_io *io, const struct op *op, const struct op_share *share)
+{
+	if (op->block.op == BLOCK_READ)
+		io->device_read_bytes += share->size_bytes;
+	else
+		io->device_write_bytes += share->size_bytes;
+}
+
+void data_io_merge(struct data_io *into, const struct data_io *from)
+{
+	into->off_devices |= from->off_devices;
+	into->calls += from->calls;
+	into->errors += from->errors;
+	into->faults += from->faults;
+	into->read_bytes += from->read_bytes;
+	into->write_bytes += from->write_bytes;
+	into->cache_hit_bytes += from->cache_hit_bytes;
+	into->cache_unknown_bytes += from->cache_unknown_bytes;
+	into->device_read_bytes += from->device_read_bytes;
+	into->device_write_bytes += from->device_write_bytes;
+	into->call_ns += from->call_ns;
+	into->device_wait_ns += from->device_wait_ns;
+}
+
+/*
+ * Hits alone would mislead, since what readahead has just fetched is a hit too. Misses without
+ * device bytes came from somewhere that the capture does not show, such as the network.
+ */
+const char *data_io_read_from(const struct data_io *io, const struct known *known)
+{
+	if (!data_io_has_devices(io, known) || !io->read_bytes)
+		return NULL;
+	if (io->device_read_bytes >= io->read_bytes)
+		return "device";
+	if (!known->cache || io->cache_unknown_bytes)
+		return NULL;
+	if (io->device_read_bytes)
+		return "mixed";
+	return io->cache_hit_bytes == io->read_bytes && !io->faults ? "memory" : NULL;
+}
+
+static enum answer none_left(const struct data_op *op, uint64_t all, uint64_t left)
+{
+	if (op->kind != DATA_CHECKPOINT || !op->writes || !all)
+		return ANSWER_NONE;
+	if (!left)
+		return ANSWER_YES;
+	return op->unsure ? ANSWER_NONE : ANSWER_NO;
+}
+
+enum answer data_op_synced(const struct data_op *op)
+{
+	return none_left(op, op->durability.files, op->durability.unsynced_files);
+}
+
+enum answer data_op_rename_synced(const struct data_op *op)
+{
+	return none_left(op, op->durability.renamed_files, op->durability.unsynced_renames);
+}
+
+static void add_number(struct data_fields *f, const char *name, bool known, uint64_t value)
+{
+	f->list[f->count++] =
+		(struct data_field){ name, known ? FIELD_NUMBER : FIELD_NULL, value, NULL };
+}
+
+static void add_answer(struct data_fields *f, const char *name, enum answer answer)
+{
+	f->list[f->count++] = (struct data_field){ name, answer ? FIELD_BOOLEAN : FIELD_NULL,
+						   answer == ANSWER_YES, NULL };
+}
+
+static void add_word(struct data_fields *f, const char *name, const char *word)
+{
+	f->list[f->count++] = (struct data_field){ name, word ? FIELD_WORD : FIELD_NULL, 0, word };
+}
+
+struct data_fields data_io_fields(const struct data_io *io, const struct known *known)
+{
+	struct data_fields f = { 0 };
+
+	add_number(&f, "calls", true, io->calls);
+	add_number(&f, "errors", true, io->errors);
+	add_number(&f, "faults", known->faults, io->faults);
+	add_number(&f, "read_bytes", true, io->read_bytes);
+	add_number(&f, "write_bytes", true, io->write_bytes);
+	add_number(&f, "cache_hit_bytes", known->cache && !io->cache_unknown_bytes,
+		   io->cache_hit_bytes);
+	add_number(&f, "device_read_bytes", data_io_has_devices(io, known), io->device_read_bytes);
+	add_number(&f, "device_write_bytes", data_io_has_devices(io, known),
+		   io->device_write_bytes);
+	add_number(&f, "call_ns", true, io->call_ns);
+	add_number(&f, "device_wait_ns", data_io_has_devices(io, known), io->device_wait_ns);
+	return f;
+}
+
+struct data_fields data_op_fields(const struct data_op *op, const struct known *known)
+{
+	struct data_fields f = data_io_fields(&op->io, known);
+	bool span = op->grouping == BY_SPAN;
+	enum answer synced = data_op_synced(op);
+
+	add_word(&f, "grouped_by", data_grouping_name(op->grouping));
+	add_word(&f, "direction", op->writes ? "write" : "read");
+	add_word(&f, "link", link_name(span ? LINK_INFERRED : LINK_EXACT));
+	add_answer(&f, "unsure", op->unsure ? ANSWER_YES : ANSWER_NO);
+	add_number(&f, "files", !span, op->files);
+	add_word(&f, "read_from", op->writes ? NULL : data_io_read_from(&op->io, known));
+	add_answer(&f, "synced", synced);
+	add_answer(&f, "rename_synced", data_op_rename_synced(op));
+	add_number(&f, "durable_ns", synced == ANSWER_YES,
+		   op->durability.durable_ns - op->durability.first_write_ns);
+	add_number(&f, "storage_overlap_ns", span, op->storage_overlap_ns);
+	add_number(&f, "device_overlap_ns", span && data_io_has_devices(&op->io, known),
+		   op->device_overlap_ns);
+	return f;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * file_sync.h - whether, and since when, what was written to one file would survive a power cut.
+ *
+ * Only a promise counts: a sync that began after the write and succeeded, or O_SYNC. Writeback,
+ * O_DIRECT and sync_file_range may all leave the data in a device's volatile cache.
+ */
+#ifndef TRAINING_FILE_SYNC_H
+#define TRAINING_FILE_SYNC_H
+
+#include "training/data_op.h"
+
+/* Zero it. Times are instants. */
+struct file_sync {
+	bool written, dirty, renamed;
+	bool failed; /* the kernel reports a lost write once, so later syncs prove nothing */
+	/* Bit N: the Nth name from the path's end was renamed, and its directory not yet synced. */
+	uint64_t unsynced_names;
+	unsigned top_rename; /* the level of the latest rename */
+	uint64_t first_write_ns, dirtied_ns, renamed_ns, durable_ns;
+};
+
+void file_sync_write(struct file_sync *s, const struct op *op);
+
+/* level is 0 for the file's own name, 1 for its directory's, and so on. */
+void file_sync_rename(struct file_sync *s, unsigned level, uint64_t time_ns);
+
+/* Says whether a call is of a kind that makes anything durable, and has returned. */
+bool call_promises_durability(const struct op *op);
+
+/* Each applies such a call, and returns true if the file needed it. names is a set of levels. */
+bool file_sync_data(struct file_sync *s, const struct op *op);
+bool file_sync_names(struct file_sync *s, const struct op *op, uint64_t names);
+
+void durability_add(struct durability *d, const struct file_sync *s);
+
+#endif

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * tracks.c - keep a bounded table of tracks, and gather them into operations by their names.
+ */
+#include "training/tracks.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+struct group {
+	struct data_op op;
+	char *name;
+	char *key; /* in directories, while more files may join it */
+	size_t tracks;
+	uint64_t active_ns;
+};
+
+void tracks_init(struct tracks *all)
+{
+	for (size_t sort = 0; sort < TRACK_SORTS; sort++)
+		list_init(&all->lru[sort]);
+	list_init(&all->renamed);
+	all->directories = g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+static uint64_t file_key(const struct file_id *file, uint64_t reader)
+{
+	return map_mix(map_mix(file->ino, file->dev), reader);
+}
+
+struct track *tracks_find(const struct tracks *all, const struct file_id *file, uint64_t reader)
+{
+	struct map_node *node = map_find(&all->by_file, file_key(file, reader));
+
+	for (; node; node = map_find_next(node)) {
+		struct track *t = container_of(node, struct track, by_file);
+
+		if (t->reader == reader && t->file.ino == file->ino && t->file.dev == file->dev &&
+		    t->file.generation == file->generation)
+			return t;
+	}
+	return NULL;
+}
+
+static void close_group(struct tracks *all, struct group *g)
+{
+	if (g->key)
+		g_hash_table_remove(all->directories, g->key);
+	g_clear_pointer(&g->key, g_free);
+}
+
+static void leave_group(struct tracks *all, struct group *g)
+{
+	if (!g || --g->tracks)
+		return;
+	if (g->op.files)
+		all->sink.put(all->sink.context, &g->op);
+	close_group(all, g);
+	g_free(g->name);
+	free(g);
+}
+
+static void add_to_operation(struct data_op *op, const struct track *t)
+{
+	uint64_t start_ns = t->start_ns, end_ns = t->end_ns;
+
+	if (op->kind == DATA_CHECKPOINT && t->sync.written) {
+		start_ns = t->sync.first_write_ns;
+		end_ns = MAX(MAX(t->sync.dirtied_ns, t->sync.renamed_ns), t->sync.durable_ns);
+		durability_add(&op->durability, &t->sync);
+	}
+	if (!op->files++ || start_ns < op->start_ns) {
+		op->start_ns = start_ns;
+		op->pid = t->pid;
+	}
+	op->end_ns = MAX(op->end_ns, MAX(end_ns, start_ns));
+	op->unsure |= t->unsure;
+	data_io_merge(&op->io, &t->io);
+}
+
+static void unlist(struct tracks *all, struct track *t)
+{
+	if (list_linked(&t->lru))
+		all->counts[t->sort]--;
+	list_remove(&t->lru);
+}
+
+static void relist(struct tracks *all, struct track *t)
+{
+	unlist(all, t);
+	t->sort = (t->reader ? 0 : TRACK_WRITTEN) | (t->group || t->span ? TRACK_MATCHED : 0);
+	all->counts[t->sort]++;
+	list_append(&all->lru[t->sort], &t->lru);
+}
+
+void tracks_retire(struct tracks *all, struct track *t)
+{
+	if (t->span) {
+		durability_add(&t->span->durability, &t->sync);
+		t->span->unsure |= t->unsure;
+	}
+	if (t->group) {
+		add_to_operation(&t->group->op, t);
+		if (all->operations)
+			disk_array_set(all->operations, t->serial, t->group->op.serial);
+	}
+	leave_group(all, t->group);
+	map_remove(&all->by_file, &t->by_file);
+	map_remove(&all->by_path, &t->by_path);
+	unlist(all, t);
+	list_remove(&t->renamed);
+	g_free(t->path);
+	free(t);
+}
+
+void tracks_trim(struct tracks *all)
+{
+	for (size_t sort = 0; sort < TRACK_SORTS; sort++) {
+		list_each (node, &all->lru[sort]) {
+			struct track *t = container_of(node, struct track, lru);
+
+			if (all->counts[sort] <= TRACKS_LIMIT)
+				break;
+			t->unsure |= !t->replaced && (t->sync.dirty || t->sync.unsynced_names);
+			tracks_retire(all, t);
+		}
+	}
+}
+
+struct track *tracks_add(struct tracks *all, const struct op *op, uint64_t reader)
+{
+	struct track *old = tracks_find(all, &op->file->id, reader);
+	struct track *t = xcalloc(1, sizeof(*t));
+
+	/* It stays under its path, so that the new track sees a name come again. */
+	if (old) {
+		map_remove(&all->by_file, &old->by_file);
+		old->replaced = true;
+	}
+	t->serial = ++all->track_serial;
+	t->file = op->file->id;
+	t->reader = reader;
+	t->pid = op->process ? op->process->pid : 0;
+	t->start_ns = t->end_ns = op->start_ns;
+	map_insert(&all->by_file, &t->by_file, file_key(&t->file, reader));
+	relist(all, t);
+	return t;
+}
+
+void tracks_touch(struct tracks *all, struct track *t, uint64_t now_ns)
+{
+	if (t->group)
+		t->group->active_ns = MAX(t->group->active_ns, now_ns);
+	relist(all, t);
+}
+
+/* Files a track under its path. Returns the operation of the one that had the path before it. */
+static const struct group *take_path(struct tracks *all, struct track *t)
+{
+	uint64_t key = map_mix(g_str_hash(t->path), t->reader);
+
+	map_remove(&all->by_path, &t->by_path);
+	for (struct map_node *node = map_find(&all->by_path, key); node;
+	     node = map_find_next(node)) {
+		struct track *old = container_of(node, struct track, by_path);
+
+		if (old->reader == t->reader && strcmp(old->path, t->path) == 0) {
+			old->replaced = true;
+			map_remove(&all->by_path, node);
+			map_insert(&all->by_path, &t->by_path, key);
+			return old->group;
+		}
+	}
+	map_insert(&all->by_path, &t->by_path, key);
+	return NULL;
+}
+
+static struct group *new_group(struct tracks *all, const struct track *t,
+			       const struct path_match *match)
+{
+	struct group *g = xcalloc(1, sizeof(*g));
+
+	g->name = g_strndup(t->path, match->length);
+	g->op = (struct data_op){
+		.serial = ++all->group_serial,
+		.kind = match->kind,
+		.writes = !t->reader,
+		.name = g->name,
+	};
+	return g;
+}
+
+/* A checkpoint has each name once, so a name that comes again begins the next. */
+static struct group *directory_group(struct tracks *all, const struct track *t,
+				     const struct path_match *match, const struct group *namesake,
+				     uint64_t now_ns)
+{
+	g_autofree char *key = g_strdup_printf("%d %" PRIu64 " %.*s", match->kind, t->reader,
+					       (int)match->length, t->path);
+	struct group *g = g_hash_table_lookup(all->directories, key);
+
+	if (g && now_ns < g->active_ns + DATA_IDLE_NS &&
+	    (g != namesake || match->kind != DATA_CHECKPOINT))
+		return g;
+	if (g)
+		close_group(all, g);
+	g = new_group(all, t, match);
+	g->key = g_steal_pointer(&key);
+	g_hash_table_insert(all->directories, g->key, g);
+	return g;
+}
+
+void tracks_name(struct tracks *all, struct track *t, const char *path, uint64_t now_ns, bool move)
+{
+	struct path_match match;
+	char *copy = g_strdup(path);
+
+	g_free(t->path);
+	t->path = copy;
+
+	const struct group *namesake = take_path(all, t);
+
+	if (!move || !path_rules_match(all->rules, t->path, !t->reader, &match))
+		return;
+
+	struct group *g = t->path[match.length] ? directory_group(all, t, &match, namesake, now_ns)
+						: new_group(all, t, &match);
+
+	g->tracks++;
+	leave_group(all, t->group);
+	t->group = g;
+	tracks_touch(all, t, now_ns);
+}
+
+bool track_needs_sync(const struct track *t)
+{
+	return t->span || !t->group || t->group->op.kind == DATA_CHECKPOINT;
+}
+
+GPtrArray *tracks_written(const struct tracks *all)
+{
+	GPtrArray *written = g_ptr_array_new();
+
+	for (size_t sort = 0; sort < TRACK_SORTS; sort++) {
+		if (!(sort & TRACK_WRITTEN))
+			continue;
+		list_each (node, &all->lru[sort]) {
+			struct track *t = container_of(node, struct track, lru);
+
+			if (!t->replaced)
+				g_ptr_array_add(written, t);
+		}
+	}
+	return written;
+}
+
+void tracks_clear(struct tracks *all)
+{
+	for (size_t sort = 0; sort < TRACK_SORTS; sort++)
+		list_each (node, &all->lru[sort])
+			tracks_retire(all, container_of(node, struct track, lru));
+	map_clear(&all->by_file);
+	map_clear(&all->by_path);
+	g_clear_pointer(&all->directories, g_hash_table_unref);
+}
