@@ -236,3 +236,15 @@ def test_a_malformed_record_in_a_good_frame_is_damage(tmp_path, record):
     (path,) = write(tmp_path, run=join(frames))
     assert [e["time_ns"] for e in events(path)] == [10, 20]
     assert list(convert(path).lost) == ["damaged_bytes"]
+
+
+def test_a_record_from_before_what_has_been_passed_on_is_counted_as_late():
+    c = Capture()
+    for time in 1000, 2000, c.sweep_ns + 1000:
+        c.task_exit(time, Task(time))
+    frames = c.frames()
+    last = [frame for frame in frames if frame.cpu != CONTROL][-1]
+    last.base_time = c.start_monotonic + 1500
+    assert [e["tid"] for e in events("-", input=join(frames))] == [1000, 2000]
+    result = convert("-", input=join(frames))
+    assert result.lost == {"late_records": 1} and not result.loss["complete"]

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from lib.capture import Capture, File, Kind, Task, join
+from lib.capture import CONTROL, Capture, File, Kind, Task, encode, join
 from lib.conversion import convert, events, run
 from lib.workload import every_kind
 from vm.harness.cache import CHECKOUT
@@ -78,6 +78,22 @@ def test_the_bits_of_layers_and_hooks():
     header = json.loads(dump.stdout.splitlines()[0])
     assert dict(enumerate(header["layers"])) == values("layers")
     assert dict(enumerate(header["hooks"])) == values("armed hooks")
+
+
+def test_a_later_header_says_which_hooks_are_armed_now():
+    first, *_ = Capture(hooks=0b01).frames()
+    c = Capture(hooks=0b11)
+    c.task_exit(2 * 10**9, APP)
+    result = convert("-", input=join([first, *c.frames()[1:]]))
+    assert result.summary["capture"]["hooks"] == [values("armed hooks")[bit] for bit in (0, 1)]
+
+
+def test_an_unknown_record_of_the_control_stream_is_counted_and_stepped_over():
+    frames = Capture().frames()
+    assert frames[-1].cpu == CONTROL
+    frames[-1].body = encode(255, 0, 7) + frames[-1].body
+    frames[-1].made += 1
+    assert convert("-", input=join(frames)).lost == {"unknown_records": 1}
 
 
 def test_the_page_formats_without_a_warning():

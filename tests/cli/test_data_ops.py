@@ -148,6 +148,21 @@ def test_a_hostile_name_stays_plain_text(ops):
     assert "\x1b" not in ops.stdout and r"yes      /\x1b[2J\xff\x0a.pt" in ops.stdout
 
 
+def test_an_operation_is_unsure_if_records_were_lost_between_its_calls(ops):
+    job = Job(frame_bytes=0)
+    torn = job.file("/torn.pt")
+    job.open(job.trainer, torn, "/torn.pt", O_WRONLY)
+    job.write(job.trainer, torn, 0)
+    job.capture.drop(job.now, 2)
+    job.file("/ends-the-gap")
+    job.now += MS
+    job.fsync(job.trainer, torn, data=MS)
+    job.close(job.trainer, torn)
+    job.store("/whole.pt")
+    found = {op["path"]: (op["synced"], op["unsure"]) for op in ops(job, PT)}
+    assert found == {"/torn.pt": (True, True), "/whole.pt": (True, False)}
+
+
 def test_a_sync_that_may_have_been_lost_is_not_denied(ops):
     job = Job()
     job.store("/a.pt", sync=False)

@@ -161,6 +161,17 @@ def test_block_only_input_gives_requests_on_the_device(export):
     assert "OVERWRITES /dev/block/254:0" in done.stderr
 
 
+def test_requests_that_failed_or_never_ended_are_not_replayed(export):
+    s = Scene(layers=Layer.BLOCK)
+    app, write = s.process("app"), dict(size=PAGE, opf=Opf.WRITE)
+    s.capture.request(MS, 2 * MS, app, sector=8, **write)
+    s.capture.request(MS, 2 * MS, app, sector=80, error=errno.EIO, **write)
+    s.capture.request(MS, None, app, sector=800, **write)
+    done = export(s, "fio")
+    actions = [line.split(" ", 1)[1] for line in done.stdout.splitlines()[1:]]
+    assert actions == ["add", "open", "write 4096 4096", "close"] and ": 2 of 3" in done.stderr
+
+
 def test_too_many_files_are_refused(s, stap2chakra, tmp_path):
     s.capture.frame_bytes = 60000
     for i in range(100_001):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 from lib import graph, scenes, summary
-from lib.capture import Opf, Range
+from lib.capture import DISK, Kind, Opf, Range, dev
 from lib.scenes import KIB, KWORKER, LOG, MS, READER, TABLE, WRITER
 
 
@@ -71,6 +71,28 @@ def test_a_shared_request_is_narrowed(stap2chakra, tmp_path, options):
     assert (node.lba, node.nr_sectors, node.attr["inode"]) == (808, 16, LOG.ino)
 
 
+@pytest.mark.parametrize("option, kib", [("--pid=200", 0), ("--comm=*", 0), ("--path=log", 4)])
+def test_io_of_no_known_process_passes_no_filter_by_process(summarize, option, kib):
+    c = scenes.named()
+    pages = [Range(LOG, 0, 4 * KIB)]  # dirtied before the capture
+    c.request(MS, 2 * MS, KWORKER, sector=8, size=4 * KIB, opf=Opf.WRITE, ranges=pages)
+    assert sum(summarize(c, option)["attribution"].values()) == kib * KIB
+
+
+@pytest.mark.parametrize("devices", ["dm-0", "vda", "dm-0 vda"])
+def test_bytes_count_once_whichever_devices_of_a_stack_are_kept(summarize, devices):
+    c, volume = scenes.named(), dev(253, 0)
+    c.disk_name(1, "dm-0", volume, bio_based=True, stacked=True)
+    upper = c.bio_queue(MS, READER, sector=8, size=4 * KIB, disk=volume)
+    lower = dict(sector=2056, size=4 * KIB, disk=DISK)
+    c.block(Kind.BIO_REMAP, MS, volume, 8, id=1, task=READER, **lower)
+    c.bio_queue(MS, READER, id=1, **lower)
+    c.rq_complete(2 * MS, id=c.rq_issue(MS, bios=[1], **lower), **lower)
+    c.bio_complete(2 * MS, id=upper, disk=volume)
+    s = summarize(c, *(f"--device={name}" for name in devices.split()))
+    assert sum(s["attribution"].values()) == 4 * KIB
+
+
 def test_a_file_renamed_into_the_pattern_is_warned_of(stap2chakra):
     c = scenes.many_reads(1)
     c.file_name(MS, TABLE, "/srv/final", task=READER, renamed=True)
@@ -93,3 +115,13 @@ def test_dump_keeps_a_call_and_its_request(stap2chakra, options):
     kept = [e for e in events if e["event"].startswith(("call", "page", "bio", "rq", "commit"))]
     # The helper's entry; Q, G, I and D; the completion; its return.
     assert [e["time_ns"] // MS for e in kept] == [26, 27, 27, 27, 27, 28, 29]
+
+
+def test_dump_keeps_the_completions_of_the_requests_that_it_keeps(stap2chakra):
+    c = scenes.named()
+    for id, task in enumerate((READER, WRITER)):
+        c.async_submit(MS, task, "read", TABLE, id=id, size=KIB)
+        c.async_done(2 * MS, id=id, result=task.tid)
+    done = stap2chakra("dump", "--json", "-", "--pid=200", input=bytes(c))
+    events = map(json.loads, done.stdout.splitlines())
+    assert [e["result"] for e in events if e["event"] == "async_done"] == [200]

@@ -4,7 +4,7 @@
 import errno
 
 import pytest
-from lib.capture import File, Layer, Opf
+from lib.capture import ALL_HOOKS, File, Layer, Opf, Task
 from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, AppScene, Scene, findings
 
 
@@ -292,6 +292,18 @@ def test_a_process_does_not_wait_behind_itself(s, kinds):
     assert kinds(s) == []
 
 
+@pytest.mark.parametrize("own", [False, True])
+def test_waiting_for_large_writeback_is_contention_only_if_it_is_anothers(s, found, own):
+    writer, flusher = s.app if own else s.process("backup"), Task(9)
+    s.capture.thread(s.now, flusher, "kworker/u4:0", kernel=True)
+    s.write(writer, s.data, 0, MIB)
+    s.request(s.now, 300 * MS, flusher, s.data, 0, MIB, opf=Opf.WRITE)
+    s.now += US
+    s.call(s.app, "fsync", s.data, 300 * MS)
+    titles = [f.title for f in found(s) if f.kind == "contention"]
+    assert [title.endswith("behind backup (pid 101)") for title in titles] == [True] * (not own)
+
+
 def test_errors_come_first_however_quick(s, found):
     s.commits(10, journal=100 * MS)
     s.direct(s.app, "pread64", s.file("/srv/bad"), 0, wait=US, error=errno.EIO)
@@ -372,6 +384,20 @@ def test_block_only_input_says_what_it_cannot_show(report):
     [f] = findings(text)
     assert (f.title, f.cost) == ("Many small read requests for sda by app (pid 100)", "150 ms")
     assert "no calls, so only errors and small requests" in text and "Calls:" not in text
+
+
+@pytest.mark.parametrize(
+    "settings, blind_spot",
+    [
+        ({"layers": Layer.ALL ^ Layer.PAGE}, "page layer was off"),
+        ({"layers": Layer.ALL ^ Layer.JOURNAL}, "journal layer was off"),
+        ({"hooks": ALL_HOOKS ^ 1 << 13}, "throttling could not be observed"),
+    ],
+)
+def test_a_report_says_what_it_could_not_look_for(report, settings, blind_spot):
+    s = Stage(**settings)
+    s.direct(s.app, "pread64", s.data, 0)
+    assert blind_spot in " ".join(report(s).split())
 
 
 def test_loss_makes_a_ratio_unsure(s, report):

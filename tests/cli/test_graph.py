@@ -155,6 +155,14 @@ def test_what_never_ended_is_marked(convert):
     assert request.attr["incomplete"] and request.ctrl_deps == [call.id]
 
 
+def test_an_offset_that_is_not_known_is_told_from_0(convert):
+    c = scenes.named()
+    for time, offset in (MS, 0), (2 * MS, None):
+        c.call(time, time + 1000, READER, "read", TABLE, size=100, offset=offset)
+    found = [(node.offset, node.attr.get("offset_unknown")) for node in convert(c).nodes]
+    assert found == [(0, None), (0, True)]
+
+
 def test_a_discard_has_no_node(convert):
     c = scenes.named()
     c.request(MS, 2 * MS, READER, sector=8, size=4096, opf=Opf.DISCARD)

@@ -222,6 +222,31 @@ def test_a_volume_on_a_partition_takes_two_remaps(stacked, joined):
     ]
 
 
+def test_unannounced_children_find_their_parents_by_their_file_pages(stacked, joined):
+    """As below dm-delay. The two are alike in size, and are passed on in the other order."""
+    c = stacked
+    for task, file, sector, time in (ALICE, A, 8, 2000), (BOB, B, 800, 1000):
+        pages = [Range(file, 0, 4 * K)]
+        c.call(100, 9000, task, "pread64", file, size=4 * K, offset=0)
+        bio = c.bio_queue(200, task, sector=sector, size=4 * K, ranges=pages, disk=DM)
+        passed_on(c, time, WORKER, None, 2048 + sector, 4 * K, ranges=pages)
+        c.bio_complete(time + 600, id=bio, disk=DM)
+    found = [owners(op) for op in joined(c).select("block", device="vda")]
+    assert found == [[("/b", 200, 4 * K, "exact")], [("/a", 100, 4 * K, "exact")]]
+
+
+def test_a_remap_with_two_possible_parents_is_inferred(stacked, joined):
+    c = stacked
+    for task in ALICE, BOB:
+        direct(c, task, A, 4 * K)
+        bio = c.bio_queue(200, task, sector=8, size=4 * K, disk=DM)
+        c.bio_complete(5000, id=bio, disk=DM)
+    for time in 1000, 2000:
+        passed_on(c, time, WORKER, 8, 2056, 4 * K)
+    found = [owners(op) for op in joined(c).select("block", device="vda")]
+    assert found == [[("/a", pid, 4 * K, "inferred")] for pid in (100, 200)]
+
+
 def test_encrypted_writes_are_matched_by_position_once_that_is_known(stacked, joined):
     c = stacked
     later = [(1000, ALICE, A, 80), (1010, BOB, B, 160)]

@@ -4,13 +4,14 @@
 import json
 
 import pytest
-from lib.capture import DISK, Capture, File, Mode, Opf, Range, Task, dev
+from lib.capture import DISK, Capture, File, Layer, Mode, Opf, Range, Task, dev
 from lib.operations import Operations
 
 K = 1024
 ALICE, BOB, FLUSHER, JBD2 = Task(100), Task(200), Task(9), Task(8)
 A, B = File(11), File(12)
 BUFFERS = File(0, DISK, type="block_device")
+WAIT_BEFORE, WRITE, WAIT_AFTER = 1, 2, 4  # sync_file_range(2)
 
 
 @pytest.fixture
@@ -79,6 +80,45 @@ def test_writeback_belongs_to_the_first_dirtier_of_each_page(c, joined):
         ("writeback", "/a", 200, 4 * K, "exact"),
         ("writeback", "/a", 200, 4 * K, "inferred"),
     ]
+
+
+@pytest.mark.parametrize("lost_at, link", [(50, "exact"), (300, "inferred")])
+def test_a_dirtier_is_only_inferred_across_lost_records(c, joined, lost_at, link):
+    """In the gap, the page may have been written out, and dirtied again by another."""
+    c.frame_bytes = 0
+    dirty(c, 100, ALICE, A, 0)
+    c.drop(lost_at, 3)
+    c.file_name(lost_at + 1, B, "/b")
+    cached(c, 500, 900, FLUSHER, A, 0, 4 * K, Opf.WRITE)
+    ops = joined(c)
+    assert owners(ops.one("block")) == [("writeback", "/a", 100, 4 * K, link)]
+    assert ops.causes(ops.one("block")) == [(ops.one("page"), link)]
+
+
+def test_writing_the_middle_of_a_dirty_range_leaves_both_ends_their_dirtier(c, joined):
+    dirty(c, 100, ALICE, A, 0, 12 * K)
+    dirty(c, 200, BOB, A, 64 * K)
+    for time, offset in (1000, 4 * K), (2000, 0), (3000, 8 * K):
+        cached(c, time, time + 500, FLUSHER, A, offset, 4 * K, Opf.WRITE)
+    found = [owners(op) for op in joined(c).select("block")]
+    assert found == [[("writeback", "/a", 100, 4 * K, "exact")]] * 3
+
+
+def test_a_read_takes_its_offset_from_the_vfs(c, joined):
+    """Another thread moved the file's position after the call's entry."""
+    c.call(100, 2000, ALICE, "read", A, size=4 * K, offset=0)
+    c.vfs(150, ALICE, "read", A, offset=8 * K, size=4 * K)
+    cached(c, 200, 1200, ALICE, A, 8 * K, 4 * K)
+    call = joined(c).one("call")
+    assert (call["offset"], call["cache_hit_bytes"]) == (8 * K, 0)
+    assert parts(call) == {"data": 1000, "other": 900}
+
+
+def test_without_the_block_layer_the_pages_that_a_read_adds_are_its_misses(c, joined):
+    c.layers = Layer.SYSCALL | Layer.PAGE
+    c.call(100, 2000, ALICE, "pread64", A, size=12 * K, offset=0)
+    c.page(200, ALICE, "add", A, offset=8 * K, size=32 * K)
+    assert joined(c).one("call")["cache_hit_bytes"] == 8 * K
 
 
 def test_pages_dirtied_before_the_capture_have_a_file_and_no_process(c, joined):
@@ -167,6 +207,26 @@ def test_fsync_waits_for_writeback_that_was_already_in_flight(c, joined):
     assert ops.calls_above(ops.one("block")) == []
 
 
+@pytest.mark.parametrize(
+    "flags, waited", [(0, 0), (WRITE, 0), (WAIT_BEFORE, 2000), (WRITE | WAIT_AFTER, 2000)]
+)
+def test_sync_file_range_waits_only_with_a_wait_flag(c, joined, flags, waited):
+    dirty(c, 50, BOB, A, 0)
+    cached(c, 100, 3000, FLUSHER, A, 0, 4 * K, Opf.WRITE)
+    c.call(1000, 3100, ALICE, "sync_file_range", A, size=4 * K, offset=0, flags=flags, result=0)
+    call = joined(c).one("call", op="sync")
+    assert (call["breakdown_ns"]["data"], len(call["waits"])) == (waited, bool(waited))
+
+
+@pytest.mark.parametrize("name, file", [("sync", None), ("syncfs", B)])
+def test_a_wide_sync_waits_for_writeback_in_flight_and_is_not_its_cause(c, joined, name, file):
+    cached(c, 100, 3000, FLUSHER, A, 0, 4 * K, Opf.WRITE)
+    c.call(1000, 3100, ALICE, name, file)
+    call = joined(c).one("call")
+    assert parts(call) == {"data": 2000, "other": 100}
+    assert [(wait["link"], wait["caused"]) for wait in call["waits"]] == [("inferred", False)]
+
+
 def test_syncfs_causes_the_writeback_of_its_own_file_system(c, joined):
     elsewhere = File(13, dev(254, 16))
     dirty(c, 50, BOB, B, 0)
@@ -219,6 +279,34 @@ def test_a_request_that_a_worker_retries_stays_its_submitters(c, joined):
     assert owners(ops.one("block")) == [("writeback", "/a", 100, 4 * K, "exact")]
 
 
+@pytest.mark.parametrize("lost, result", [(False, 512), (True, 0)])
+def test_an_asynchronous_completion_is_not_paired_across_lost_records(c, joined, lost, result):
+    """The gap may hold this request's end, and the start of another with its id."""
+    c.frame_bytes = 0
+    c.async_submit(100, ALICE, "read", A, id=1, size=4 * K, mode=Mode.DIRECT)
+    if lost:
+        c.drop(200, 2)
+    c.file_name(300, B, "/b")
+    c.async_done(1000, id=1, result=512)
+    call = joined(c).one("call")
+    assert (call["incomplete"], call["result"]) == (lost, result)
+
+
+def test_an_id_that_comes_again_for_another_file_is_another_request(c, joined):
+    c.async_submit(100, ALICE, "read", A, id=1, size=4 * K)
+    c.async_submit(200, ALICE, "read", B, id=1, size=4 * K)
+    c.async_done(300, id=1, result=4 * K)
+    found = [(call["path"], call["incomplete"]) for call in joined(c).select("call")]
+    assert found == [("/a", True), ("/b", False)]
+
+
+def test_a_splice_from_a_pipe_is_a_write_to_its_target(c, joined):
+    c.call(100, 2000, ALICE, "splice", None, fd=5, size=4 * K)
+    c.call_target(100, ALICE, B, fd=6, offset=8 * K)
+    call = joined(c).one("call")
+    assert (call["op"], call["path"], call["fd"], call["offset"]) == ("write", "/b", 6, 8 * K)
+
+
 def test_a_copy_reads_one_file_and_dirties_the_other(c, joined):
     c.call(100, 2000, ALICE, "copy_file_range", A, size=4 * K, offset=0)
     c.call_target(100, ALICE, B, offset=8 * K)
@@ -264,15 +352,38 @@ def test_a_read_names_the_process_that_was_in_its_way(c, joined):
     assert [wait["behind_pid"] for wait in joined(c).one("call", op="read")["waits"]] == [200]
 
 
-def test_a_reused_pid_is_another_process(c, stap2chakra, tmp_path):
-    child = Task(300)
-    for time, parent in (100, ALICE), (1000, BOB):
-        c.fork(time, parent, child)
-        c.call(time + 10, time + 20, child, "write", A, size=time, offset=0)
-        c.task_exit(time + 30, child)
-    rows = json.loads(stap2chakra("summary", c.write(tmp_path / "run.iot")).stdout)["processes"]
-    found = sorted((row["write_bytes"], row["comm"], row["parent_pid"]) for row in rows)
-    assert found == [(100, "alice", 100), (1000, "bob", 200)]
+def test_a_read_is_not_behind_its_own_process_however_much_that_has_in_flight(c, joined):
+    for task, file, size in (ALICE, A, 256 * K), (BOB, B, 64 * K):
+        dirty(c, 50, task, file, 1024 * K, size)
+        cached(c, 100, 5000, FLUSHER, file, 1024 * K, size, Opf.WRITE)
+    c.call(200, 6000, ALICE, "pread64", A, size=4 * K, offset=0)
+    cached(c, 300, 5500, ALICE, A, 0, 4 * K, issue=5000)
+    assert [wait["behind_pid"] for wait in joined(c).one("call", op="read")["waits"]] == [200]
+
+
+def test_a_sync_is_not_behind_its_own_process_when_it_waits_for_anothers_bio(c, joined):
+    dirty(c, 50, ALICE, A, 0, 256 * K)
+    dirty(c, 50, BOB, B, 0)
+    cached(c, 100, 5000, FLUSHER, A, 0, 256 * K, Opf.WRITE)
+    c.call(200, 6000, ALICE, "fsync", B)
+    cached(c, 300, 5500, ALICE, B, 0, 4 * K, Opf.WRITE, issue=5000)
+    (wait,) = joined(c).one("call", op="sync")["waits"]
+    assert (wait["pid"], wait["behind_pid"]) == (200, None)
+
+
+def test_what_is_handed_over_before_its_cause_to_save_memory_is_unsure(c, stap2chakra, tmp_path):
+    """iotrace-capture(5) allows 262,144 finished operations to wait for a cause."""
+    runs = 262_144 + 1000
+    c.call(100, 1000 + runs, ALICE, "pwrite64", A, size=4 * K * runs, offset=0)
+    for n in range(runs):
+        c.page(1000 + n, ALICE, "add", A)  # one page again and again, so that each is a run
+    path = c.write(tmp_path / "run.iot")
+    early = stap2chakra("dump", "--operations", "--to=3us", path).stdout.splitlines()
+    found = [(op["unsure"], len(op["causes"])) for op in map(json.loads, early)]
+    loss = json.loads(stap2chakra("summary", path).stdout)["loss"]
+    forced = loss["evicted_operations"]
+    assert 0 < forced <= 1000 and not loss["complete"]
+    assert found == [(True, 0)] * forced + [(False, 1)] * (2000 - forced)
 
 
 def test_a_call_that_hangs_on_a_quiet_host_lasts_until_the_captures_end(c, joined):

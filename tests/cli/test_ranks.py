@@ -13,7 +13,7 @@ import subprocess
 import pytest
 from lib import graph, scenes, summary
 from lib.capture import File, Layer
-from lib.scene_builder import KIB, SECOND
+from lib.scene_builder import KIB, MS, SECOND
 from lib.training import Job, small_job
 from vm.harness.payload import converter
 
@@ -165,6 +165,40 @@ def test_what_one_rank_cannot_tell_or_lost_shows_in_the_whole(stap2chakra, summa
     assert merged["syscalls"] is merged["slowest_rank"] is merged["capture"]["host"] is None
     assert merged["capture"]["layers"] == ["block"] and not merged["loss"]["complete"]
     assert "1.json: the capture is incomplete" in done.stderr
+
+
+def test_merged_read_amplification_leaves_out_what_faults_read(stap2chakra, summarize):
+    reader, mapper = Job(host="a"), Job(host="b")
+    reader.miss(reader.trainer, reader.file("/data"), 0, 4 * KIB, fetch=8 * KIB)
+    mapped = mapper.file("/data")
+    mapper.capture.page(mapper.now, mapper.trainer, "fault", mapped)
+    mapper.request(mapper.now, MS, mapper.trainer, mapped, 0, 64 * KIB)
+    done = stap2chakra("merge", summarize(reader.capture), summarize(mapper.capture, 1))
+    (file,) = summary.parse(done.stdout)["files"]
+    assert (file["device_read_bytes"], file["mmap_bytes"]) == (72 * KIB, 64 * KIB)
+    assert file["read_amplification"] == 2
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_merged_row_adds_up_the_ranks_that_know_a_column(stap2chakra, summarize, order):
+    paths = []
+    for rank, layers in enumerate((Layer.ALL, Layer.SYSCALL)):
+        job = Job(host=f"node{rank}", layers=layers)
+        file = job.file("/data")
+        job.call(job.trainer, "pread64", file, MS, offset=8 * KIB, size=KIB)
+        if layers & Layer.BLOCK:
+            job.miss(job.trainer, file, 0, 4 * KIB)
+        paths.append(summarize(job.capture, rank))
+    (file,) = json.loads(stap2chakra("merge", *paths[::order]).stdout)["files"]
+    assert (file["read_bytes"], file["device_read_bytes"]) == (6 * KIB, 4 * KIB)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_one_narrowed_rank_makes_the_whole_narrowed(stap2chakra, summarize, order):
+    some_devices = small_job(host="other", flags=2).capture
+    paths = [summarize(scenes.database()), summarize(some_devices, 1, "--pid=100")]
+    capture = json.loads(stap2chakra("merge", *paths[::order]).stdout)["capture"]
+    assert (capture["filtered"], capture["all_devices"]) == (True, False)
 
 
 def test_counting_twice_is_refused_or_told_of(stap2chakra, summarize):

@@ -163,6 +163,33 @@ def test_faults_are_not_read_amplification(summarize):
     assert pick(s["files"][0], "faults mmap_bytes read_amplification") == (1, 32 * KIB, 0)
 
 
+def test_folded_rows_keep_every_column(stap2chakra, summarize):
+    """A table holds 65,536 processes. The scene's are lighter than any of this crowd."""
+    c, crowd = scenes.database(), 65_536
+    c.page(42 * MS, READER, "fault", LOG)
+    c.request(42 * MS, 43 * MS, READER, sector=8, size=8 * KIB, ranges=[Range(LOG, 0, 8 * KIB)])
+    c.call(44 * MS, 46 * MS, READER, "read", TABLE, size=100)
+    c.request(44 * MS, 45 * MS, READER, sector=80, size=KIB, opf=Opf.META, owner="kernel")
+    scene = summarize(c)["processes"]
+    for n in range(crowd):
+        at = 50 * MS + n
+        c.call(at, at, Task(1000 + n), "write", LOG, size=KIB * KIB, offset=0)
+    *kept, other = json.loads(stap2chakra("summary", "-", input=bytes(c)).stdout)["processes"]
+    assert other["other"] and min(process["pid"] for process in kept) >= 1000
+    other["writes"] -= crowd - len(kept)
+    other["write_bytes"] -= (crowd - len(kept)) * KIB * KIB
+    columns = [key for key, value in other.items() if type(value) is int]
+    assert "mmap_bytes" in columns and other["mmap_bytes"] == 8 * KIB
+    for key in columns:
+        assert other[key] == sum(process[key] for process in scene), key
+
+
+def test_a_path_that_was_cut_short_says_so(summarize):
+    c = scenes.many_reads(1)
+    c.file_name(2, TABLE, "/db/table", truncated=True)
+    assert pick(summarize(c)["files"][0], "path path_truncated") == ("/db/table", True)
+
+
 def test_a_renamed_file_has_its_last_name(summarize):
     c = scenes.many_reads(1)
     c.file_name(MS, TABLE, "/srv/db/new", task=READER, renamed=True)
