@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A guest: a root to compile in, and the kernel, disk image and early files that boot it."""
 
+from __future__ import annotations
+
 import lzma
 import os
 import platform
@@ -13,7 +15,7 @@ from pathlib import Path
 
 from . import qemu
 from .cache import CACHE, HARNESS, HarnessError, call, digest, once
-from .roots import debian_root, kit_key, lay_kit
+from .roots import ISOLATED, debian_root, kit_key, lay_kit
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 BLOCK_BYTES = 4096
@@ -70,13 +72,13 @@ def obstacle() -> str | None:
         return "guests need an x86-64 host"
     if os.geteuid() != 0:
         return "guests are built in a chroot, which needs root"
-    for tool in ("mmdebstrap", qemu.PROGRAM, "mke2fs", "cpio", "unshare", "gcc"):
+    for tool in ("mmdebstrap", qemu.PROGRAM, "mke2fs", "cpio", "unshare", "setpriv", "gcc"):
         if not shutil.which(tool):
             return f"guests need {tool}, which is not installed"
     try:
-        call("unshare", "--mount", "true")
+        call(*ISOLATED, "true")
     except HarnessError:
-        return "guests need a mount namespace, which this machine refuses"
+        return "guests need mount and PID namespaces, which this machine refuses"
     return None
 
 

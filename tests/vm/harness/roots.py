@@ -18,6 +18,9 @@ SUITES: dict[str, tuple[str, list[str]]] = {
     "trixie": ("cloud-amd64", []),
 }
 
+# Runs a command so that its processes and mounts end with the harness, however that ends.
+ISOLATED = "setpriv --pdeathsig KILL unshare --mount-proc --pid --kill-child".split()
+
 
 def debian_root(suite: str) -> Path:
     """The suite's root, bootstrapped on first use."""
@@ -30,7 +33,8 @@ def debian_root(suite: str) -> Path:
         print(f"building the {suite} guest", file=sys.stderr)
         unwanted = [f"--dpkgopt=path-exclude=/usr/share/{d}/*" for d in ("doc", "man", "locale")]
         options = ["--variant=essential", "--format=directory", "--dpkgopt=force-unsafe-io"]
-        call("mmdebstrap", *options, *unwanted, "--include=" + ",".join(packages), suite, root)
+        include = "--include=" + ",".join(packages)
+        call(*ISOLATED, "mmdebstrap", *options, *unwanted, include, suite, root)
 
     return once(CACHE / "roots" / f"{suite}-{digest(*packages)}", bootstrap)
 
