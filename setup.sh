@@ -7,8 +7,9 @@ APT_BUILD="gcc libc6-dev make autoconf automake pkg-config libprotobuf-c-dev pro
 	libjansson-dev libglib2.0-dev zlib1g-dev libzstd-dev"
 APT_TEST="libcmocka-dev python3-pytest python3-pytest-xdist python3-protobuf python3-jsonschema
 	protobuf-compiler git zstd jq man-db groff-base time rpm fio blktrace chromium
-	openmpi-bin qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs cpio"
-APT_LINT="clang clang-format clang-tidy libclang-rt-dev shellcheck black mypy"
+	openmpi-bin qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs cpio ovmf sbsigntool
+	openssl mypy"
+APT_LINT="clang clang-format clang-tidy libclang-rt-dev shellcheck black"
 
 DNF_BUILD="gcc make autoconf automake pkgconf-pkg-config protobuf-c-devel protobuf-c-compiler
 	jansson-devel glib2-devel zlib-devel libzstd-devel"

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What all tests share: the converter and the guests, and how results are counted."""
 
+from __future__ import annotations
+
 import os
 import subprocess
 from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -29,7 +32,8 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Give all of a module's tests of one guest to one worker, so that they share their boots."""
     for item in items:
         name = item.callspec.params.get("guest", "") if hasattr(item, "callspec") else ""
-        item.add_marker(pytest.mark.xdist_group(f"{item.path.stem}.{os.path.basename(name)}"))
+        module = Path(item.location[0]).stem
+        item.add_marker(pytest.mark.xdist_group(f"{module}.{os.path.basename(name)}"))
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:

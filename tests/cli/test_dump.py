@@ -61,7 +61,9 @@ def test_text_has_every_field_of_every_kind(data):
 
 
 def test_json_has_the_same_fields():
-    for event, line in zip(events("-", input=bytes(every_kind())), EVERY_KIND, strict=True):
+    dumped = events("-", input=bytes(every_kind()))
+    assert len(dumped) == len(EVERY_KIND)
+    for event, line in zip(dumped, EVERY_KIND):
         kind, *words = line.split(" ranges=")[0].split(" bios=")[0].split()
         keys = [key for key in event if key not in ("ranges", "bios")]
         assert keys == ["time_ns", "cpu", "event", *(word.split("=")[0] for word in words)]

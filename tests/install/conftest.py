@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The release tarball, from which these tests install."""
 
+from __future__ import annotations
+
 from pathlib import Path
 
 import pytest

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Drive headless Chromium through its debugging pipe, with no network and no further package."""
 
+from __future__ import annotations
+
 import base64
 import json
 import os

@@ -22,6 +22,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum, IntFlag
 from pathlib import Path
+from typing import Union
 
 MAGIC = b"\x89IOT"
 CONTROL = 0xFFFFFFFF
@@ -100,7 +101,7 @@ class Range:
     bio_offset: int | None = None
 
 
-Field = int | bytes  # bytes are a str field
+Field = Union[int, bytes]  # bytes are a str field
 
 
 @dataclass

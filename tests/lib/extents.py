@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Where files lie on a device, by filefrag, to check attribution against."""
 
+from __future__ import annotations
+
 import bisect
 import re
 from collections.abc import Iterator

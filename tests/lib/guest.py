@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Guests for pytest: run a script in one, and get back the directory of its results."""
 
+from __future__ import annotations
+
 import io
 import os
 import textwrap

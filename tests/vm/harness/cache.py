@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The cache outside the checkout, shared safely by any number of checkouts and processes."""
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import hashlib

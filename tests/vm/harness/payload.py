@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What a run lays over the guest's root: the checkout, its build, and the test's own files."""
 
+from __future__ import annotations
+
 import os
 import re
 import shutil

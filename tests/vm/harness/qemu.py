@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Boot one machine under software emulation, with no network, until it stops or time is up."""
 
+from __future__ import annotations
+
 import contextlib
 import subprocess
 import time
