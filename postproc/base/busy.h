@@ -3,8 +3,8 @@
  * busy.h - divide the time in which a device had work among its requests.
  *
  * Latencies cannot be added up, since requests overlap. Here each request is charged the part of
- * its span that no earlier one covered, so the charges add up to the device's busy time in whatever
- * order the requests come. Only the latest spans are kept, and what lies before them is free.
+ * its time that no earlier one covered, so the charges add up to the device's busy time in whatever
+ * order the requests come. Only the latest periods are kept, and what lies before them is free.
  */
 #ifndef BASE_BUSY_H
 #define BASE_BUSY_H
@@ -12,15 +12,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define BUSY_SPANS 1024U
+#define BUSY_PERIODS 1024U
 
 /* A zeroed one has never been busy. */
 struct busy {
-	struct busy_span {
+	struct busy_period {
 		uint64_t start_ns, end_ns;
-	} spans[BUSY_SPANS]; /* disjoint, and in order */
+	} periods[BUSY_PERIODS]; /* disjoint, and in order */
 	size_t count;
-	uint64_t forgotten_ns; /* the end of the last span that was dropped */
+	uint64_t forgotten_ns; /* the end of the last period that was dropped */
 };
 
 /* Returns the charge. */

@@ -29,15 +29,23 @@ struct pool {
 	void *spare;
 };
 
-/* Returns a zeroed object. The size is the same at every call, and at least a pointer's. */
-static inline void *pool_get(struct pool *pool, size_t size)
+/*
+ * Returns an object whose first `zeroed` bytes are 0. The size is the same at every call, and at
+ * least a pointer's.
+ */
+static inline void *pool_take(struct pool *pool, size_t size, size_t zeroed)
 {
 	void *object = pool->spare;
 
 	if (!object)
 		return xcalloc(1, size);
 	pool->spare = *(void **)object;
-	return memset(object, 0, size);
+	return memset(object, 0, zeroed);
+}
+
+static inline void *pool_get(struct pool *pool, size_t size)
+{
+	return pool_take(pool, size, size);
 }
 
 static inline void pool_put(struct pool *pool, void *object)

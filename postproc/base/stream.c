@@ -59,7 +59,7 @@ static bool wait_readable(const struct stream *s, int wait_ms)
 }
 
 /* Reads what is there. Returns 1 if it got bytes or met the end, 0 if it timed out, or -1. */
-static int read_file(struct stream *s, struct span *into, int wait_ms, struct error *err)
+static int read_file(struct stream *s, struct byte_range *into, int wait_ms, struct error *err)
 {
 	size_t room = into->end - into->at;
 	ssize_t got = -1;
@@ -91,7 +91,7 @@ static size_t buffer_bytes(const struct stream *s)
 }
 
 /* Returns as read_file does. */
-static int read_packed(struct stream *s, struct span *into, int wait_ms, struct error *err)
+static int read_packed(struct stream *s, struct byte_range *into, int wait_ms, struct error *err)
 {
 	const uint8_t *before = into->at;
 	int status = unpacker_run(s->unpacker, &s->packed, into, err);
@@ -111,15 +111,15 @@ static int read_packed(struct stream *s, struct span *into, int wait_ms, struct 
 		return 1;
 	}
 
-	struct span fresh = { s->packed_buffer, s->packed_buffer + buffer_bytes(s) };
+	struct byte_range fresh = { s->packed_buffer, s->packed_buffer + buffer_bytes(s) };
 
 	status = read_file(s, &fresh, wait_ms, err);
-	s->packed = (struct span){ s->packed_buffer, fresh.at };
+	s->packed = (struct byte_range){ s->packed_buffer, fresh.at };
 	return status;
 }
 
 /* Moves the window to the buffer's start, and returns the space after it. */
-static struct span make_room(struct stream *s, size_t bytes)
+static struct byte_range make_room(struct stream *s, size_t bytes)
 {
 	size_t left = stream_left(s);
 
@@ -131,7 +131,7 @@ static struct span make_room(struct stream *s, size_t bytes)
 	}
 	s->at = s->buffer;
 	s->end = s->buffer + left;
-	return (struct span){ s->buffer + left, s->buffer + s->room };
+	return (struct byte_range){ s->buffer + left, s->buffer + s->room };
 }
 
 /* If the first bytes turn out to be compressed, they become the decoder's input. */
@@ -143,7 +143,7 @@ static void start(struct stream *s)
 	if (!s->compressed)
 		return;
 	s->packed_buffer = s->buffer;
-	s->packed = (struct span){ s->buffer, s->buffer + stream_left(s) };
+	s->packed = (struct byte_range){ s->buffer, s->buffer + stream_left(s) };
 	s->at = s->end = s->buffer = NULL;
 	s->room = s->end_offset = 0;
 }
@@ -156,7 +156,7 @@ int stream_need(struct stream *s, size_t bytes, int wait_ms, struct error *err)
 			break;
 		}
 
-		struct span into = make_room(s, bytes);
+		struct byte_range into = make_room(s, bytes);
 		int status = s->unpacker ? read_packed(s, &into, wait_ms, err)
 					 : read_file(s, &into, wait_ms, err);
 

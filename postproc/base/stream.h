@@ -37,7 +37,7 @@ struct stream {
 	uint64_t end_offset;
 	struct unpacker *unpacker;
 	uint8_t *packed_buffer;
-	struct span packed;
+	struct byte_range packed;
 };
 
 /*

@@ -9,7 +9,7 @@
 #include <time.h>
 
 #include "base/alloc.h"
-#include "model/event.h"
+#include "base/device_number.h"
 
 static bool looks_escaped(const char *at)
 {

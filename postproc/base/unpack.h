@@ -12,7 +12,7 @@
 
 #define UNPACK_MAGIC_BYTES 4
 
-struct span {
+struct byte_range {
 	uint8_t *at, *end;
 };
 
@@ -21,8 +21,9 @@ struct unpacker;
 /* Returns a decoder for the caller to free, or NULL if this is not how gzip or zstd starts. */
 struct unpacker *unpacker_new(const uint8_t magic[UNPACK_MAGIC_BYTES]);
 
-/* Advances both spans. Returns 1, 0 if the stream is damaged, or -1 with err set. */
-int unpacker_run(struct unpacker *u, struct span *in, struct span *out, struct error *err);
+/* Advances both ranges. Returns 1, 0 if the stream is damaged, or -1 with err set. */
+int unpacker_run(struct unpacker *u, struct byte_range *in, struct byte_range *out,
+		 struct error *err);
 
 /* Whether the stream may end here. */
 bool unpacker_whole(const struct unpacker *u);

@@ -9,8 +9,6 @@
 #include "base/alloc.h"
 #include "base/heap.h"
 #include "base/pool.h"
-#include "model/names.h"
-#include "select/loss.h"
 
 /* Calls arrive as they end. One that outlasts this many others is cut to the time after them. */
 #define HELD_CALLS 65536U
@@ -83,7 +81,7 @@ static uint64_t storage_bytes(const struct op_call *call)
 {
 	uint64_t moved = MAX(call->result, 0);
 
-	if (call->op != IO_READ && call->op != IO_WRITE)
+	if (!io_op_transfers(call->op))
 		return 0;
 	if (call->op == IO_WRITE || call->cache_hit_bytes == BYTES_UNKNOWN)
 		return moved;
@@ -113,7 +111,8 @@ static void on_op(void *context, const struct op *op)
 		c->type =
 			call->op == IO_READ ? NODE_TYPE(MEM_LOAD_NODE) : NODE_TYPE(MEM_STORE_NODE);
 	if (a->variant == ASTRA_BANDWIDTH && call->op == IO_SYNC)
-		c->charged_ns = call->breakdown_ns[PART_DATA] + call->breakdown_ns[PART_QUEUED];
+		c->charged_ns = call->timing.breakdown_ns[PART_DATA] +
+				call->timing.breakdown_ns[PART_QUEUED];
 	heap_push(&a->held, op->start_ns, op->self->id, c);
 	if (a->held.count > HELD_CALLS)
 		write_take(a, heap_pop(&a->held));
@@ -123,7 +122,7 @@ static void on_op(void *context, const struct op *op)
 static void finish(void *context)
 {
 	struct astra *a = context;
-	struct loss loss = loss_so_far(a->source);
+	struct loss loss = source_loss(a->source);
 
 	while (a->held.count)
 		write_take(a, heap_pop(&a->held));
@@ -131,8 +130,8 @@ static void finish(void *context)
 		return;
 	begin_link(a, loss_complete(&loss) ? "no_operations" : "loss", NODE_TYPE(COMP_NODE),
 		   a->reached_ns, a->reached_ns);
-	for (int i = 0; i < LOSS_HARMLESS; i++)
-		if (loss.counts[i])
+	for (int i = 0; i < LOSS_COUNT; i++)
+		if (loss.counts[i] && loss_harms(i))
 			et_uint(a->w, loss_name(i), loss.counts[i]);
 	et_end(a->w);
 }

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "model/names.h"
-#include "select/loss.h"
 
 #define FS_OP(name) CHAKRA_PROTO_MSG__FS_OP__OP_TYPE__FS_OP_##name
 #define PAGE_OP(name) CHAKRA_PROTO_MSG__PAGE_OP__OP_TYPE__PAGE_OP_##name
@@ -104,39 +102,32 @@ static void begin_node(struct et_writer *w, const char *name, const struct op *o
 		et_bool(w, "background", true);
 }
 
+#define CALL_FS_OP(id, number, name, kind, fs_op, ...) [CALL_##id] = FS_OP(fs_op),
+static const ChakraProtoMsg__FsOp__OpType fs_ops[] = { CALL_TABLE(CALL_FS_OP) };
+
+/* Returns FS_OP_UNKNOWN for a call that the schema has no operation for. */
 static ChakraProtoMsg__FsOp__OpType fs_op(const struct op_call *call)
 {
-	bool positioned = call->async || call->call == CALL_PREAD64 ||
-			  call->call == CALL_PWRITE64 ||
-			  (call->call >= CALL_PREADV && call->call <= CALL_PWRITEV2);
+	const struct call_info *info = &call_infos[call->call];
 
-	switch (call->op) {
-	case IO_OPEN:
-		return FS_OP(OPEN);
-	case IO_CLOSE:
-		return FS_OP(CLOSE);
-	case IO_READ:
-		return positioned ? FS_OP(PREAD) : FS_OP(READ);
-	case IO_WRITE:
-		return positioned ? FS_OP(PWRITE) : FS_OP(WRITE);
-	case IO_SYNC:
-		break;
-	}
-	if (call->call == CALL_SYNC_FILE_RANGE)
-		return FS_OP(SYNC_FILE_RANGE);
-	return call->call == CALL_FDATASYNC || call->mode & MODE_DATA_ONLY ? FS_OP(FDATASYNC)
-									   : FS_OP(FSYNC);
+	if (fs_ops[call->call] == FS_OP(UNKNOWN))
+		return FS_OP(UNKNOWN);
+	if (call->op == IO_SYNC && info->syncs != SYNCS_RANGE && op_call_data_only(call))
+		return FS_OP(FDATASYNC);
+	if (call->op == info->op)
+		return fs_ops[call->call];
+	/* The write of a copy, or an asynchronous request that is no read. */
+	if (call->op == IO_WRITE)
+		return info->has_offset ? FS_OP(PWRITE) : FS_OP(WRITE);
+	return call->op == IO_SYNC ? FS_OP(FSYNC) : FS_OP(UNKNOWN);
 }
 
 static void put_call_attributes(struct et_writer *w, const struct op *op)
 {
-	static const char *const parts[PART_OTHER] = {
-		[PART_THROTTLED] = "throttled_ns", [PART_FLUSH] = "flush_ns",
-		[PART_JOURNAL] = "journal_ns",     [PART_DATA] = "data_ns",
-		[PART_QUEUED] = "queued_ns",
-	};
+#define PART_KEY(id, name, ...) [PART_##id] = name "_ns",
+	static const char *const parts[] = { PART_TABLE(PART_KEY) };
 	const struct op_call *call = &op->call;
-	bool moves_bytes = call->op == IO_READ || call->op == IO_WRITE;
+	bool moves_bytes = io_op_transfers(call->op);
 
 	et_uint(w, "os_tid", op->tid);
 	if (op->process && *op->process->comm)
@@ -150,22 +141,27 @@ static void put_call_attributes(struct et_writer *w, const struct op *op)
 		et_bool(w, "offset_unknown", true);
 	if (call->op == IO_READ && call->result > 0 && call->cache_hit_bytes != BYTES_UNKNOWN)
 		et_uint(w, "cache_hit_bytes", call->cache_hit_bytes);
-	if (call->foreign_wait_ns)
-		et_uint(w, "foreign_wait_ns", call->foreign_wait_ns);
-	for (int part = 0; part < PART_OTHER; part++)
-		if (call->breakdown_ns[part])
-			et_uint(w, parts[part], call->breakdown_ns[part]);
+	if (call->timing.foreign_wait_ns)
+		et_uint(w, "foreign_wait_ns", call->timing.foreign_wait_ns);
+	for (int part = 0; part < PART_COUNT; part++)
+		if (part != PART_OTHER && call->timing.breakdown_ns[part])
+			et_uint(w, parts[part], call->timing.breakdown_ns[part]);
 }
 
 static void write_call(struct graph *g, const struct op *op)
 {
 	const struct op_call *call = &op->call;
+	ChakraProtoMsg__FsOp__OpType op_type = fs_op(call);
 
+	if (op_type == FS_OP(UNKNOWN)) {
+		leave_out(g, op);
+		return;
+	}
 	begin_node(g->w, call_name(call->call), op, op->start_ns, op->end_ns);
 	et_after(g->w, previous_id(op));
 	put_call_attributes(g->w, op);
 	et_fs(g->w, &(ChakraProtoMsg__FsOp){
-			    .op = fs_op(call),
+			    .op = op_type,
 			    .pathname = (char *)op_path(op),
 			    .fd = call->fd,
 			    .offset = call->offset == OFFSET_UNKNOWN ? 0 : call->offset,
@@ -241,7 +237,7 @@ static void put_request(struct graph *g, const struct op *op, enum stage stage)
 	const struct file *file = sole_file(block);
 	bool flush = block->op == BLOCK_FLUSH;
 
-	if (block->share_count && !g->source->info.blktrace)
+	if (block->share_count && !(g->source->info.lacks & LACKS_FILES))
 		et_text(g->w, "io_class", io_class_name(block->shares[0].io_class));
 	if (file)
 		et_uint(g->w, "inode", file->id.ino);
@@ -273,7 +269,7 @@ static void write_request(struct graph *g, const struct op *op)
 	const struct op_block *block = &op->block;
 	uint64_t start_ns = op->start_ns, last = 0;
 	bool in_schema = block->op == BLOCK_FLUSH ||
-			 (block->op < BLOCK_FLUSH && block->size_bytes >= SECTOR_BYTES);
+			 (block_op_transfers(block->op) && block->size_bytes >= SECTOR_BYTES);
 
 	for (int stage = 0; in_schema && stage < STAGE_COUNT; stage++) {
 		uint64_t end_ns = stage == STAGE_COMPLETE ? op->end_ns : block->stage_ns[stage];
@@ -316,13 +312,13 @@ static void write_op(void *context, const struct op *op)
 static void write_loss(void *context)
 {
 	struct graph *g = context;
-	struct loss loss = loss_so_far(g->source);
+	struct loss loss = source_loss(g->source);
 
 	if (loss_complete(&loss))
 		return;
 	et_begin(g->w, "loss", CHAKRA_PROTO_MSG__NODE_TYPE__METADATA_NODE, g->source->now_ns, 0);
-	for (int i = 0; i < LOSS_HARMLESS; i++)
-		if (loss.counts[i])
+	for (int i = 0; i < LOSS_COUNT; i++)
+		if (loss.counts[i] && loss_harms(i))
 			et_uint(g->w, loss_name(i), loss.counts[i]);
 	et_end(g->w);
 }

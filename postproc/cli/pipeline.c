@@ -14,7 +14,7 @@
 #include "cli/message.h"
 #include "input/capture/frame.h"
 #include "select/event_filter.h"
-#include "select/loss.h"
+#include "input/input.h"
 
 #define CONSUMER_LIMIT 8
 #define GRAPH_SNIFF_BYTES 64 /* less than a live capture's first frame */
@@ -356,7 +356,7 @@ bool pipeline_warn(const struct pipeline *p)
 	if (!p->finished)
 		return true;
 
-	struct loss loss = loss_so_far(&p->source);
+	struct loss loss = source_loss(&p->source);
 	const char *const *warning = input_warnings(p->input);
 
 	if (!loss_complete(&loss))

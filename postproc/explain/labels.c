@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/names.h"
 #include "summary/overview.h"
 
 void label_name(GString *out, const char *name)
@@ -51,7 +50,7 @@ void label_instant(GString *out, uint64_t ns)
 void label_origin(GString *out, const struct totals *t)
 {
 	g_string_append_printf(out, "%s of %s", text_duration(t->end_ns - t->start_ns).text,
-			       t->info.blktrace ? "blktrace" : "I/O");
+			       t->info.lacks & LACKS_SETTINGS ? t->info.format : "I/O");
 	if (t->info.host[0]) {
 		g_string_append(out, " on ");
 		label_name(out, t->info.host);
@@ -71,7 +70,7 @@ void label_status(GString *out, const struct totals *t)
 		g_string_append(out, "The capture is INCOMPLETE (");
 		loss_describe(&t->loss, out);
 		g_string_append(out, "), so counts may be too low and causes missing.");
-	} else if (t->info.blktrace) {
+	} else if (t->info.lacks & LACKS_RECORD_COUNTS) {
 		g_string_append(out, "The capture shows no sign of loss.");
 	} else {
 		g_string_append(out, "The capture is complete.");
@@ -140,7 +139,7 @@ void label_root(GString *out, const struct tree *tree)
 		g_string_append_c(out, ' ');
 		label_file(out, tree->path, tree->file);
 	}
-	if (call->op > IO_WRITE)
+	if (!io_op_transfers(call->op))
 		return;
 	g_string_append_printf(out, ", %s", text_bytes(call->size_bytes).text);
 	if (call->offset != OFFSET_UNKNOWN)

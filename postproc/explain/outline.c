@@ -38,10 +38,10 @@ static void weigh(struct entry *entries, size_t count)
 		if (e->weight > (*rival ? (*rival)->weight : 1))
 			*rival = e;
 	}
-	for (enum part part = PART_FLUSH; part <= PART_JOURNAL; part++) {
-		if (longest[part])
-			longest[part]->weight = UINT64_MAX;
-	}
+	if (longest[PART_FLUSH])
+longest[PART_FLUSH]->weight = UINT64_MAX;
+if (longest[PART_JOURNAL])
+longest[PART_JOURNAL]->weight = UINT64_MAX;
 	for (struct entry *e = entries + count - 1; e > entries; e--) {
 		struct entry *parent = &entries[e->step->parent->index];
 
@@ -122,7 +122,7 @@ GArray *outline_make(const struct tree *tree, size_t step_count)
 	for (size_t i = 0; i < shown; i++)
 		order[i]->shown = order[i];
 	count_the_rest(entries, count);
-	entries[0].rest.at_least |= tree->call.waits_omitted && tree->call.foreign_wait_ns;
+	entries[0].rest.at_least |= tree->call.timing.waits_omitted && tree->call.timing.foreign_wait_ns;
 	qsort(order, shown, sizeof(*order), earlier_first);
 	list_below(lines, entries, order, shown);
 	free(order);

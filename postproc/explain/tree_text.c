@@ -21,7 +21,7 @@ static void print_root(FILE *out, const struct tree *tree)
 	label_root_facts(text, tree);
 	if (root->kind == STEP_CALL && step_duration_ns(root)) {
 		g_string_append(text, "\n  ");
-		label_parts(text, tree->call.breakdown_ns, true);
+		label_parts(text, tree->call.timing.breakdown_ns, true);
 	} else if (root->issue_ns > root->start_ns) {
 		g_string_append_printf(text, "\n  queued %s, on the device %s",
 				       text_duration(root->issue_ns - root->start_ns).text,

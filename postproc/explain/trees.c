@@ -113,33 +113,35 @@ static void add_waits(struct held *held, const struct op_call *call)
 	struct tree *tree = &held->tree;
 	uint64_t longest_ns = 0;
 
-	for (uint32_t i = 0; i < call->wait_count; i++) {
-		const struct op_wait *w = &call->waits[i];
+	for (uint32_t i = 0; i < call->timing.wait_count; i++) {
+		const struct wait *w = &call->timing.waits[i];
+
+		if (w->kind != WAIT_BIO)
+			continue;
+
 		struct step *step = xcalloc(1, sizeof(*step));
 
 		step->kind = STEP_WAIT;
 		step->link = w->link;
-		step->start_ns = w->queue_ns;
-		step->incomplete = w->complete_ns == TIME_UNKNOWN;
-		step->end_ns = step->incomplete ? tree_root(tree)->end_ns : w->complete_ns;
-		step->end_ns = MAX(step->end_ns, step->start_ns);
-		step->issue_ns = CLAMP(w->issue_ns, step->start_ns, step->end_ns);
-		step->place = w->sector;
-		step->size_bytes = w->size_bytes;
-		step->io_class = w->io_class;
-		step->device = w->device;
-		step->block_op = w->op;
-		step->error = w->error;
-		step->foreign = !w->caused;
-		step->owner = stranger(held, w->process);
+		step->start_ns = w->time.start;
+		step->end_ns = w->time.end;
+		step->issue_ns = CLAMP(w->bio.issue_ns, step->start_ns, step->end_ns);
+		step->place = w->bio.sector;
+		step->size_bytes = w->bio.size_bytes;
+		step->io_class = w->bio.io_class;
+		step->device = w->bio.device;
+		step->block_op = w->bio.op;
+		step->error = w->bio.error;
+		step->foreign = w->foreign;
+		step->owner = stranger(held, w->bio.owner);
 		g_ptr_array_add(tree->unmatched, step);
-		if (evidence_crowded(w) && stranger(held, w->ahead_process).known &&
+		if (evidence_crowded(w) && stranger(held, w->holder).known &&
 		    step_duration_ns(step) >= longest_ns) {
 			longest_ns = step_duration_ns(step);
-			tree->ahead = actor_of(w->ahead_process);
-			tree->ahead_device = w->device;
-			tree->ahead_bytes = w->ahead_bytes;
-			tree->ahead_count = w->ahead_count;
+			tree->ahead = actor_of(w->holder);
+			tree->ahead_device = w->bio.device;
+			tree->ahead_bytes = w->bio.ahead_bytes;
+			tree->ahead_count = w->bio.ahead_count;
 		}
 	}
 }
@@ -163,7 +165,7 @@ static struct held *hold(struct trees *t, const struct op *op)
 	if (op->kind == OP_CALL) {
 		tree->call = op->call;
 		tree->call.path = NULL;
-		tree->call.waits = NULL;
+		tree->call.timing.waits = NULL;
 		tree->call.previous = NULL;
 		add_waits(held, &op->call);
 	}

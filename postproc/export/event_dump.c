@@ -8,44 +8,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "model/names.h"
 
 #define SECOND_NS 1000000000U
-
-static const char *const event_names[EVENT_KIND_COUNT] = {
-	[EVENT_HEADER] = "header",
-	[EVENT_WATERMARK] = "watermark",
-	[EVENT_GAP] = "gap",
-	[EVENT_THREAD] = "thread",
-	[EVENT_FORK] = "fork",
-	[EVENT_EXEC] = "exec",
-	[EVENT_TASK_EXIT] = "task_exit",
-	[EVENT_FILE_NAME] = "file_name",
-	[EVENT_DISK_NAME] = "disk_name",
-	[EVENT_CALL_ENTER] = "call_enter",
-	[EVENT_CALL_EXIT] = "call_exit",
-	[EVENT_VFS] = "vfs",
-	[EVENT_CALL_TARGET] = "call_target",
-	[EVENT_ASYNC_SUBMIT] = "async_submit",
-	[EVENT_ASYNC_DONE] = "async_done",
-	[EVENT_PAGE] = "page",
-	[EVENT_THROTTLE] = "throttle",
-	[EVENT_BIO_QUEUE] = "bio_queue",
-	[EVENT_BIO_MERGE] = "bio_merge",
-	[EVENT_BIO_SPLIT] = "bio_split",
-	[EVENT_BIO_REMAP] = "bio_remap",
-	[EVENT_RQ_GET] = "rq_get",
-	[EVENT_RQ_INSERT] = "rq_insert",
-	[EVENT_RQ_ISSUE] = "rq_issue",
-	[EVENT_RQ_REQUEUE] = "rq_requeue",
-	[EVENT_RQ_REMAP] = "rq_remap",
-	[EVENT_RQ_COMPLETE] = "rq_complete",
-	[EVENT_BIO_COMPLETE] = "bio_complete",
-	[EVENT_COMMIT_START] = "commit_start",
-	[EVENT_COMMIT_END] = "commit_end",
-	[EVENT_COMMIT_WAIT] = "commit_wait",
-	[EVENT_LOG_FORCE] = "log_force",
-};
 
 /* Fields. In text each is " key=value", and one without a key is a member of a list. */
 
@@ -154,11 +118,11 @@ static void put_close(struct event_dump *d, bool list)
 
 static void put_file(struct event_dump *d, enum file_type type, const struct file_id *file)
 {
-	static const char *const types[] = { NULL, "regular", "directory", "block_device" };
+	
 
 	if (type == FILE_NONE)
 		return;
-	put_name(d, "type", types[type]);
+	put_name(d, "type", file_type_name(type));
 	put_device(d, "dev", file->dev);
 	put_uint(d, "ino", file->ino);
 	put_uint(d, "generation", file->generation);
@@ -168,7 +132,7 @@ static void put_header(struct event_dump *d)
 {
 	const struct capture_info *info = &d->source->info;
 
-	put_name(d, "format", info->blktrace ? "blktrace" : "iotrace");
+	put_name(d, "format", info->format);
 	put_name(d, "start_time",
 		 info->start_wall_ns ? text_wall_time(info->start_wall_ns).text : NULL);
 	put_open(d, "layers");
@@ -176,7 +140,7 @@ static void put_header(struct event_dump *d)
 		if (info->layers & bit)
 			put_name(d, NULL, layer_name(bit));
 	put_close(d, true);
-	if (info->blktrace)
+	if (info->lacks & LACKS_SETTINGS)
 		return;
 	put_open(d, "hooks");
 	for (int hook = 0; hook < HOOK_COUNT; hook++)
@@ -239,9 +203,9 @@ static void put_completion(struct event_dump *d, const struct block_event *b)
 
 static void put_queue(struct event_dump *d, const struct block_event *b)
 {
-	static const char *const owners[] = { "unknown", "cache", "user", "kernel", "swap", "log" };
+	
 
-	put_name(d, "owner", owners[b->queue.owner]);
+	put_name(d, "owner", bio_owner_name(b->queue.owner));
 	put_open(d, "ranges");
 	for (uint32_t i = 0; i < b->queue.range_count; i++) {
 		const struct bio_range *range = &b->queue.ranges[i];
@@ -286,15 +250,22 @@ static void put_block(struct event_dump *d, const struct event *ev)
 	}
 }
 
-static void put_names(struct event_dump *d, const struct event *ev)
+static void put_thread(struct event_dump *d, const struct event *ev)
+{
+put_name(d, "comm", ev->thread.comm); put_name(d, "process_comm", ev->thread.process_comm); put_uint(d, "parent_pid", ev->thread.parent_pid); put_uint(d, "namespace_pid", ev->thread.namespace_pid); put_bits(d, "flags", ev->thread.flags);
+}
+
+static void put_fields(struct event_dump *d, const struct event *ev)
 {
 	switch (ev->kind) {
+	case EVENT_HEADER:
+		put_header(d);
+		break;
+	case EVENT_GAP:
+		put_uint(d, "until_ns", ev->gap.until_ns);
+		break;
 	case EVENT_THREAD:
-		put_name(d, "comm", ev->thread.comm);
-		put_name(d, "process_comm", ev->thread.process_comm);
-		put_uint(d, "parent_pid", ev->thread.parent_pid);
-		put_uint(d, "namespace_pid", ev->thread.namespace_pid);
-		put_bits(d, "flags", ev->thread.flags);
+		put_thread(d, ev);
 		break;
 	case EVENT_FORK:
 		put_uint(d, "child_tid", ev->fork.tid);
@@ -309,26 +280,14 @@ static void put_names(struct event_dump *d, const struct event *ev)
 	case EVENT_FILE_NAME:
 		put_bits(d, "flags", ev->name.flags);
 		break;
-	default:
+	case EVENT_DISK_NAME:
 		put_device(d, "dev", ev->disk.dev);
 		put_bits(d, "flags", ev->disk.flags);
-	}
-}
-
-static void put_fields(struct event_dump *d, const struct event *ev)
-{
-	switch (ev->kind) {
-	case EVENT_HEADER:
-		put_header(d);
-		break;
-	case EVENT_GAP:
-		put_uint(d, "until_ns", ev->gap.until_ns);
-		break;
-	case EVENT_THREAD ... EVENT_DISK_NAME:
-		put_names(d, ev);
-		break;
+break;
 	case EVENT_CALL_ENTER:
-	case EVENT_VFS ... EVENT_ASYNC_SUBMIT:
+	case EVENT_VFS:
+case EVENT_CALL_TARGET:
+case EVENT_ASYNC_SUBMIT:
 		put_call(d, ev);
 		break;
 	case EVENT_CALL_EXIT:
@@ -349,10 +308,22 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 	case EVENT_THROTTLE:
 		put_uint(d, "pause_ns", ev->throttle.pause_ns);
 		break;
-	case EVENT_BIO_QUEUE ... EVENT_BIO_COMPLETE:
+	case EVENT_BIO_QUEUE:
+case EVENT_BIO_MERGE:
+case EVENT_BIO_SPLIT:
+case EVENT_BIO_REMAP:
+case EVENT_RQ_GET:
+case EVENT_RQ_INSERT:
+case EVENT_RQ_ISSUE:
+case EVENT_RQ_REQUEUE:
+case EVENT_RQ_REMAP:
+case EVENT_RQ_COMPLETE:
+case EVENT_BIO_COMPLETE:
 		put_block(d, ev);
 		break;
-	case EVENT_COMMIT_START ... EVENT_COMMIT_WAIT:
+	case EVENT_COMMIT_START:
+case EVENT_COMMIT_END:
+case EVENT_COMMIT_WAIT:
 		put_device(d, "dev", ev->journal.dev);
 		put_uint(d, "transaction", ev->journal.transaction);
 		break;
@@ -360,8 +331,8 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 		put_device(d, "dev", ev->journal.dev);
 		put_device(d, "disk", ev->journal.disk);
 		break;
-	default:
-		break;
+	case EVENT_WATERMARK:
+break;
 	}
 }
 
@@ -370,8 +341,7 @@ static bool has_own_file(struct event_dump *d, const struct event *ev)
 {
 	void *thread = GUINT_TO_POINTER(ev->tid); /* NOLINT(performance-no-int-to-ptr) */
 
-	if (ev->kind == EVENT_CALL_ENTER && ev->call.call >= CALL_OPEN &&
-	    ev->call.call <= CALL_CREAT)
+	if (ev->kind == EVENT_CALL_ENTER && call_infos[ev->call.call].op == IO_OPEN)
 		g_hash_table_add(d->opening, thread);
 	return ev->kind != EVENT_CALL_EXIT || g_hash_table_remove(d->opening, thread);
 }
@@ -384,11 +354,11 @@ static void dump_event(void *context, const struct event *ev)
 		jw_object(&d->writer, NULL);
 		jw_uint(&d->writer, "time_ns", ev->time_ns);
 		jw_uint(&d->writer, "cpu", ev->cpu);
-		jw_string(&d->writer, "event", event_names[ev->kind]);
+		jw_string(&d->writer, "event", event_name(ev->kind));
 	} else {
 		fprintf(d->writer.out, "%5" PRIu64 ".%09" PRIu64 " %3" PRIu32 " %s",
 			ev->time_ns / SECOND_NS, ev->time_ns % SECOND_NS, ev->cpu,
-			event_names[ev->kind]);
+			event_name(ev->kind));
 	}
 	if (ev->tid) {
 		put_uint(d, "tid", ev->tid);

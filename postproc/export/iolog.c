@@ -154,13 +154,12 @@ static void add_call(struct iolog *log, const struct op *op)
 {
 	const struct op_call *call = &op->call;
 	bool usable = op->file && op->file->type != FILE_DIRECTORY && !op->incomplete;
-	bool data_only = call->call == CALL_FDATASYNC || (call->mode & MODE_DATA_ONLY);
+	enum sync_scope scope = call_infos[call->call].syncs;
 
-	if (call->op > IO_SYNC)
+	if (!io_op_infos[call->op].concerns_data)
 		return;
-	if (usable && call->op == IO_SYNC && !call->result && call->call != CALL_SYNC_FILE_RANGE &&
-	    call->call != CALL_SYNCFS)
-		act(log, op->file, data_only ? "datasync" : "sync", 0, 0);
+	if (usable && call->op == IO_SYNC && !call->result && scope != SYNCS_RANGE && scope != SYNCS_FILE_SYSTEM)
+		act(log, op->file, op_call_data_only(call) ? "datasync" : "sync", 0, 0);
 	else if (usable && call->op != IO_SYNC && call->result > 0 && call->result <= UINT32_MAX &&
 		 call->offset != OFFSET_UNKNOWN)
 		act(log, op->file, call->op == IO_READ ? "read" : "write", call->offset,
@@ -171,14 +170,14 @@ static void add_call(struct iolog *log, const struct op *op)
 
 static void add_request(struct iolog *log, const struct op *op)
 {
-	static const char *const actions[] = { "read", "write", "sync", "trim" };
+	static const char *const actions[BLOCK_OP_COUNT] = { [BLOCK_READ] = "read", [BLOCK_WRITE] = "write", [BLOCK_FLUSH] = "sync", [BLOCK_DISCARD] = "trim", };
 	const struct op_block *block = &op->block;
 	uint32_t dev = block->device->dev;
 	char path[48];
 	const struct file file = { .id.dev = dev, .type = FILE_BLOCK_DEVICE, .path = path };
 
 	snprintf(path, sizeof(path), "/dev/block/%u:%u", DEV_MAJOR(dev), DEV_MINOR(dev));
-	if (op->incomplete || block->error || block->op > BLOCK_DISCARD ||
+	if (op->incomplete || block->error || !actions[block->op] ||
 	    (block->op != BLOCK_FLUSH && !block->size_bytes))
 		log->notes.left_out++;
 	else if (block->op == BLOCK_FLUSH)

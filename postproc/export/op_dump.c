@@ -5,7 +5,6 @@
 #include "export/op_dump.h"
 
 #include "base/text.h"
-#include "model/names.h"
 #include "summary/op_json.h"
 
 static void put_file(struct json_writer *w, const struct file *file, const char *path)
@@ -25,8 +24,8 @@ static void put_call(struct json_writer *w, const struct op_call *call)
 	jw_int(w, "result", call->result);
 	jw_uint_if(w, "cache_hit_bytes", call->cache_hit_bytes != BYTES_UNKNOWN,
 		   call->cache_hit_bytes);
-	op_json_breakdown(w, call->breakdown_ns);
-	jw_uint(w, "foreign_wait_ns", call->foreign_wait_ns);
+	op_json_breakdown(w, call->timing.breakdown_ns);
+	jw_uint(w, "foreign_wait_ns", call->timing.foreign_wait_ns);
 	op_json_waits(w, call, UINT32_MAX);
 }
 

@@ -14,8 +14,6 @@
 #include "base/alloc.h"
 #include "base/json_writer.h"
 #include "base/text.h"
-#include "model/names.h"
-#include "select/loss.h"
 
 #define FIRST_MADE_UP_ID (1U << 23) /* above any pid */
 #define ANCHORS (1U << 19)
@@ -173,18 +171,18 @@ static void write_call(struct perfetto *p, const struct op *op, struct anchor *a
 	at->tid = call->async ? take_lane(p, at->pid, "asynchronous I/O", op) : op->tid;
 	begin_slice(p, op, "call", call_name(call->call), at);
 	jw_word(&p->w, "op", io_op_name(call->op));
-	if (call->op <= IO_WRITE) {
+	if (io_op_transfers(call->op)) {
 		jw_uint_if(&p->w, "offset", call->offset != OFFSET_UNKNOWN, call->offset);
 		jw_uint(&p->w, "size_bytes", call->size_bytes);
 	}
 	if (!op->incomplete)
 		jw_int(&p->w, "result", call->result);
-	for (enum part part = 0; part < PART_OTHER; part++) {
+	for (int part = 0; part < PART_COUNT; part++) {
 		char key[32];
 
-		if (call->breakdown_ns[part]) {
+		if (part != PART_OTHER && call->timing.breakdown_ns[part]) {
 			snprintf(key, sizeof(key), "%s_ns", part_name(part));
-			jw_uint(&p->w, key, call->breakdown_ns[part]);
+			jw_uint(&p->w, key, call->timing.breakdown_ns[part]);
 		}
 	}
 	end_slice(p);
@@ -299,7 +297,7 @@ static void finish(void *context)
 {
 	struct perfetto *p = context;
 	const struct capture_info *info = &p->source->info;
-	struct loss loss = loss_so_far(p->source);
+	struct loss loss = source_loss(p->source);
 	g_autoptr(GString) lost = g_string_new(NULL);
 
 	loss_describe(&loss, lost);

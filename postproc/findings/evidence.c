@@ -37,14 +37,14 @@ struct evidence *evidence_new(const struct source *source)
 	return e;
 }
 
-static void spend(struct effort *effort, uint64_t bytes, uint64_t ns, uint64_t id)
+static void spend(struct usage *usage, uint64_t bytes, uint64_t ns, uint64_t id)
 {
-	effort->count++;
-	effort->bytes += bytes;
-	effort->ns += ns;
-	if (ns >= effort->worst_ns) {
-		effort->worst_ns = ns;
-		effort->worst_id = id;
+	usage->count++;
+	usage->bytes += bytes;
+	usage->ns += ns;
+	if (ns >= usage->worst_ns) {
+		usage->worst_ns = ns;
+		usage->worst_id = id;
 	}
 }
 
@@ -67,7 +67,7 @@ struct call_facts {
 	uint64_t id, bytes, duration_ns, wait_ns;
 	bool buffered, random, repeated, streaming;
 	uint64_t missed_bytes;
-	const struct op_wait *crowded; /* its longest wait in a crowd, if those were most of it */
+	const struct wait *crowded; /* its longest wait in a crowd, if those were most of it */
 	const struct process *culprit;
 };
 
@@ -86,36 +86,39 @@ static void classify_read(struct call_facts *f, struct tally *file)
 	f->random = !follows_on(&file->history.reads, call->offset, f->bytes);
 	file->history.missed_bytes += f->missed_bytes;
 	f->repeated = file->history.missed_bytes > file->history.extent;
-	for (uint32_t i = 0; i < call->wait_count; i++)
-		largest_bytes = MAX(largest_bytes, call->waits[i].size_bytes);
+	for (uint32_t i = 0; i < call->timing.wait_count; i++)
+		if (call->timing.waits[i].kind == WAIT_BIO)
+largest_bytes = MAX(largest_bytes, call->timing.waits[i].bio.size_bytes);
 	f->streaming = !f->random && !f->repeated && largest_bytes >= STREAMING_BIO_BYTES;
 }
 
-bool evidence_crowded(const struct op_wait *wait)
+bool evidence_crowded(const struct wait *wait)
 {
-	return wait->ahead_bytes >= MAX(CROWD_BYTES, (uint64_t)CROWD_FACTOR * wait->size_bytes) ||
-	       wait->ahead_count >= CROWD_COUNT;
+	return wait->bio.ahead_bytes >= MAX(CROWD_BYTES, (uint64_t)CROWD_FACTOR * wait->bio.size_bytes) ||
+	       wait->bio.ahead_count >= CROWD_COUNT;
 }
 
 /* Workers of one program that all do the same make a deep queue, and none of them is to blame. */
-static bool among_peers(const struct op *op, const struct op_wait *wait)
+static bool among_peers(const struct op *op, const struct wait *wait)
 {
-	return op->process && wait->ahead_process && op->process->comm[0] &&
-	       strcmp(op->process->comm, wait->ahead_process->comm) == 0 &&
-	       wait->ahead_bytes < (uint64_t)CROWD_FACTOR * wait->size_bytes * wait->ahead_count;
+	return op->process && wait->holder && op->process->comm[0] &&
+	       strcmp(op->process->comm, wait->holder->comm) == 0 &&
+	       wait->bio.ahead_bytes < (uint64_t)CROWD_FACTOR * wait->bio.size_bytes * wait->bio.ahead_count;
 }
 
 /* The other process that a wait was spent on, or NULL. */
-static const struct process *held_up_by(const struct op *op, const struct op_wait *wait)
+static const struct process *held_up_by(const struct op *op, const struct wait *wait)
 {
 	const struct process *other = NULL;
 
-	/* A journal commit may first have to write out what others dirtied. */
-	if (!wait->caused && wait->op == BLOCK_WRITE && wait->part == PART_DATA &&
-	    wait->io_class != CLASS_METADATA && wait->size_bytes >= CROWD_BYTES)
-		other = wait->process;
+	if (wait->kind != WAIT_BIO)
+return NULL;
+/* A journal commit may first have to write out what others dirtied. */
+	if (wait->foreign && wait->bio.op == BLOCK_WRITE && wait->reason == REASON_DATA &&
+	    wait->bio.io_class != CLASS_METADATA && wait->bio.size_bytes >= CROWD_BYTES)
+		other = wait->bio.owner;
 	else if (evidence_crowded(wait) && !among_peers(op, wait))
-		other = wait->ahead_process;
+		other = wait->holder;
 	return other && op->process && other->serial != op->process->serial ? other : NULL;
 }
 
@@ -124,11 +127,11 @@ static void classify_waits(struct call_facts *f)
 	const struct op_call *call = &f->op->call;
 	uint64_t all_ns = 0, crowded_ns = 0, longest_ns = 0;
 
-	for (uint32_t i = 0; i < call->wait_count; i++) {
-		const struct op_wait *w = &call->waits[i];
+	for (uint32_t i = 0; i < call->timing.wait_count; i++) {
+		const struct wait *w = &call->timing.waits[i];
 		const struct process *other = held_up_by(f->op, w);
-		uint64_t from_ns = MAX(w->queue_ns, f->op->start_ns);
-		uint64_t ns = MAX(MIN(w->complete_ns, f->op->end_ns), from_ns) - from_ns;
+		uint64_t from_ns = MAX(w->time.start, f->op->start_ns);
+		uint64_t ns = MAX(MIN(w->time.end, f->op->end_ns), from_ns) - from_ns;
 
 		all_ns += ns;
 		crowded_ns += other ? ns : 0;
@@ -164,18 +167,18 @@ static void count_write(struct tally *t, const struct call_facts *f, uint64_t pa
 	uint64_t lead = call->offset == OFFSET_UNKNOWN ? page_size - 1 : call->offset % page_size;
 
 	t->touched_bytes += (lead + f->bytes + page_size - 1) / page_size * page_size;
-	if (call->breakdown_ns[PART_THROTTLED])
-		spend(&t->throttled, f->bytes, call->breakdown_ns[PART_THROTTLED], f->id);
+	if (call->timing.breakdown_ns[PART_THROTTLED])
+		spend(&t->throttled, f->bytes, call->timing.breakdown_ns[PART_THROTTLED], f->id);
 }
 
 static void count_transfer(struct tally *t, const struct call_facts *f, uint64_t page_size)
 {
 	const struct op_call *call = &f->op->call;
-	struct traffic *traffic = &t->traffic[call->op];
+	struct traffic *traffic = &t->traffic[io_op_direction(call->op)];
 
 	spend(&traffic->calls, f->bytes, f->duration_ns, f->id);
 	if (call->size_bytes <= TINY_CALL_BYTES && !call->async)
-		spend(&traffic->tiny_calls, f->bytes, call->breakdown_ns[PART_OTHER], f->id);
+		spend(&traffic->tiny_calls, f->bytes, call->timing.breakdown_ns[PART_OTHER], f->id);
 	if ((call->mode & MODE_DIRECT) && f->bytes <= SMALL_REQUEST_BYTES && !call->async)
 		traffic->small_wait_ns += f->wait_ns;
 	if (call->op == IO_READ)
@@ -184,19 +187,19 @@ static void count_transfer(struct tally *t, const struct call_facts *f, uint64_t
 		count_write(t, f, page_size);
 }
 
-static void count_company(struct tally *t, const struct call_facts *f)
+static void count_crowding(struct tally *t, const struct call_facts *f)
 {
-	struct company *company = &t->company[f->op->call.op];
-	const struct op_wait *w = f->crowded;
+	struct crowding *crowding = &t->crowding[io_op_direction(f->op->call.op)];
+	const struct wait *w = f->crowded;
 
 	if (!w) {
-		spend(&company->quiet, 0, f->wait_ns, f->id);
+		spend(&crowding->quiet, 0, f->wait_ns, f->id);
 		return;
 	}
-	spend(&company->crowded, w->ahead_bytes + (w->caused ? 0 : w->size_bytes), f->wait_ns,
+	spend(&crowding->crowded, w->bio.ahead_bytes + (w->foreign ? w->bio.size_bytes : 0), f->wait_ns,
 	      f->id);
 	leaders_add(&t->culprits, f->culprit, f->wait_ns);
-	t->crowded_device = w->device;
+	t->crowded_device = w->bio.device;
 }
 
 /* Whether the storage failed, as against a call that asked for something impossible. */
@@ -223,14 +226,14 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 	if (call->op == IO_SYNC || (call->op == IO_WRITE && (call->mode & MODE_SYNC))) {
 		spend(&t->syncs, f->bytes, f->duration_ns, f->id);
 		for (enum part part = 0; part < PART_COUNT; part++)
-			t->sync_parts_ns[part] += call->breakdown_ns[part];
+			t->sync_parts_ns[part] += call->timing.breakdown_ns[part];
 	}
 	if (call->second_half)
 		return;
 	leaders_add(&t->users, f->op->process, f->duration_ns);
 	t->wait_ns += f->wait_ns;
-	if (f->wait_ns && call->op <= IO_SYNC)
-		count_company(t, f);
+	if (f->wait_ns && io_op_infos[call->op].concerns_data)
+		count_crowding(t, f);
 	if (storage_failed(call)) {
 		spend(&t->failed_calls, 0, f->duration_ns, f->id);
 		t->call_error = t->call_error ? t->call_error : -call->result;
@@ -244,15 +247,15 @@ static void add_call(struct evidence *e, const struct op *op)
 	struct call_facts f = {
 		.op = op,
 		.id = op->self->id,
-		.bytes = call->op <= IO_WRITE && call->result > 0 ? call->result : 0,
+		.bytes = op_call_bytes(call),
 		.duration_ns = op->end_ns - op->start_ns,
+.wait_ns = parts_device_ns(call->timing.breakdown_ns),
 	};
 
-	for (enum part part = PART_FLUSH; part <= PART_QUEUED; part++)
-		f.wait_ns += call->breakdown_ns[part];
+	
 	if (call->op == IO_READ && f.bytes)
 		classify_read(&f, targets.file);
-	if (call->wait_count)
+	if (call->timing.wait_count)
 		classify_waits(&f);
 	for (size_t i = 0; i < targets.count; i++)
 		count_call(targets.all[i], &f, MAX(e->source->info.page_size, 4096));
@@ -276,14 +279,14 @@ static void add_share(struct evidence *e, const struct op *op, const struct op_s
 	bool overhead = share->io_class == CLASS_JOURNAL || share->io_class == CLASS_METADATA;
 	bool small = block->size_bytes <= SMALL_REQUEST_BYTES && share == block->shares &&
 		     !overhead && !(block->opf & OPF_META);
-	enum io_op direction = block->op == BLOCK_READ ? IO_READ : IO_WRITE;
+	enum direction direction = block_op_direction(block->op);
 	struct targets targets =
 		tallies_find(&e->tallies, share->file, block->device, share->process);
 	bool scattered = small && !follows_on(&targets.file->history.requests, block->sector,
 					      block->size_bytes / SECTOR_BYTES);
 	/* Reads for faults, metadata or untraced calls say nothing of what calls asked. */
-	bool for_calls = direction == IO_READ ? share->io_class == CLASS_SYSCALL && !op->background
-					      : share->io_class <= CLASS_METADATA && share->process;
+	bool for_calls = direction == DIRECTION_READ ? share->io_class == CLASS_SYSCALL && !op->background
+					      : io_class_follows_calls(share->io_class) && share->process;
 
 	for (size_t i = 0; i < targets.count; i++) {
 		struct tally *t = targets.all[i];
@@ -333,7 +336,7 @@ static void add_request(struct evidence *e, const struct op *op)
 
 	uint64_t ns = charge_request(e, op);
 
-	if (block->op > BLOCK_WRITE || !block->done_bytes)
+	if (!block_op_transfers(block->op) || !block->done_bytes)
 		return;
 	for (uint32_t i = 0; i < block->share_count; i++) {
 		const struct op_share *s = &block->shares[i];

@@ -21,7 +21,7 @@ struct consumer evidence_consumer(struct evidence *e);
 const struct rows *evidence_tallies(const struct evidence *e, enum scope scope);
 
 /* Whether others had enough in flight, when a bio was queued, to matter to it. */
-bool evidence_crowded(const struct op_wait *wait);
+bool evidence_crowded(const struct wait *wait);
 
 void evidence_free(struct evidence *e);
 

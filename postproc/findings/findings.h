@@ -45,7 +45,7 @@ struct finding {
 
 	/* What the rule worked out, beyond the tally. */
 	uint64_t asked_bytes, moved_bytes; /* amplification, and readahead used and read */
-	struct company company;            /* contention: the calls that were held up */
+	struct crowding crowding;            /* contention: the calls that were held up */
 	const struct leader *culprit;      /* contention */
 };
 

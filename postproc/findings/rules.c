@@ -7,6 +7,8 @@
  */
 #include "findings/rules.h"
 
+#include "base/alloc.h"
+
 #define MS UINT64_C(1000000)
 #define MIB (UINT64_C(1) << 20)
 
@@ -67,8 +69,8 @@ static bool errors(struct finding *f, const struct totals *totals)
 static bool contention(struct finding *f, const struct totals *totals)
 {
 	(void)totals;
-	for (enum io_op op = IO_READ; op <= IO_SYNC; op++) {
-		const struct company *c = &f->tally->company[op];
+	for (size_t i = 0; i < ARRAY_SIZE(f->tally->crowding); i++) {
+		const struct crowding *c = &f->tally->crowding[i];
 		bool compared = c->quiet.count >= PATTERN_CALLS;
 		double usual_ns = compared ? (double)c->quiet.ns / c->quiet.count : 0;
 		double expected_ns = usual_ns * c->crowded.count;
@@ -76,12 +78,12 @@ static bool contention(struct finding *f, const struct totals *totals)
 		if (c->crowded.ns < 2 * expected_ns || c->crowded.ns - expected_ns <= f->cost_ns)
 			continue;
 		f->cost_ns = c->crowded.ns - expected_ns;
-		f->company = *c;
+		f->crowding = *c;
 		f->doubt = compared ? DOUBT_NONE : DOUBT_NO_BASELINE;
 	}
-	f->example_id = f->company.crowded.worst_id;
+	f->example_id = f->crowding.crowded.worst_id;
 	f->culprit = leaders_first(&f->tally->culprits, 0);
-	return f->culprit && is_pattern(f->company.crowded.count, f->cost_ns);
+	return f->culprit && is_pattern(f->crowding.crowded.count, f->cost_ns);
 }
 
 static bool throttling(struct finding *f, const struct totals *totals)
@@ -116,7 +118,7 @@ static uint64_t read_time(const struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
 
-	return own_wait(MAX(t->read_waits.ns, t->traffic[IO_READ].requests.ns), f, totals);
+	return own_wait(MAX(t->read_waits.ns, t->traffic[DIRECTION_READ].requests.ns), f, totals);
 }
 
 static bool wasted_readahead(struct finding *f, const struct totals *totals)
@@ -124,7 +126,7 @@ static bool wasted_readahead(struct finding *f, const struct totals *totals)
 	const struct tally *t = f->tally;
 	uint64_t unused_bytes = unused_readahead(t);
 
-	f->moved_bytes = t->traffic[IO_READ].requests.bytes;
+	f->moved_bytes = t->traffic[DIRECTION_READ].requests.bytes;
 	f->asked_bytes = f->moved_bytes - MIN(f->moved_bytes, unused_bytes);
 	f->cost_ns = portion(read_time(f, totals), unused_bytes, f->moved_bytes);
 	f->example_id = t->read_waits.worst_id;
@@ -149,7 +151,7 @@ static uint64_t excess_time(uint64_t ns, uint64_t moved_bytes, uint64_t asked_by
 static bool read_amplification(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
-	const struct traffic *reads = &t->traffic[IO_READ];
+	const struct traffic *reads = &t->traffic[DIRECTION_READ];
 
 	f->asked_bytes = reads->calls.bytes;
 	f->moved_bytes = reads->requests.bytes;
@@ -167,7 +169,7 @@ static bool reads_are_inflated(const struct finding *f, const struct totals *tot
 
 static bool cache_misses(struct finding *f, const struct totals *totals)
 {
-	const struct effort *misses = &f->tally->misses;
+	const struct usage *misses = &f->tally->misses;
 
 	f->cost_ns = own_wait(misses->ns, f, totals);
 	f->example_id = misses->worst_id;
@@ -188,7 +190,7 @@ static uint64_t sync_cost(const struct finding *f, const struct totals *totals)
 static bool write_amplification(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
-	const struct traffic *writes = &t->traffic[IO_WRITE];
+	const struct traffic *writes = &t->traffic[DIRECTION_WRITE];
 	uint64_t data_bytes = writes->requests.bytes - t->overhead.bytes;
 	/* Data beyond the pages that traced writes touched was dirtied earlier, or by a mapping. */
 	uint64_t own_bytes = MIN(data_bytes, t->touched_bytes);
@@ -205,10 +207,10 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	return is_amplified(f);
 }
 
-static bool small_requests(struct finding *f, enum io_op op, const struct totals *totals)
+static bool small_requests(struct finding *f, enum direction direction, const struct totals *totals)
 {
-	const struct traffic *traffic = &f->tally->traffic[op];
-	const struct effort *small = &traffic->small_requests;
+	const struct traffic *traffic = &f->tally->traffic[direction];
+	const struct usage *small = &traffic->small_requests;
 
 	f->cost_ns = own_wait(MAX(small->ns, traffic->small_wait_ns), f, totals);
 	f->example_id = traffic->small_wait_ns ? traffic->calls.worst_id : 0;
@@ -217,26 +219,26 @@ static bool small_requests(struct finding *f, enum io_op op, const struct totals
 
 static bool small_reads(struct finding *f, const struct totals *totals)
 {
-	return small_requests(f, IO_READ, totals) && !reads_are_inflated(f, totals) &&
+	return small_requests(f, DIRECTION_READ, totals) && !reads_are_inflated(f, totals) &&
 	       !holds(FINDING_CACHE_MISSES, f, totals);
 }
 
 static bool small_writes(struct finding *f, const struct totals *totals)
 {
-	const struct traffic *writes = &f->tally->traffic[IO_WRITE];
+	const struct traffic *writes = &f->tally->traffic[DIRECTION_WRITE];
 	uint64_t half = writes->small_requests.count / 2;
 	bool is_log = f->tally->syncs.count > half && writes->scattered < half;
 
-	return small_requests(f, IO_WRITE, totals) && !is_log &&
+	return small_requests(f, DIRECTION_WRITE, totals) && !is_log &&
 	       !holds(FINDING_WRITE_AMPLIFICATION, f, totals) &&
 	       !holds(FINDING_SYNC_JOURNAL, f, totals) && !holds(FINDING_SYNC_FLUSH, f, totals);
 }
 
 static bool tiny_calls(struct finding *f, const struct totals *totals)
 {
-	enum io_op op = f->kind == FINDING_TINY_READS ? IO_READ : IO_WRITE;
-	const struct traffic *traffic = &f->tally->traffic[op];
-	const struct effort *tiny = &traffic->tiny_calls;
+	enum direction direction = f->kind == FINDING_TINY_READS ? DIRECTION_READ : DIRECTION_WRITE;
+	const struct traffic *traffic = &f->tally->traffic[direction];
+	const struct usage *tiny = &traffic->tiny_calls;
 
 	(void)totals;
 	f->cost_ns = tiny->ns;

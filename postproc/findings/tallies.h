@@ -19,24 +19,24 @@ enum scope {
 };
 
 /* Some calls or requests. For requests, ns is their share of the device's busy time. */
-struct effort {
+struct usage {
 	uint64_t count, bytes, ns;
 	uint64_t worst_ns, worst_id; /* the call that added most to ns; no id for requests */
 };
 
 /* What is counted once for reads and once for writes. */
 struct traffic {
-	struct effort calls;
-	struct effort tiny_calls;
-	struct effort requests; /* on the bottom devices, the journal's and metadata included */
-	struct effort small_requests;
+	struct usage calls;
+	struct usage tiny_calls;
+	struct usage requests; /* on the bottom devices, the journal's and metadata included */
+	struct usage small_requests;
 	uint64_t scattered;     /* small requests that did not follow on from a recent one */
 	uint64_t small_wait_ns; /* of small, direct, synchronous calls */
 };
 
 /* Calls of one kind that waited for a device, by whether another process had filled its queue. */
-struct company {
-	struct effort quiet, crowded; /* crowded.bytes is what was ahead */
+struct crowding {
+	struct usage quiet, crowded; /* crowded.bytes is what was ahead */
 };
 
 /* Where the latest sequential streams have got to. */
@@ -58,26 +58,26 @@ struct tally {
 	bool unsure;                 /* records were lost while one of its operations ran */
 	bool mapped;                 /* there were faults, whose use of readahead is not seen */
 
-	struct traffic traffic[2]; /* by IO_READ and IO_WRITE */
+	struct traffic traffic[2]; /* by direction */
 	uint64_t wait_ns;          /* all that its calls waited for devices */
 
 	uint64_t buffered_bytes, missed_bytes;
-	struct effort read_waits;
-	struct effort misses; /* but for a first sequential pass with working readahead */
+	struct usage read_waits;
+	struct usage misses; /* but for a first sequential pass with working readahead */
 	uint64_t random_misses, repeated_misses;
 	uint64_t readahead_bytes, readahead_used_bytes;
 
 	uint64_t touched_bytes; /* writes, widened to whole pages */
-	struct effort overhead; /* of the write requests: journal and metadata */
-	struct effort throttled;
-	struct effort syncs;
+	struct usage overhead; /* of the write requests: journal and metadata */
+	struct usage throttled;
+	struct usage syncs;
 	uint64_t sync_parts_ns[PART_COUNT];
 
-	struct company company[IO_SYNC + 1];
+	struct crowding crowding[DIRECTION_NONE + 1]; /* of reads, writes and syncs */
 	struct leaders culprits;
 	const struct device *crowded_device;
 
-	struct effort failed_calls, failed_requests;
+	struct usage failed_calls, failed_requests;
 	uint32_t call_error, request_error; /* the first of each */
 	const struct device *failed_device;
 

@@ -146,7 +146,7 @@ static void check_set(const char *stem, const GByteArray *given, struct intake *
 
 		if (cpu >= given->len && !exists)
 			return;
-		intake->loss.missing_files++;
+		intake->loss.counts[LOSS_MISSING_FILES]++;
 		intake_warn(intake, "%s %s, so CPU %u's events are left out", path,
 			    exists ? "was not given" : "is missing", cpu);
 	}

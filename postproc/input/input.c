@@ -197,7 +197,7 @@ const struct capture_info *input_info(const struct input *in)
 	return &in->intake.info;
 }
 
-const struct input_loss *input_loss(const struct input *in)
+const struct loss *input_loss(const struct input *in)
 {
 	return &in->intake.loss;
 }

@@ -11,27 +11,7 @@
 
 #include "base/error.h"
 #include "model/event.h"
-
-/* Running totals of what was read, and of what is known to be missing. */
-struct input_loss {
-	uint64_t records_made;     /* by the tracer's own count; 0 for blktrace */
-	uint64_t records_received; /* records_made less dropped_records and missing_records */
-	uint64_t dropped_records;  /* the tracer had no room for them */
-	uint64_t missing_records;  /* they were in the missing frames */
-	uint64_t missing_frames;
-	uint64_t missing_files; /* holes in a per-CPU set of blktrace files */
-	uint64_t repeated_frames;
-	uint64_t repeated_records;
-	uint64_t late_records; /* they came after later ones had been passed on */
-	uint64_t damaged_bytes;
-	uint64_t foreign_bytes; /* between frames, such as a command's output; not a loss */
-	uint64_t unknown_records;
-	uint64_t skipped_probes;
-	uint64_t overflows;
-	uint64_t unsupported_calls;
-	bool missing_start;
-	bool missing_end; /* set only once the input has ended */
-};
+#include "model/loss.h"
 
 struct input;
 struct stream;
@@ -50,9 +30,12 @@ int input_open_take(struct input **out, struct stream *stream, const volatile si
 /* Returns 1, 0 at the end, or -1 with err set. *ev is borrowed until the next call. */
 int input_next(struct input *in, const struct event **ev, struct error *err);
 
-/* All of these are borrowed until input_free. The info is valid from the first event on. */
+/*
+ * All of these are borrowed until input_free. The info is valid from the first event on, and
+ * LOSS_MISSING_END only once the input has ended.
+ */
 const struct capture_info *input_info(const struct input *in);
-const struct input_loss *input_loss(const struct input *in);
+const struct loss *input_loss(const struct input *in);
 
 /* Lists, ending with NULL: every file that is read, and where in them the loss lies. */
 const char *const *input_files(const struct input *in);

@@ -28,6 +28,6 @@ void intake_close(struct intake *intake, struct stream *stream)
 
 	if (!stream->fault)
 		return;
-	intake->loss.damaged_bytes += MAX(unread, 1);
+	intake->loss.counts[LOSS_DAMAGED_BYTES] += MAX(unread, 1);
 	intake_warn(intake, "%s: %s", stream->name, stream->fault);
 }

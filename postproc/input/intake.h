@@ -14,7 +14,7 @@
 
 #define MAX_CPUS 8192U
 /* A file that goes on for this long with nothing new in it is refused, however it inflates. */
-#define MAX_BARREN_BYTES (1ULL << 30)
+#define MAX_UNUSABLE_BYTES (1ULL << 30)
 /* A record this far past the one before it has a damaged time. */
 #define MAX_STEP_NS (30ULL * 24 * 3600 * 1000000000)
 /* How long a live input may keep a reader waiting for records that should come first. */
@@ -22,7 +22,7 @@
 
 struct intake {
 	struct capture_info info;
-	struct input_loss loss;
+	struct loss loss;
 	GPtrArray *warnings; /* ends with NULL */
 	const volatile sig_atomic_t *stop;
 };

@@ -2,154 +2,163 @@
 /*
  * join.c - pass each event to the part that follows it, and keep the tables within their caps.
  */
-#include "join/state.h"
+#include "join/join.h"
+
+#include "join/block/block.h"
+#include "join/core/caps.h"
+#include "join/task/call_events.h"
+#include "join/task/call_result.h"
+#include "join/task/page_events.h"
+#include "join/task/task_events.h"
 
 #define USUAL_PAGE_SIZE 4096
 #define TRIM_EVERY 64
 
+/* Each part knows only those before it. */
+struct join {
+	struct core core;
+	struct ranges ranges;
+	struct tasks tasks;
+	struct journals journals;
+	struct block block;
+
+	uint64_t seen_until_ns; /* watermarks included */
+	uint64_t event_count;
+	bool in_gap;
+};
+
 struct join *join_new(join_consumer *consume, void *context)
 {
 	struct join *j = xcalloc(1, sizeof(*j));
-	struct list *const lists[] = {
-		&j->files.all,       &j->ranges.all,
-		&j->calls.all,       &j->calls.wide_syncs,
-		&j->bios.all,        &j->requests.all,
-		&j->stack.remap_age, &j->stack.unmapped,
-		&j->stack.settled,   &j->journals.transactions,
-		&j->journals.logs,
-	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		list_init(lists[i]);
-	handover_init(&j->handover, consume, context);
-	threads_init(&j->threads);
-	j->page_size = USUAL_PAGE_SIZE;
+	j->core.page_size = USUAL_PAGE_SIZE;
+	handover_init(&j->core.handover, consume, context);
+	cached_files_init(&j->core, &j->ranges);
+	tasks_init(&j->tasks, &j->core, &j->ranges, block_listener(&j->block));
+	journals_init(&j->journals, &j->tasks);
+	block_init(&j->block, &j->tasks, &j->journals);
 	return j;
 }
 
-static void on_header(struct join *j, const struct event *ev)
+static void on_header(struct core *core, const struct capture_info *info)
 {
-	const struct capture_info *info = ev->header;
-
-	j->blktrace = info->blktrace;
-	j->layers = info->layers;
-	j->capture_flags = info->flags;
+	core->layers = info->layers;
+	core->capture_flags = info->flags;
+	core->lacks = info->lacks;
 	if (info->page_size)
-		j->page_size = info->page_size;
+		core->page_size = info->page_size;
 }
 
 /* Calls stay open, since an exit names its entry, but nothing more is put down to them. */
 static void on_gap(struct join *j, const struct event *ev)
 {
-	j->trusted_from_ns =
-		MAX(j->trusted_from_ns, add_capped(MAX(ev->gap.until_ns, j->now_ns), 1));
-	if (j->in_gap)
-		return;
+	struct core *core = &j->core;
+
+	core->trusted_from_ns =
+		MAX(core->trusted_from_ns, add_capped(MAX(ev->gap.until_ns, core->now_ns), 1));
+	if (!j->in_gap)
+		tasks_on_gap(&j->tasks);
 	j->in_gap = true;
-	list_each (node, &j->calls.all)
-		container_of(node, struct call_state, age)->op.unsure = true;
 }
 
-/* What is in flight at a gap's end may have ended unseen, and would be taken for something later.
- */
+/* What is in flight at a gap's end may have ended unseen, and be mistaken for something later. */
 static void give_up_block_layer(struct join *j)
 {
-	requests_abandon_all(j);
-	bios_abandon_all(j);
-	stack_trim(j, 0);
-	journals_trim(j, 0);
+	block_abandon(&j->block);
+	journals_trim(&j->journals, 0);
 }
 
-static void on_block_event(struct join *j, const struct event *ev)
+static void dispatch(struct join *j, const struct event *ev)
 {
-	struct device_state *device = device_get(j, ev->block.dev);
-
-	j->completion.device = NULL;
-	if (!device)
-		return;
 	switch (ev->kind) {
+	case EVENT_HEADER:
+	case EVENT_WATERMARK:
+	case EVENT_BIO_MERGE: /* a request finds its bios by their positions */
+		break;
+	case EVENT_GAP:
+		on_gap(j, ev);
+		break;
+	case EVENT_THREAD:
+		task_on_thread(&j->tasks, ev);
+		break;
+	case EVENT_FORK:
+		task_on_fork(&j->tasks, ev);
+		break;
+	case EVENT_EXEC:
+		task_on_exec(&j->tasks, ev);
+		break;
+	case EVENT_TASK_EXIT:
+		task_on_exit(&j->tasks, ev);
+		break;
+	case EVENT_FILE_NAME:
+		task_on_file_name(&j->tasks, ev);
+		break;
+	case EVENT_DISK_NAME:
+		block_on_disk_name(&j->block, ev);
+		break;
+	case EVENT_CALL_ENTER:
+		call_on_enter(&j->tasks, ev);
+		break;
+	case EVENT_CALL_EXIT:
+		call_on_exit(&j->tasks, ev);
+		break;
+	case EVENT_VFS:
+		call_on_vfs(&j->tasks, ev);
+		break;
+	case EVENT_CALL_TARGET:
+		call_on_target(&j->tasks, ev);
+		break;
+	case EVENT_ASYNC_SUBMIT:
+		call_on_submit(&j->tasks, ev);
+		break;
+	case EVENT_ASYNC_DONE:
+		call_on_done(&j->tasks, ev);
+		break;
+	case EVENT_PAGE:
+		page_on_event(&j->tasks, ev);
+		break;
+	case EVENT_THROTTLE:
+		call_on_throttle(&j->tasks, ev);
+		break;
 	case EVENT_BIO_QUEUE:
-		device->pub.events[STAGE_QUEUE]++;
-		bio_on_queue(j, device, ev);
-		bios_trim(j);
-		break;
 	case EVENT_BIO_SPLIT:
-		piece_on_split(j, device, ev);
-		bios_trim(j);
-		break;
+	case EVENT_BIO_REMAP:
 	case EVENT_RQ_GET:
-		device->pub.events[STAGE_GET]++;
-		piece_on_get(j, device, ev);
-		break;
 	case EVENT_RQ_INSERT:
-		device->pub.events[STAGE_INSERT]++;
-		piece_on_insert(j, device, ev);
-		break;
 	case EVENT_RQ_ISSUE:
-		device->pub.events[STAGE_ISSUE]++;
-		request_on_issue(j, device, ev);
-		requests_trim(j);
-		break;
 	case EVENT_RQ_REQUEUE:
-		request_on_requeue(j, device, ev);
-		break;
 	case EVENT_RQ_REMAP:
-		stack_on_request_remap(j, device, ev);
-		bios_trim(j);
-		break;
 	case EVENT_RQ_COMPLETE:
-		device->pub.events[STAGE_COMPLETE]++;
-		request_on_complete(j, device, ev);
+	case EVENT_BIO_COMPLETE:
+		block_on_event(&j->block, ev);
 		break;
-	default:
-		bio_on_complete(j, device, ev);
+	case EVENT_COMMIT_START:
+		journal_on_start(&j->journals, ev);
+		break;
+	case EVENT_COMMIT_END:
+		journal_on_end(&j->journals, ev);
+		break;
+	case EVENT_COMMIT_WAIT:
+		journal_on_wait(&j->journals, ev);
+		break;
+	case EVENT_LOG_FORCE:
+		journal_on_force(&j->journals, ev);
 		break;
 	}
 }
 
-static void (*const handlers[EVENT_KIND_COUNT])(struct join *j, const struct event *ev) = {
-	[EVENT_GAP] = on_gap,
-	[EVENT_THREAD] = thread_on_name,
-	[EVENT_FORK] = thread_on_fork,
-	[EVENT_EXEC] = thread_on_exec,
-	[EVENT_TASK_EXIT] = thread_on_exit,
-	[EVENT_FILE_NAME] = file_on_name,
-	[EVENT_DISK_NAME] = device_on_name,
-	[EVENT_CALL_ENTER] = call_on_enter,
-	[EVENT_CALL_EXIT] = call_on_exit,
-	[EVENT_VFS] = call_on_vfs,
-	[EVENT_CALL_TARGET] = call_on_target,
-	[EVENT_ASYNC_SUBMIT] = call_on_submit,
-	[EVENT_ASYNC_DONE] = call_on_done,
-	[EVENT_PAGE] = page_on_event,
-	[EVENT_THROTTLE] = call_on_throttle,
-	[EVENT_BIO_QUEUE] = on_block_event,
-	[EVENT_BIO_SPLIT] = on_block_event,
-	[EVENT_BIO_REMAP] = stack_on_remap,
-	[EVENT_RQ_GET] = on_block_event,
-	[EVENT_RQ_INSERT] = on_block_event,
-	[EVENT_RQ_ISSUE] = on_block_event,
-	[EVENT_RQ_REQUEUE] = on_block_event,
-	[EVENT_RQ_REMAP] = on_block_event,
-	[EVENT_RQ_COMPLETE] = on_block_event,
-	[EVENT_BIO_COMPLETE] = on_block_event,
-	[EVENT_COMMIT_START] = journal_on_start,
-	[EVENT_COMMIT_END] = journal_on_end,
-	[EVENT_COMMIT_WAIT] = journal_on_wait,
-	[EVENT_LOG_FORCE] = journal_on_force,
-};
-
 /* Between events, so that what a handler has borrowed stays. Each table may be a little over. */
 static void trim(struct join *j)
 {
-	calls_trim(j);
-	threads_trim(j);
-	files_trim(j);
-	ranges_trim(j);
-	stack_trim(j, MAX_REMAPS);
-	stack_end_settled(j);
-	journals_trim(j, MAX_JOURNALS);
-	handover_force(j, MAX_HELD);
+	uint64_t *counts = j->core.loss.counts;
+	uint64_t calls = calls_abandon_oldest(&j->tasks, MAX_CALLS);
+
+	counts[LOSS_EVICTED_THREADS] += threads_trim(&j->core.threads);
+	counts[LOSS_EVICTED_FILES] += files_trim(&j->core.files);
+	counts[LOSS_EVICTED_RANGES] += ranges_trim(&j->ranges);
+	block_trim(&j->block);
+	journals_trim(&j->journals, MAX_JOURNALS);
+	counts[LOSS_EVICTED_OPERATIONS] += calls + handover_force(&j->core.handover, MAX_HELD);
 }
 
 void join_event(struct join *j, const struct event *ev)
@@ -157,60 +166,51 @@ void join_event(struct join *j, const struct event *ev)
 	/* When these two come depends on how the capture was cut into frames. Results must not. */
 	j->seen_until_ns = MAX(j->seen_until_ns, ev->time_ns);
 	if (ev->kind == EVENT_HEADER)
-		on_header(j, ev);
+		on_header(&j->core, ev->header);
 	if (ev->kind == EVENT_HEADER || ev->kind == EVENT_WATERMARK)
 		return;
-	if (j->in_gap && ev->time_ns >= j->trusted_from_ns) {
+	if (j->in_gap && ev->time_ns >= j->core.trusted_from_ns) {
 		j->in_gap = false;
 		give_up_block_layer(j);
 	}
-	j->now_ns = MAX(j->now_ns, ev->time_ns);
-	if (handlers[ev->kind])
-		handlers[ev->kind](j, ev);
+	j->core.now_ns = MAX(j->core.now_ns, ev->time_ns);
+	dispatch(j, ev);
 	if (++j->event_count % TRIM_EVERY == 0)
 		trim(j);
 }
 
 void join_finish(struct join *j)
 {
-	j->now_ns = j->seen_until_ns;
+	j->core.now_ns = j->seen_until_ns;
 	give_up_block_layer(j);
-	calls_clear(j);
-	threads_clear(j);
-	handover_force(j, 0);
+	tasks_clear(&j->tasks);
+	j->core.loss.counts[LOSS_EVICTED_OPERATIONS] += handover_force(&j->core.handover, 0);
 }
 
-const struct join_loss *join_loss(const struct join *j)
+const struct loss *join_loss(const struct join *j)
 {
-	return &j->loss;
+	return &j->core.loss;
+}
+
+const struct device *join_device(const struct join *j, uint32_t index)
+{
+	return device_at(&j->block.devices, index);
 }
 
 const struct completion *join_completion(const struct join *j)
 {
-	return &j->completion;
+	return &j->block.completion;
 }
 
 void join_free(struct join *j)
 {
 	if (!j)
 		return;
-	j->handover.consume = NULL;
+	j->core.handover.consume = NULL;
 	join_finish(j);
-	files_clear(j);
-	devices_clear(j);
-	handover_clear(&j->handover);
-
-	struct map *const maps[] = { &j->bios.by_id, &j->pieces.by_position,
-				     &j->requests.by_position, &j->stack.remaps,
-				     &j->journals.commits };
-	struct pool *const pools[] = { &j->bios.pool, &j->pieces.pool, &j->requests.pool,
-				       &j->stack.pool };
-
-	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
-		map_clear(maps[i]);
-	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
-		pool_clear(pools[i]);
-	vec_free(&j->requests.shares);
-	vec_free(&j->requests.divided);
+	files_clear(&j->core.files);
+	block_clear(&j->block);
+	map_clear(&j->journals.commits);
+	handover_clear(&j->core.handover);
 	free(j);
 }

@@ -2,8 +2,8 @@
 /*
  * event.h - one decoded record, whatever its source.
  *
- * Events reach the join in time order. The values of every enum here but event_kind are part of
- * the capture format: append, never renumber.
+ * Events reach the join in time order. The values of every enum here, but for those about
+ * kinds of event, are part of the capture format: append, never renumber.
  */
 #ifndef MODEL_EVENT_H
 #define MODEL_EVENT_H
@@ -12,103 +12,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/device_number.h"
+#include "model/calls.h"
+#include "model/capture_info.h"
+
 #define SECTOR_BYTES 512U
 #define OFFSET_UNKNOWN UINT64_MAX
-
-/* Device numbers are in the kernel's encoding. */
-#define DEV_MAJOR(dev) ((uint32_t)(dev) >> 20)
-#define DEV_MINOR(dev) ((uint32_t)(dev)&0xfffffU)
-
-enum layer {
-	LAYER_SYSCALL = 1 << 0,
-	LAYER_VFS = 1 << 1,
-	LAYER_PAGE = 1 << 2,
-	LAYER_BLOCK = 1 << 3,
-	LAYER_JOURNAL = 1 << 4,
-};
-
-/* Bit numbers of the hooks that a kernel may lack. */
-enum hook {
-	HOOK_VFS_READ,
-	HOOK_VFS_WRITE,
-	HOOK_VFS_FSYNC,
-	HOOK_VFS_VECTORED,
-	HOOK_RENAME,
-	HOOK_AIO,
-	HOOK_IO_URING,
-	HOOK_PAGE_ADD,
-	HOOK_PAGE_DELETE,
-	HOOK_PAGE_DIRTY,
-	HOOK_READAHEAD_SYNC,
-	HOOK_READAHEAD_ASYNC,
-	HOOK_FAULT,
-	HOOK_THROTTLE,
-	HOOK_JBD2_COMMIT,
-	HOOK_JBD2_WAIT,
-	HOOK_XFS_LOG_FORCE,
-	HOOK_COUNT
-};
-
-enum capture_flag {
-	CAPTURE_NARROWED = 1 << 0,      /* calls are those of one process and its descendants */
-	CAPTURE_DEVICE_FILTER = 1 << 1, /* block events are those of some devices only */
-};
-
-/* What a capture says of itself. A text is empty, and a number 0, where the input cannot tell. */
-struct capture_info {
-	bool blktrace;
-	uint64_t id;
-	uint64_t start_wall_ns; /* the instant that event times count from */
-	uint32_t page_size;
-	uint32_t layers; /* enum layer */
-	uint64_t hooks;  /* 1 << enum hook, for each that was armed */
-	uint32_t flags;  /* enum capture_flag */
-	uint32_t target_pid;
-	char host[65];
-	char kernel[65];
-	char architecture[65];
-	char systemtap[65];
-	char options[256];
-};
-
-enum call {
-	CALL_UNKNOWN,
-	CALL_OPEN,
-	CALL_OPENAT,
-	CALL_OPENAT2,
-	CALL_CREAT,
-	CALL_CLOSE,
-	CALL_READ,
-	CALL_WRITE,
-	CALL_PREAD64,
-	CALL_PWRITE64,
-	CALL_READV,
-	CALL_WRITEV,
-	CALL_PREADV,
-	CALL_PWRITEV,
-	CALL_PREADV2,
-	CALL_PWRITEV2,
-	CALL_FSYNC,
-	CALL_FDATASYNC,
-	CALL_SYNC_FILE_RANGE,
-	CALL_SYNC,
-	CALL_SYNCFS,
-	CALL_MSYNC,
-	CALL_SENDFILE,
-	CALL_SPLICE,
-	CALL_COPY_FILE_RANGE,
-	CALL_IO_SUBMIT,      /* one libaio request */
-	CALL_IO_URING_ENTER, /* one io_uring request */
-	CALL_COUNT
-};
-
-enum io_op {
-	IO_READ,
-	IO_WRITE,
-	IO_SYNC,
-	IO_OPEN,
-	IO_CLOSE
-};
 
 /* How a call uses its file, from the descriptor's flags and the call's own. */
 enum io_mode {
@@ -123,7 +32,8 @@ enum file_type {
 	FILE_NONE,
 	FILE_REGULAR,
 	FILE_DIRECTORY,
-	FILE_BLOCK_DEVICE
+	FILE_BLOCK_DEVICE,
+	FILE_TYPE_COUNT
 };
 
 /* A block device is its own dev with ino 0, whichever node it was opened by. */
@@ -171,6 +81,7 @@ enum bio_owner {
 	OWNER_KERNEL,
 	OWNER_SWAP,
 	OWNER_LOG, /* an XFS log buffer */
+	OWNER_COUNT
 };
 
 /* The REQ_* bits, as Linux has numbered them since 4.10. */
@@ -199,49 +110,57 @@ struct bio_range {
 	uint64_t file_offset;
 };
 
-/* Beside each kind: the member of the event's union that it fills. */
+/* What an event is about, which decides the filters that apply to it. */
+enum event_topic {
+	TOPIC_CAPTURE,
+	TOPIC_THREAD,
+	TOPIC_FILE,
+	TOPIC_DISK,
+	TOPIC_CALL, /* what a thread does to a file, in a call or outside one */
+	TOPIC_BLOCK,
+	TOPIC_JOURNAL,
+};
+
+/* clang-format off */
+/* Identifier, name and topic; and beside them, the members of struct event that it fills. */
+#define EVENT_TABLE(ROW) \
+	ROW(HEADER,       "header",       CAPTURE) /* header: first, and if the hooks change */ \
+	ROW(WATERMARK,    "watermark",    CAPTURE) /* time passes */ \
+	ROW(GAP,          "gap",          CAPTURE) /* gap: records may be missing */ \
+	ROW(THREAD,       "thread",       THREAD)  /* thread */ \
+	ROW(FORK,         "fork",         THREAD)  /* fork */ \
+	ROW(EXEC,         "exec",         THREAD)  /* exec */ \
+	ROW(TASK_EXIT,    "task_exit",    THREAD)  /* task_exit */ \
+	ROW(FILE_NAME,    "file_name",    FILE)    /* name, text, file */ \
+	ROW(DISK_NAME,    "disk_name",    DISK)    /* disk, text */ \
+	ROW(CALL_ENTER,   "call_enter",   CALL)    /* call, file; for an open, text */ \
+	ROW(CALL_EXIT,    "call_exit",    CALL)    /* result; for an open, file and text */ \
+	ROW(VFS,          "vfs",          CALL)    /* call (not fd or flags), file */ \
+	ROW(CALL_TARGET,  "call_target",  CALL)    /* call (fd, offset, mode), file */ \
+	ROW(ASYNC_SUBMIT, "async_submit", CALL)    /* call, file */ \
+	ROW(ASYNC_DONE,   "async_done",   CALL)    /* result */ \
+	ROW(PAGE,         "page",         CALL)    /* page, file */ \
+	ROW(THROTTLE,     "throttle",     CALL)    /* throttle */ \
+	ROW(BIO_QUEUE,    "bio_queue",    BLOCK)   /* block */ \
+	ROW(BIO_MERGE,    "bio_merge",    BLOCK) \
+	ROW(BIO_SPLIT,    "bio_split",    BLOCK)   /* the front piece; the rest follows it */ \
+	ROW(BIO_REMAP,    "bio_remap",    BLOCK) \
+	ROW(RQ_GET,       "rq_get",       BLOCK) \
+	ROW(RQ_INSERT,    "rq_insert",    BLOCK) \
+	ROW(RQ_ISSUE,     "rq_issue",     BLOCK) \
+	ROW(RQ_REQUEUE,   "rq_requeue",   BLOCK) \
+	ROW(RQ_REMAP,     "rq_remap",     BLOCK) \
+	ROW(RQ_COMPLETE,  "rq_complete",  BLOCK)   /* or a bio's, with LACKS_BIO_IDS */ \
+	ROW(BIO_COMPLETE, "bio_complete", BLOCK) \
+	ROW(COMMIT_START, "commit_start", JOURNAL) /* journal */ \
+	ROW(COMMIT_END,   "commit_end",   JOURNAL) \
+	ROW(COMMIT_WAIT,  "commit_wait",  JOURNAL) \
+	ROW(LOG_FORCE,    "log_force",    JOURNAL)
+/* clang-format on */
+
+#define EVENT_NUMBER(id, ...) EVENT_##id,
 enum event_kind {
-	EVENT_HEADER,    /* header; the first event, and again if the armed hooks change */
-	EVENT_WATERMARK, /* time passes */
-	EVENT_GAP,       /* gap; records from time_ns to until_ns may be missing */
-	EVENT_THREAD,    /* thread */
-	EVENT_FORK,      /* fork */
-	EVENT_EXEC,      /* exec */
-	EVENT_TASK_EXIT, /* task_exit */
-	EVENT_FILE_NAME, /* name, text, file */
-	EVENT_DISK_NAME, /* disk, text */
-
-	EVENT_CALL_ENTER,   /* call, file; an open may have text */
-	EVENT_CALL_EXIT,    /* result; an open has file, and may have text */
-	EVENT_VFS,          /* call (op, offset, size_bytes, mode), file */
-	EVENT_CALL_TARGET,  /* call (fd, offset, mode), file */
-	EVENT_ASYNC_SUBMIT, /* call, file */
-	EVENT_ASYNC_DONE,   /* result */
-
-	EVENT_PAGE,     /* page, file */
-	EVENT_THROTTLE, /* throttle */
-
-	/* block */
-	EVENT_BIO_QUEUE,
-	EVENT_BIO_MERGE,
-	EVENT_BIO_SPLIT, /* the front piece; the rest starts where it ends */
-	EVENT_BIO_REMAP,
-	EVENT_RQ_GET,
-	EVENT_RQ_INSERT,
-	EVENT_RQ_ISSUE,
-	EVENT_RQ_REQUEUE,
-	EVENT_RQ_REMAP,
-	EVENT_RQ_COMPLETE, /* blktrace cannot tell a bio's completion apart, and sends this for both
-			    */
-	EVENT_BIO_COMPLETE,
-
-	/* journal */
-	EVENT_COMMIT_START,
-	EVENT_COMMIT_END,
-	EVENT_COMMIT_WAIT,
-	EVENT_LOG_FORCE,
-
-	EVENT_KIND_COUNT
+	EVENT_TABLE(EVENT_NUMBER)
 };
 
 /* The last four fields mean something only for the kinds that they name. */
@@ -313,8 +232,7 @@ struct event {
 			uint32_t flags; /* enum disk_flag */
 		} disk;
 		struct {
-			enum call call; /* CALL_UNKNOWN for a number that this version does not know
-					 */
+			enum call call; /* CALL_UNKNOWN for a number that we do not know */
 			enum io_op op;  /* EVENT_VFS and EVENT_ASYNC_SUBMIT only */
 			int32_t fd;     /* -1 if there is none or it is unknown */
 			uint32_t mode;  /* enum io_mode */
@@ -346,5 +264,13 @@ struct event {
 		} journal;
 	};
 };
+
+enum event_topic event_topic(enum event_kind kind);
+
+/* What outputs call these values. */
+const char *event_name(enum event_kind kind);
+const char *file_type_name(enum file_type type); /* NULL for FILE_NONE */
+const char *page_op_name(enum page_op op);
+const char *bio_owner_name(enum bio_owner owner);
 
 #endif

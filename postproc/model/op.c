@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * op.c - what outputs call the values of op.h's enums.
+ * op.c - the names and properties of the values of op.h's enums.
  */
 #include "model/op.h"
 
@@ -9,27 +9,34 @@ const char *link_name(enum link link)
 	return link == LINK_EXACT ? "exact" : "inferred";
 }
 
+#define CLASS_INFO(id, ...) [CLASS_##id] = { __VA_ARGS__ },
+static const struct {
+	const char *name;
+	bool follows_calls;
+} classes[] = { CLASS_TABLE(CLASS_INFO) };
+
+#define BLOCK_OP_INFO(id, ...) [BLOCK_##id] = { __VA_ARGS__ },
+static const struct {
+	const char *name;
+	enum direction direction;
+} block_ops[] = { BLOCK_OP_TABLE(BLOCK_OP_INFO) };
+
 const char *io_class_name(enum io_class io_class)
 {
-	static const char *const names[CLASS_COUNT] = { "syscall",  "writeback", "journal",
-							"metadata", "mmap",      "swap",
-							"tracer",   "unknown" };
-
-	return names[io_class];
+	return classes[io_class].name;
 }
 
-const char *part_name(enum part part)
+bool io_class_follows_calls(enum io_class io_class)
 {
-	static const char *const names[PART_COUNT] = { "throttled", "flush",  "journal",
-						       "data",      "queued", "other" };
-
-	return names[part];
+	return classes[io_class].follows_calls;
 }
 
 const char *block_op_name(enum block_op op)
 {
-	static const char *const names[BLOCK_OP_COUNT] = { "read", "write", "flush", "discard",
-							   "other" };
+	return block_ops[op].name;
+}
 
-	return names[op];
+enum direction block_op_direction(enum block_op op)
+{
+	return block_ops[op].direction;
 }

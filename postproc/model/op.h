@@ -5,13 +5,16 @@
  * The join hands over each operation once, after all its causes. So a call comes before the pages
  * and requests that it caused, and the order is only roughly that of time. Everything that an
  * operation points to is borrowed until the consumer returns, but for devices, which last as long
- * as the join. Names are bytes in no known encoding.
+ * as the join. Names are bytes in no known encoding. A new pointer or name in these structures
+ * needs a line in op_visit.h, as a test checks.
  */
 #ifndef MODEL_OP_H
 #define MODEL_OP_H
 
+#include "base/extent.h"
 #include "base/map.h"
 #include "model/event.h"
+#include "model/reasons.h"
 
 #define TIME_UNKNOWN UINT64_MAX
 #define BYTES_UNKNOWN UINT64_MAX
@@ -52,43 +55,58 @@ struct device {
 	uint64_t events[STAGE_COUNT]; /* so far, whoever caused them */
 };
 
+/* The true values for a completion event, which by itself lacks some of them. */
+struct completion {
+	const struct device *device;
+	uint64_t sector;
+	uint32_t size_bytes;
+	uint32_t done_bytes;
+	uint32_t opf;
+	bool has_ino; /* not where the file is unknown, or the request spans files */
+	uint64_t ino;
+};
+
 enum link {
 	LINK_EXACT,
 	LINK_INFERRED
 };
 
-/* Why bytes moved. The summary's attribution has a key for each. */
+/* clang-format off */
+/*
+ * Why bytes moved: identifier, name, and whether they can be the work of a process's own calls.
+ * The summary's attribution has a key for each.
+ */
+#define CLASS_TABLE(ROW) \
+	ROW(SYSCALL,   "syscall",   true) /* read, written or synced by a call, or read ahead */ \
+	ROW(WRITEBACK, "writeback", true) \
+	ROW(JOURNAL,   "journal",   true) \
+	ROW(METADATA,  "metadata",  true) \
+	ROW(MMAP,      "mmap",      false) \
+	ROW(SWAP,      "swap",      false) \
+	ROW(TRACER,    "tracer",    false) \
+	ROW(UNKNOWN,   "unknown",   false)
+
+/* Identifier, name and direction. */
+#define BLOCK_OP_TABLE(ROW) \
+	ROW(READ,    "read",    DIRECTION_READ) \
+	ROW(WRITE,   "write",   DIRECTION_WRITE) \
+	ROW(FLUSH,   "flush",   DIRECTION_NONE) \
+	ROW(DISCARD, "discard", DIRECTION_NONE) \
+	ROW(OTHER,   "other",   DIRECTION_NONE)
+/* clang-format on */
+
+#define CLASS_NUMBER(id, ...) CLASS_##id,
 enum io_class {
-	CLASS_SYSCALL, /* file data that a call read, wrote or synced, with its readahead */
-	CLASS_WRITEBACK,
-	CLASS_JOURNAL,
-	CLASS_METADATA,
-	CLASS_MMAP,
-	CLASS_SWAP,
-	CLASS_TRACER,
-	CLASS_UNKNOWN,
-	CLASS_COUNT
+	CLASS_TABLE(CLASS_NUMBER)
 };
 
-/* The parts of a call's time. Where they overlap, the first wins. */
-enum part {
-	PART_THROTTLED,
-	PART_FLUSH,
-	PART_JOURNAL,
-	PART_DATA,
-	PART_QUEUED,
-	PART_OTHER,
-	PART_COUNT
-};
-
+#define BLOCK_OP_NUMBER(id, ...) BLOCK_##id,
 enum block_op {
-	BLOCK_READ,
-	BLOCK_WRITE,
-	BLOCK_FLUSH,
-	BLOCK_DISCARD,
-	BLOCK_OTHER,
-	BLOCK_OP_COUNT
+	BLOCK_OP_TABLE(BLOCK_OP_NUMBER)
 };
+
+#define CLASS_COUNT TABLE_ROWS(CLASS_TABLE)
+#define BLOCK_OP_COUNT TABLE_ROWS(BLOCK_OP_TABLE)
 
 /* What is left of an operation for later ones to point to. */
 struct op_ref {
@@ -101,24 +119,51 @@ struct op_cause {
 	enum link link;
 };
 
-/* A bio that a call waited for, on the file system's device. */
-struct op_wait {
-	enum part part; /* PART_DATA (metadata too), PART_JOURNAL or PART_FLUSH */
-	enum link link;
+enum wait_kind {
+	WAIT_PLAIN, /* nothing is known of it but its time and its reason */
+	WAIT_BIO,
+};
+
+/* A bio on the file system's device. Its wait runs from its queueing to its completion. */
+struct bio_wait {
 	enum block_op op;
 	enum io_class io_class;
-	bool caused; /* by this call; otherwise it only waited for someone else's */
 	const struct device *device;
-	const struct process *process; /* whose bytes they are; NULL if unknown */
+	const struct process *owner; /* whose bytes they are; NULL if unknown */
 	uint64_t sector;
 	uint32_t size_bytes;
 	uint32_t error;
-	uint64_t queue_ns, issue_ns, complete_ns; /* issue_ns is queue_ns on a stacked device */
+	uint64_t issue_ns; /* the wait's start, on a stacked device */
 
-	/* What other processes had in flight on the device when it was queued, and who had most. */
+	/* What other processes had in flight on the device when it was queued. */
 	uint64_t ahead_bytes;
 	uint32_t ahead_count;
-	const struct process *ahead_process; /* NULL if nobody */
+};
+
+/* A stretch of time in which an operation could not go on. */
+struct wait {
+	struct extent time; /* it may start before the operation does */
+	enum reason reason;
+	enum link link;
+	bool foreign;    /* the operation did not cause what it waited for */
+	bool unfinished; /* it may go on after time.end, and is in no list yet */
+	enum wait_kind kind;
+	/* Who was in its way, or NULL. For a bio, the process that had most bytes ahead of it. */
+	const struct process *holder;
+	union {
+		struct bio_wait bio;
+	};
+};
+
+/* Where an operation's time went. Each array adds up to its duration. */
+struct timing {
+	uint64_t reasons_ns[REASON_COUNT];
+	uint64_t breakdown_ns[PART_COUNT];
+	uint64_t foreign_wait_ns;
+	const struct wait
+		*waits; /* the first 256 that are not WAIT_PLAIN, in order of their start */
+	uint32_t wait_count;
+	uint32_t waits_omitted;
 };
 
 struct op_call {
@@ -141,13 +186,7 @@ struct op_call {
 	uint64_t cache_hit_bytes;      /* of a read's result; or BYTES_UNKNOWN */
 	uint64_t readahead_used_bytes; /* of earlier shares' readahead_bytes, first read now */
 
-	/* These add up to the duration. Without the block layer, all but throttling is PART_OTHER.
-	 */
-	uint64_t breakdown_ns[PART_COUNT];
-	uint64_t foreign_wait_ns;    /* time in which it waited for I/O that it did not cause */
-	const struct op_wait *waits; /* in order of queueing; the first 256 */
-	uint32_t wait_count;
-	uint32_t waits_omitted;
+	struct timing timing;
 
 	/* The thread's previous synchronous call, or its parent's at the fork; or NULL. */
 	const struct op_ref *previous;
@@ -243,6 +282,23 @@ static inline uint64_t file_id_key(const struct file_id *id)
 	return map_mix(id->ino, (uint64_t)id->dev << 32 | id->generation);
 }
 
+static inline enum link link_weaker(enum link a, enum link b)
+{
+	return a == LINK_EXACT ? b : a;
+}
+
+/* The bytes that a read or a write moved; 0 for a failure, and for any other call. */
+static inline uint64_t op_call_bytes(const struct op_call *call)
+{
+	return io_op_transfers(call->op) && call->result > 0 ? (uint64_t)call->result : 0;
+}
+
+/* Whether a sync leaves out metadata that is not needed to read the data back. */
+static inline bool op_call_data_only(const struct op_call *call)
+{
+	return call_infos[call->call].data_only || (call->mode & MODE_DATA_ONLY);
+}
+
 /* The name that a call used, or else the file's latest; NULL if neither is known. */
 static inline const char *op_path(const struct op *op)
 {
@@ -253,7 +309,14 @@ static inline const char *op_path(const struct op *op)
 
 const char *link_name(enum link link);
 const char *io_class_name(enum io_class io_class); /* "syscall", "writeback", ... */
-const char *part_name(enum part part);
+bool io_class_follows_calls(enum io_class io_class);
 const char *block_op_name(enum block_op op);
+enum direction block_op_direction(enum block_op op);
+
+/* Whether it is a read or a write, whose bytes have owners. */
+static inline bool block_op_transfers(enum block_op op)
+{
+	return block_op_direction(op) != DIRECTION_NONE;
+}
 
 #endif

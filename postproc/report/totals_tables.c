@@ -5,7 +5,6 @@
 #include "report/totals_tables.h"
 
 #include "explain/labels.h"
-#include "model/names.h"
 #include "summary/overview.h"
 
 /* clang-format off */

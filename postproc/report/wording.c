@@ -15,12 +15,12 @@
 /* Writes the evidence and chooses the advice. It may add to the title. */
 typedef void writer(struct wording *w, const struct finding *f);
 
-static struct short_text mean_duration(const struct effort *e)
+static struct short_text mean_duration(const struct usage *e)
 {
 	return text_duration(e->ns / MAX(e->count, 1));
 }
 
-static struct short_text mean_bytes(const struct effort *e)
+static struct short_text mean_bytes(const struct usage *e)
 {
 	return text_bytes(e->bytes / MAX(e->count, 1));
 }
@@ -45,7 +45,7 @@ static void errors(struct wording *w, const struct finding *f)
 
 static void contention(struct wording *w, const struct finding *f)
 {
-	const struct company *c = &f->company;
+	const struct crowding *c = &f->crowding;
 
 	g_string_append(w->title, " waited behind ");
 	label_process(w->title, f->culprit->comm, f->culprit->pid);
@@ -69,7 +69,7 @@ static void throttling(struct wording *w, const struct finding *f)
 	const struct tally *t = f->tally;
 
 	say(w, "The kernel paused %s of ", text_count(t->throttled.count).text);
-	label_count(w->evidence, MAX(t->traffic[IO_WRITE].calls.count, t->throttled.count),
+	label_count(w->evidence, MAX(t->traffic[DIRECTION_WRITE].calls.count, t->throttled.count),
 		    "write");
 	say(w, ", for up to %s, because too many pages were dirty.",
 	    text_duration(t->throttled.worst_ns).text);
@@ -110,7 +110,8 @@ static void wasted_readahead(struct wording *w, const struct finding *f)
 static void amplification(struct wording *w, const struct finding *f)
 {
 	bool reads = f->kind == FINDING_READ_AMPLIFICATION;
-	const struct effort *calls = &f->tally->traffic[reads ? IO_READ : IO_WRITE].calls;
+	const struct usage *calls =
+		&f->tally->traffic[reads ? DIRECTION_READ : DIRECTION_WRITE].calls;
 	uint64_t overhead_bytes = reads ? 0 : f->tally->overhead.bytes;
 
 	label_count(w->evidence, calls->count, reads ? "read" : "write");
@@ -152,8 +153,9 @@ static void cache_misses(struct wording *w, const struct finding *f)
 static void small_requests(struct wording *w, const struct finding *f)
 {
 	const struct traffic *t =
-		&f->tally->traffic[f->kind == FINDING_SMALL_READS ? IO_READ : IO_WRITE];
-	const struct effort *small = &t->small_requests;
+		&f->tally->traffic[f->kind == FINDING_SMALL_READS ? DIRECTION_READ
+								  : DIRECTION_WRITE];
+	const struct usage *small = &t->small_requests;
 
 	label_count(w->evidence, small->count, "request");
 	say(w, " averaged only %s, and %u%% of them were at random places.", mean_bytes(small).text,
@@ -168,8 +170,9 @@ static void small_requests(struct wording *w, const struct finding *f)
 
 static void tiny_calls(struct wording *w, const struct finding *f)
 {
-	const struct effort *tiny =
-		&f->tally->traffic[f->kind == FINDING_TINY_READS ? IO_READ : IO_WRITE].tiny_calls;
+	const struct usage *tiny =
+		&f->tally->traffic[f->kind == FINDING_TINY_READS ? DIRECTION_READ : DIRECTION_WRITE]
+			 .tiny_calls;
 
 	label_count(w->evidence, tiny->count, "call");
 	say(w, " averaged only %s, %s in all. Their time includes some of the tracer's own.",

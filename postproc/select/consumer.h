@@ -5,21 +5,8 @@
 #ifndef SELECT_CONSUMER_H
 #define SELECT_CONSUMER_H
 
-#include "input/input.h"
-#include "join/join.h"
-
-struct filter;
-
-/* The capture as far as it has been read. It lasts, and stays current, until the command ends. */
-struct source {
-	struct capture_info info;
-	const struct input_loss *input_loss;
-	const struct join *join;
-	const struct filter *filter; /* NULL if every operation is kept */
-	uint64_t events;             /* so far, without headers, watermarks and gaps */
-	uint64_t start_ns;           /* of the first event: 0, unless the start is missing */
-	uint64_t now_ns;             /* of the latest event; at the end, the capture's duration */
-};
+#include "base/error.h"
+#include "select/source.h"
 
 /* Any function may be NULL. Consumers are called in the order in which they were added. */
 struct consumer {

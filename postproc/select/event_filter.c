@@ -164,43 +164,50 @@ static bool keeps_block(struct event_filter *f, const struct event *ev)
 	return true;
 }
 
-static bool keeps_subject(struct event_filter *f, const struct event *ev)
+static bool keeps_call(struct event_filter *f, const struct event *ev)
 {
 	uint64_t call = key_of(SUBJECT_CALL, ev->tid, 0);
-	bool kept;
+	bool by_itself, kept;
 
-	switch (ev->kind) {
-	case EVENT_THREAD ... EVENT_TASK_EXIT:
-		return keeps_thread(f, ev);
-	case EVENT_FILE_NAME:
-		return keeps_file(f, ev);
-	case EVENT_DISK_NAME:
-		return filter_keeps_device(f->filter, ev->disk.dev);
-	case EVENT_CALL_ENTER:
-		return set_mark(f, call, keeps_thread(f, ev) && keeps_file(f, ev));
-	case EVENT_CALL_EXIT:
-		kept = in_kept_call(f, ev) || (keeps_thread(f, ev) && keeps_file(f, ev));
-		set_mark(f, call, false);
-		return kept;
-	case EVENT_ASYNC_SUBMIT:
-		return set_mark(f, key_of(SUBJECT_ASYNC, ev->call.id, 0),
-				keeps_thread(f, ev) && keeps_file(f, ev));
-	case EVENT_ASYNC_DONE:
+	if (ev->kind == EVENT_ASYNC_DONE)
 		return find_mark(f, key_of(SUBJECT_ASYNC, ev->result.id, 0)) != NULL;
-	case EVENT_BIO_QUEUE ... EVENT_BIO_COMPLETE:
+	by_itself = keeps_thread(f, ev) && keeps_file(f, ev);
+	if (ev->kind == EVENT_CALL_ENTER)
+		return set_mark(f, call, by_itself);
+	if (ev->kind == EVENT_ASYNC_SUBMIT)
+		return set_mark(f, key_of(SUBJECT_ASYNC, ev->call.id, 0), by_itself);
+	kept = by_itself || in_kept_call(f, ev);
+	if (ev->kind == EVENT_CALL_EXIT)
+		set_mark(f, call, false);
+	return kept;
+}
+
+static bool keeps_subject(struct event_filter *f, const struct event *ev)
+{
+	switch (event_topic(ev->kind)) {
+	case TOPIC_THREAD:
+		return keeps_thread(f, ev);
+	case TOPIC_FILE:
+		return keeps_file(f, ev);
+	case TOPIC_DISK:
+		return filter_keeps_device(f->filter, ev->disk.dev);
+	case TOPIC_CALL:
+		return keeps_call(f, ev);
+	case TOPIC_BLOCK:
 		return keeps_block(f, ev);
-	case EVENT_COMMIT_START ... EVENT_LOG_FORCE:
+	case TOPIC_JOURNAL:
 		return in_kept_call(f, ev) ||
 		       (keeps_thread(f, ev) && !f->settings->paths &&
 			filter_keeps_file_system(f->filter, ev->journal.dev));
-	default:
-		return in_kept_call(f, ev) || (keeps_thread(f, ev) && keeps_file(f, ev));
+	case TOPIC_CAPTURE:
+		break;
 	}
+	return true;
 }
 
 bool event_filter_keeps(struct event_filter *f, const struct event *ev)
 {
-	if (ev->kind == EVENT_HEADER || ev->kind == EVENT_WATERMARK || ev->kind == EVENT_GAP)
+	if (event_topic(ev->kind) == TOPIC_CAPTURE)
 		return true;
 	learn(f, ev);
 	return keeps_subject(f, ev) && filter_keeps_time(f->filter, ev->time_ns);

@@ -190,8 +190,8 @@ static bool keeps_place(const struct filter *f, const struct op *op)
 {
 	if (!f->settings->devices || (op->file && filter_keeps_file_system(f, op->file->id.dev)))
 		return true;
-	for (uint32_t i = 0; op->kind == OP_CALL && i < op->call.wait_count; i++)
-		if (filter_keeps_file_system(f, op->call.waits[i].device->dev))
+	for (uint32_t i = 0; op->kind == OP_CALL && i < op->call.timing.wait_count; i++)
+		if (op->call.timing.waits[i].kind == WAIT_BIO && filter_keeps_file_system(f, op->call.timing.waits[i].bio.device->dev))
 			return true;
 	return false;
 }

@@ -9,64 +9,34 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/list.h"
+#include "model/op_copy.h"
 
-struct copy {
-	struct op op;
+struct kept_call {
+	struct op_copy copy;
 	struct op_ref self;
-	struct file file;
-	struct op_wait *waits;
-	size_t process_count;
-	struct process processes[];
 };
-
-static const struct process *copy_process(struct copy *copy, const struct process *process)
-{
-	if (!process)
-		return NULL;
-
-	struct process *twin = &copy->processes[copy->process_count++];
-
-	*twin = *process;
-	twin->parent = NULL;
-	return twin;
-}
 
 static struct op *copy_call(const struct op *op)
 {
-	uint32_t wait_count = op->call.wait_count;
-	struct copy *copy = xmalloc(sizeof(*copy) + (1 + 2 * wait_count) * sizeof(struct process));
+	struct kept_call *kept = xcalloc(1, sizeof(*kept));
+	struct op *call = &kept->copy.op;
 
-	*copy = (struct copy){ .op = *op, .self = *op->self };
-	copy->op.self = &copy->self;
-	copy->op.causes = NULL;
-	copy->op.cause_count = 0;
-	copy->op.call.previous = NULL;
-	copy->op.call.path = g_strdup(op->call.path);
-	copy->op.process = copy_process(copy, op->process);
-	if (op->file) {
-		copy->file = *op->file;
-		copy->file.path = g_strdup(op->file->path);
-		copy->op.file = &copy->file;
-	}
-	copy->op.call.waits = copy->waits = g_new(struct op_wait, wait_count);
-	for (uint32_t i = 0; i < wait_count; i++) {
-		struct op_wait *wait = &copy->waits[i];
-
-		*wait = op->call.waits[i];
-		wait->process = copy_process(copy, wait->process);
-		wait->ahead_process = copy_process(copy, wait->ahead_process);
-	}
-	return &copy->op;
+	op_copy_set(&kept->copy, op);
+	kept->self = *op->self;
+	call->self = &kept->self;
+	call->causes = NULL;
+	call->cause_count = 0;
+	call->call.previous = NULL;
+	return call;
 }
 
 static void free_call(struct op *op)
 {
-	struct copy *copy = (struct copy *)op;
+	struct kept_call *kept = container_of(op, struct kept_call, copy.op);
 
-	g_free((char *)copy->op.call.path);
-	g_free((char *)copy->file.path);
-	g_free(copy->waits);
-	free(copy);
+	op_copy_clear(&kept->copy);
+	free(kept);
 }
 
 static bool slower(const struct op *a, const struct op *b)

@@ -8,7 +8,6 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "model/names.h"
 #include "summary/op_json.h"
 
 #define WAITS_SHOWN 16U
@@ -78,7 +77,7 @@ static void write_capture(struct json_writer *w, const struct totals *t)
 	const struct capture_info *info = &t->info;
 
 	jw_object(w, "capture");
-	jw_string(w, "format", info->blktrace ? "blktrace" : "iotrace");
+	jw_string(w, "format", info->format);
 	jw_name(w, "host", unless_empty(info->host));
 	jw_name(w, "kernel", unless_empty(info->kernel));
 	jw_name(w, "architecture", unless_empty(info->architecture));
@@ -92,7 +91,7 @@ static void write_capture(struct json_writer *w, const struct totals *t)
 	jw_uint(w, "duration_ns", t->end_ns - t->start_ns);
 	jw_uint(w, "events", t->events);
 	write_layers_and_hooks(w, info);
-	jw_bool(w, "all_devices", !info->blktrace && !(info->flags & CAPTURE_DEVICE_FILTER));
+	jw_bool(w, "all_devices", !(info->lacks & LACKS_SETTINGS) && !(info->flags & CAPTURE_DEVICE_FILTER));
 	jw_bool(w, "filtered", t->filter != NULL);
 	jw_object_end(w);
 }
@@ -102,7 +101,7 @@ static void write_loss(struct json_writer *w, const struct totals *t)
 	jw_object(w, "loss");
 	jw_bool(w, "complete", loss_complete(&t->loss));
 	for (int i = 0; i < LOSS_COUNT; i++)
-		jw_uint_if(w, loss_name(i), i < LOSS_RECORDS_MADE || !t->info.blktrace,
+		jw_uint_if(w, loss_name(i), loss_known(i, &t->info),
 			   t->loss.counts[i]);
 	jw_object_end(w);
 }
@@ -300,7 +299,7 @@ static void write_slow_call(struct json_writer *w, const struct op *op)
 	jw_int(w, "result", call->result);
 	jw_uint(w, "start_ns", op->start_ns);
 	jw_uint(w, "duration_ns", op->end_ns - op->start_ns);
-	op_json_breakdown(w, call->breakdown_ns);
+	op_json_breakdown(w, call->timing.breakdown_ns);
 	jw_bool(w, "unsure", op->unsure);
 	op_json_waits(w, call, WAITS_SHOWN);
 	jw_object_end(w);
@@ -337,6 +336,6 @@ void summary_write(struct json_writer *w, const struct totals *t, int64_t rank)
 	write_if(w, "syscalls", known->calls, t, write_syscalls);
 	write_if(w, "devices", known->devices, t, write_devices);
 	write_if(w, "processes", true, t, write_processes);
-	write_if(w, "files", !t->info.blktrace, t, write_files);
+	write_if(w, "files", !(t->info.lacks & LACKS_FILES), t, write_files);
 	write_if(w, "slowest", known->calls, t, write_slowest);
 }

@@ -75,6 +75,7 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 		io->opens++;
 		break;
 	case IO_CLOSE:
+case IO_UNKNOWN:
 		break;
 	}
 	if (!call->second_half) {
@@ -94,7 +95,7 @@ static void add_call(struct totals *t, const struct op *op)
 	}
 	add_call_to(&owners_process(&t->state->processes, op->process)->io, op);
 	/* A failed open or a sync(2) is about no file at all. */
-	if (op->file || call->op == IO_READ || call->op == IO_WRITE) {
+	if (op->file || io_op_transfers(call->op)) {
 		struct file_totals *file = owners_file(&t->state->files, op->file);
 
 		add_call_to(&file->io, op);
@@ -106,10 +107,10 @@ static void add_call(struct totals *t, const struct op *op)
 	sum->count++;
 	histogram_add(&sum->latency_ns, op->end_ns - op->start_ns);
 	for (int part = 0; part < PART_COUNT; part++)
-		sum->breakdown_ns[part] += call->breakdown_ns[part];
+		sum->breakdown_ns[part] += call->timing.breakdown_ns[part];
 	if (call->result < 0) {
 		sum->errors++;
-	} else if (call->op == IO_READ || call->op == IO_WRITE) {
+	} else if (io_op_transfers(call->op)) {
 		sum->bytes += call->result;
 		histogram_add(&sum->size_bytes, call->result);
 	}
@@ -149,7 +150,7 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 	}
 }
 
-static void add_span(struct histogram *h, uint64_t start_ns, uint64_t end_ns)
+static void add_duration(struct histogram *h, uint64_t start_ns, uint64_t end_ns)
 {
 	if (start_ns <= end_ns && end_ns != TIME_UNKNOWN)
 		histogram_add(h, end_ns - start_ns);
@@ -164,7 +165,7 @@ static void add_request(struct totals *t, const struct op *op)
 
 	sum->bytes += block->done_bytes;
 	sum->requeues += block->requeues;
-	if (block->bottom && (block->op == BLOCK_READ || block->op == BLOCK_WRITE))
+	if (block->bottom && block_op_transfers(block->op))
 		for (uint32_t i = 0; i < block->share_count; i++)
 			add_share(t, block->op, &block->shares[i]);
 	if (op->incomplete) {
@@ -175,10 +176,10 @@ static void add_request(struct totals *t, const struct op *op)
 	sum->errors += block->error != 0;
 	if (block->op != BLOCK_FLUSH)
 		histogram_add(&sum->size_bytes, block->size_bytes);
-	add_span(&sum->queue_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_ISSUE]);
-	add_span(&sum->device_ns, stage_ns[block->bio_based ? STAGE_QUEUE : STAGE_ISSUE],
+	add_duration(&sum->queue_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_ISSUE]);
+	add_duration(&sum->device_ns, stage_ns[block->bio_based ? STAGE_QUEUE : STAGE_ISSUE],
 		 stage_ns[STAGE_COMPLETE]);
-	add_span(&sum->total_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_COMPLETE]);
+	add_duration(&sum->total_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_COMPLETE]);
 }
 
 void totals_add(struct totals *t, const struct op *op)
@@ -201,25 +202,6 @@ void totals_add(struct totals *t, const struct op *op)
 	case OP_PAGE:
 		break;
 	}
-}
-
-static struct known what_is_known(const struct source *source)
-{
-	const struct capture_info *info = &source->info;
-	const struct filter_settings *filter =
-		source->filter ? filter_settings(source->filter) : NULL;
-	bool calls = info->layers & LAYER_SYSCALL, block = info->layers & LAYER_BLOCK;
-
-	return (struct known){
-		.calls = calls,
-		.devices = block,
-		.device_events = !filter || (!filter->pids && !filter->comms && !filter->paths &&
-					     !filter->from_ns && filter->to_ns == TIME_UNKNOWN),
-		.attribution = block && !info->blktrace,
-		.cache = calls && (block || info->layers & LAYER_PAGE),
-		.readahead = calls && block,
-		.faults = (info->layers & LAYER_PAGE) && (info->hooks & 1U << HOOK_FAULT),
-	};
 }
 
 static int compare_devices(const void *left, const void *right)
@@ -267,7 +249,7 @@ static void count_loss(struct totals *t)
 {
 	struct totals_state *state = t->state;
 
-	t->loss = loss_so_far(state->source);
+	t->loss = source_loss(state->source);
 	for (int i = 0; i < LOSS_COUNT; i++) {
 		t->loss.counts[i] -= MIN(t->loss.counts[i], state->loss_before.counts[i]);
 		state->loss_before.counts[i] += t->loss.counts[i];
@@ -286,7 +268,7 @@ void totals_finish(struct totals *t, uint64_t end_ns)
 	t->end_ns = MAX(end_ns, t->start_ns);
 	t->info = source->info;
 	t->filter = source->filter;
-	t->known = what_is_known(source);
+	t->known = source_known(source);
 	t->events = source->events - state->events_before;
 	state->events_before = source->events;
 	count_loss(t);

@@ -9,7 +9,7 @@
 #define SUMMARY_TOTALS_H
 
 #include "base/histogram.h"
-#include "select/loss.h"
+#include "select/consumer.h"
 #include "summary/rows.h"
 #include "summary/slowest.h"
 
@@ -60,17 +60,6 @@ struct process_totals {
 	struct row row;
 	struct io_totals io;
 	struct process process; /* its parent is NULL */
-};
-
-/* What the input is able to tell. The summary has null for the rest. */
-struct known {
-	bool calls;         /* syscalls, slowest, and the calls and bytes of files and processes */
-	bool devices;       /* devices, and the device bytes of processes */
-	bool device_events; /* not under a filter that chooses among a device's requests */
-	bool attribution;   /* also the device bytes of files */
-	bool cache;         /* hits */
-	bool readahead;
-	bool faults;
 };
 
 struct totals {

@@ -91,7 +91,7 @@ static void follow_name(struct by_path *b, struct track *t, const struct op *op)
 static void on_open(struct by_path *b, const struct op *op)
 {
 	struct track *t = reading_of(b, op);
-	bool creat = op->call.call == CALL_CREAT;
+	bool creat = call_infos[op->call.call].creates;
 
 	if (t && t->active && t->open) {
 		take(b, t, op);
@@ -253,7 +253,7 @@ static struct track *sync_file_systems(struct by_path *b, const struct op *op)
 	for (guint i = 0; i < written->len; i++) {
 		struct track *t = written->pdata[i];
 
-		if (!track_needs_sync(t) || (op->call.call == CALL_SYNCFS &&
+		if (!track_needs_sync(t) || (call_infos[op->call.call].syncs == SYNCS_FILE_SYSTEM &&
 					     (!op->file || op->file->id.dev != t->file.dev)))
 			continue;
 
@@ -267,7 +267,7 @@ static struct track *sync_file_systems(struct by_path *b, const struct op *op)
 
 static void on_sync(struct by_path *b, const struct op *op)
 {
-	bool everything = op->call.call == CALL_SYNC || op->call.call == CALL_SYNCFS;
+	bool everything = call_syncs_file_systems(op->call.call);
 	struct track *t = NULL;
 
 	if (!everything && op->file && op->file->type != FILE_DIRECTORY)
@@ -355,7 +355,7 @@ static void on_call(struct by_path *b, const struct op *op, struct data_op *span
 		on_close(b, op);
 	else if (op->call.op == IO_READ)
 		on_read(b, op);
-	else
+	else if (op->call.op == IO_WRITE)
 		on_write(b, op, span);
 }
 

@@ -239,12 +239,13 @@ static void overlap(struct by_span *s, struct span *span, const struct op *op)
 	struct detail *d = detail_of(s, span);
 
 	cover(span, &d->in_calls, &span->op.storage_overlap_ns, op->start_ns, op->end_ns);
-	for (uint32_t i = 0; i < op->call.wait_count; i++)
-		cover(span, &d->on_devices, &span->op.device_overlap_ns,
-		      MAX(op->call.waits[i].queue_ns, op->start_ns),
-		      MIN(op->call.waits[i].complete_ns, op->end_ns));
+	for (uint32_t i = 0; i < op->call.timing.wait_count; i++)
+		if (op->call.timing.waits[i].kind == WAIT_BIO)
+			cover(span, &d->on_devices, &span->op.device_overlap_ns,
+			      MAX(op->call.timing.waits[i].time.start, op->start_ns),
+			      MIN(op->call.timing.waits[i].time.end, op->end_ns));
 	span->reached_ns = MAX(span->reached_ns, op->end_ns);
-	span->op.unsure |= op->call.waits_omitted != 0;
+	span->op.unsure |= op->call.timing.waits_omitted != 0;
 }
 
 static size_t first_ending_after(const struct lane *lane, uint64_t time_ns)

@@ -49,7 +49,7 @@ void data_io_add_call(struct data_io *io, const struct op *op)
 		io->calls++;
 		io->errors += call->result < 0;
 		io->call_ns += op->end_ns - op->start_ns;
-		io->device_wait_ns += op->end_ns - op->start_ns - call->breakdown_ns[PART_OTHER];
+		io->device_wait_ns += op->end_ns - op->start_ns - call->timing.breakdown_ns[PART_OTHER];
 	}
 	if (call->result <= 0)
 		return;

@@ -6,7 +6,7 @@
 #ifndef TRAINING_DATA_OP_H
 #define TRAINING_DATA_OP_H
 
-#include "summary/totals.h"
+#include "select/consumer.h"
 
 /* A path that matches patterns of several kinds is of the first. */
 enum data_kind {

@@ -42,7 +42,7 @@ static void keep_longest(GPtrArray *listed)
 /* That a sync was not seen says little if any record, anywhere, may have been it. */
 static bool may_lack_calls(const struct data_state *s, const struct data_op *op)
 {
-	struct loss loss = loss_so_far(s->source);
+	struct loss loss = source_loss(s->source);
 
 	if ((data_op_synced(op) == ANSWER_NO || data_op_rename_synced(op) == ANSWER_NO) &&
 	    (s->source->filter || !loss_complete(&loss)))

@@ -6,6 +6,7 @@
 #define TRAINING_DATA_OPS_H
 
 #include "training/by_span.h"
+#include "base/histogram.h"
 
 #define DATA_OPS_LISTED 10000U
 

@@ -32,8 +32,9 @@ void file_sync_rename(struct file_sync *s, unsigned level, uint64_t time_ns)
 
 bool call_promises_durability(const struct op *op)
 {
-	return op->call.op == IO_SYNC && !op->incomplete && op->call.call != CALL_SYNC_FILE_RANGE &&
-	       op->call.call != CALL_MSYNC;
+	enum sync_scope scope = call_infos[op->call.call].syncs;
+
+return op->call.op == IO_SYNC && !op->incomplete && scope != SYNCS_RANGE && scope != SYNCS_MAPPING;
 }
 
 bool file_sync_data(struct file_sync *s, const struct op *op)

@@ -224,7 +224,7 @@ def test_a_newer_writer_may_add_kinds_fields_and_header_bytes(tmp_path):
     first, second, call, bio = events(path)
     assert (first["time_ns"], second["time_ns"], second["pause_ns"]) == (10, 30, 7)
     assert (call["time_ns"], call["call"], bio["owner"]) == (60, "unknown", "unknown")
-    assert convert(path).lost == {"unknown_records": 3}
+    assert convert(path).lost == {"unknown_records": 5}
 
 
 @pytest.mark.parametrize(

@@ -33,14 +33,14 @@ static void each_request_is_charged_what_it_newly_covers(void **state)
 static void forgotten_time_is_never_charged_again(void **state)
 {
 	static struct busy busy;
-	const uint64_t count = 5 * BUSY_SPANS;
+	const uint64_t count = 5 * BUSY_PERIODS;
 	uint64_t total_ns = 0;
 
 	(void)state;
 	for (uint64_t i = 0; i < count; i++)
 		total_ns += busy_add(&busy, 10 * i, 10 * i + 9);
 	assert_int_equal(total_ns, 9 * count);
-	assert_in_range(busy_add(&busy, 0, 10 * count), BUSY_SPANS / 2, count);
+	assert_in_range(busy_add(&busy, 0, 10 * count), BUSY_PERIODS / 2, count);
 	assert_int_equal(busy_add(&busy, 0, 10 * count), 0);
 }
 

@@ -99,8 +99,8 @@ static void long_files_joined_by_cat_are_reported_and_not_misordered(void **stat
 		last_ns = ev->time_ns;
 		seen += ev->kind == EVENT_RQ_ISSUE;
 	}
-	assert_in_range(input_loss(in)->late_records, 4000, 6000);
-	assert_int_equal(seen + input_loss(in)->late_records, first + second);
+	assert_in_range(input_loss(in)->counts[LOSS_LATE_RECORDS], 4000, 6000);
+	assert_int_equal(seen + input_loss(in)->counts[LOSS_LATE_RECORDS], first + second);
 	assert_non_null(strstr(input_warnings(in)[0], "joined from per-CPU files"));
 	input_free(in);
 	fclose(file);

@@ -215,7 +215,8 @@ static int begin(struct blktrace *b, const struct event **ev)
 
 	b->begun = true;
 	b->start_ns = b->now_ns = b->queue.count ? b->queue.order.entries[0].key : b->clock_ns;
-	info->blktrace = true;
+	info->format = "blktrace";
+info->lacks = LACKS_FILES | LACKS_SETTINGS | LACKS_RECORD_COUNTS | LACKS_THREAD_FLAGS | LACKS_BIO_IDS | LACKS_FLUSH_REQUESTS;
 	info->layers = LAYER_BLOCK;
 	/* blkparse -d makes the events' times start at 0 and leaves the note's, which breaks the
 	 * tie. */
@@ -249,21 +250,21 @@ static void introduce(struct blktrace *b, const struct event **ev)
 /* Counts an event that cannot take its place in time. */
 static void reject(struct blktrace *b, bool late)
 {
-	struct input_loss *loss = &b->intake->loss;
+	struct loss *loss = &b->intake->loss;
 
-	if (late && !loss->late_records)
+	if (late && !loss->counts[LOSS_LATE_RECORDS])
 		intake_warn(b->intake,
 			    "%s: too far out of time order; if it was joined from per-CPU files, "
 			    "give those instead",
 			    blk_queue_origin(&b->queue));
-	if (!late && !loss->damaged_bytes)
+	if (!late && !loss->counts[LOSS_DAMAGED_BYTES])
 		intake_warn(b->intake, "%s: a record's time is more than 30 days ahead",
 			    blk_queue_origin(&b->queue));
 	blk_queue_take(&b->queue, &b->event);
 	if (b->event.kind != EVENT_GAP && late)
-		loss->late_records++;
+		loss->counts[LOSS_LATE_RECORDS]++;
 	else if (b->event.kind != EVENT_GAP)
-		loss->damaged_bytes += BLK_HEADER_BYTES_V7;
+		loss->counts[LOSS_DAMAGED_BYTES] += BLK_HEADER_BYTES_V7;
 }
 
 static inline bool take(struct blktrace *b, const struct event **ev)

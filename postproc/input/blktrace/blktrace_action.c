@@ -63,12 +63,12 @@ static uint32_t normal_opf(const struct blk_record *r)
 	       (r->action & FLUSH ? OPF_PREFLUSH : 0) | (r->action & AHEAD ? OPF_RAHEAD : 0);
 }
 
-enum event_kind blk_action_kind(const struct blk_record *r, struct input_loss *loss)
+enum event_kind blk_action_kind(const struct blk_record *r, struct loss *loss)
 {
 	unsigned code = r->action & 0xff;
 
 	if (!code || code >= CODE_COUNT || (code == CODE_REMAP && r->payload_bytes < REMAP_BYTES)) {
-		loss->unknown_records++;
+		loss->counts[LOSS_UNKNOWN_RECORDS]++;
 		return BLK_NO_EVENT;
 	}
 	return r->action & PASSTHROUGH ? BLK_NO_EVENT : kinds[code];

@@ -21,7 +21,7 @@ struct blk_action {
 #define BLK_NO_EVENT EVENT_HEADER
 
 /* Returns BLK_NO_EVENT for a record that is none, such as a plug, and counts an unknown one. */
-enum event_kind blk_action_kind(const struct blk_record *r, struct input_loss *loss);
+enum event_kind blk_action_kind(const struct blk_record *r, struct loss *loss);
 
 /* Fills in all but the time. */
 void blk_action_from(const struct blk_record *r, enum event_kind kind, struct blk_action *out);

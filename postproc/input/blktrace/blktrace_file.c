@@ -104,7 +104,7 @@ static void skip_damage(struct blk_file *f, size_t bytes, const char *what)
 		intake_warn(f->intake, "%s: %s at offset %" PRIu64, s->name, what,
 			    stream_offset(s));
 	f->warned = true;
-	f->intake->loss.damaged_bytes += bytes;
+	f->intake->loss.counts[LOSS_DAMAGED_BYTES] += bytes;
 	s->at += bytes;
 }
 
@@ -177,7 +177,7 @@ int blk_file_next(struct blk_file *f, struct blk_record *out, int wait_ms, struc
 	for (bool refilled = false;;) {
 		size_t size = f->header_bytes;
 
-		if (stream_offset(s) - f->useful_offset > MAX_BARREN_BYTES)
+		if (stream_offset(s) - f->useful_offset > MAX_UNUSABLE_BYTES)
 			return error_set(
 				err, "%s: no new event in 1 GiB of data, which is past the limit",
 				s->name);

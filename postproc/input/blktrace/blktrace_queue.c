@@ -108,16 +108,16 @@ static int check_sequence(struct blk_queue *q, struct blk_lane *lane, const stru
 	lane->file = file;
 	if (r->time_ns >= lane->first_ns && r->time_ns <= lane->last_ns &&
 	    (step < 0 || (step == 0 && fingerprint(r) == lane->last_print))) {
-		q->loss->repeated_records++;
+		q->loss->counts[LOSS_REPEATED_RECORDS]++;
 		return 0;
 	}
 	if (r->time_ns < lane->last_ns && lane->last_ns - r->time_ns > BLK_JITTER_NS) {
-		q->loss->late_records++;
+		q->loss->counts[LOSS_LATE_RECORDS]++;
 		lane->last_sequence += step == 1;
 		return 0;
 	}
 	if (step > 1) {
-		q->loss->missing_records += step - 1;
+		q->loss->counts[LOSS_MISSING_RECORDS] += step - 1;
 		*append(q, lane) =
 			(struct blk_action){ lane->last_ns, r->time_ns, .kind = EVENT_GAP };
 	}

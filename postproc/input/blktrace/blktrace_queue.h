@@ -17,7 +17,7 @@ struct blk_lane;
 
 /* Zero it, and set the first field. */
 struct blk_queue {
-	struct input_loss *loss;
+	struct loss *loss;
 	struct heap order; /* the least key is the time of the earliest event */
 	size_t count;
 	bool mixed; /* some file holds more than one device or CPU, so it may be out of order */

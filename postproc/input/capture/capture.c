@@ -149,10 +149,11 @@ static int take_gap(struct capture *c, struct lane *lane)
 	const struct frame *frame = lane->first;
 
 	if (!frame->is_gap) {
-		if (!c->intake->loss.damaged_bytes)
+		if (!c->intake->loss.counts[LOSS_DAMAGED_BYTES])
 			intake_warn(c->intake, "%s: a record's time is more than 30 days ahead",
 				    frame->stream->name);
-		c->intake->loss.damaged_bytes += lane->cursor.end - lane->cursor.fields + 2;
+		c->intake->loss.counts[LOSS_DAMAGED_BYTES] +=
+			lane->cursor.end - lane->cursor.fields + 2;
 	}
 	announce_gap(c, lane->cpu, frame->is_gap ? frame->base_ns : lane->cursor.time_ns);
 	leave_frame(c, lane);
@@ -173,7 +174,7 @@ static inline bool take_record(struct capture *c)
 	if (time_ns >= c->now_ns) {
 		c->now_ns = time_ns;
 	} else if (good && c->now_ns > c->start_ns) {
-		c->intake->loss.late_records++;
+		c->intake->loss.counts[LOSS_LATE_RECORDS]++;
 		good = false;
 	}
 	c->out.event.cpu = lane->cpu;
@@ -232,7 +233,7 @@ static struct backlog survey_backlog(const struct capture *c)
 
 static void look_for_header(struct capture *c, const struct frame *frame)
 {
-	struct input_loss uncounted = { 0 };
+	struct loss uncounted = { 0 };
 	struct record_cursor cursor;
 	struct control record;
 
@@ -268,7 +269,7 @@ static int read_frame(struct capture *c, struct error *err)
 			look_for_header(c, frame);
 	}
 	lane_add(lane_of(c, frame->cpu), frame);
-	if (c->totals.barren_bytes > MAX_BARREN_BYTES)
+	if (c->totals.unusable_bytes > MAX_UNUSABLE_BYTES)
 		return error_set(
 			err, "%s: 1 GiB of repeated or late frames, which is past the limit", name);
 	return 0;
@@ -308,8 +309,9 @@ static int begin(struct capture *c, struct error *err)
 		intake_warn(c->intake, "no header was found, so the capture's host and start are "
 				       "unknown, and its layers are taken from its records");
 	}
-	c->intake->loss.missing_start = !first || first->sequence != 0;
-	c->now_ns = MAX(c->start_ns, c->intake->loss.missing_start ? backlog.first_ns : 0);
+	c->intake->loss.counts[LOSS_MISSING_START] = !first || first->sequence != 0;
+	c->now_ns =
+		MAX(c->start_ns, c->intake->loss.counts[LOSS_MISSING_START] ? backlog.first_ns : 0);
 	c->begun = true;
 	return announce(c, EVENT_HEADER, 0);
 }
@@ -357,14 +359,17 @@ static int follow_cpu_state(struct capture *c, struct error *err)
 
 static int follow_watermark(struct capture *c)
 {
-	struct input_loss *loss = &c->intake->loss;
+	struct loss *loss = &c->intake->loss;
 	const struct control *record = &c->record;
 
-	loss->skipped_probes = MAX(loss->skipped_probes, record->watermark.skipped_probes);
-	loss->overflows = MAX(loss->overflows, record->watermark.overflows);
-	loss->unsupported_calls = MAX(loss->unsupported_calls, record->watermark.unsupported_calls);
+	loss->counts[LOSS_SKIPPED_PROBES] =
+		MAX(loss->counts[LOSS_SKIPPED_PROBES], record->watermark.skipped_probes);
+	loss->counts[LOSS_OVERFLOWS] =
+		MAX(loss->counts[LOSS_OVERFLOWS], record->watermark.overflows);
+	loss->counts[LOSS_UNSUPPORTED_CALLS] =
+		MAX(loss->counts[LOSS_UNSUPPORTED_CALLS], record->watermark.unsupported_calls);
 	if (!is_plausible(c, record->time_ns)) {
-		loss->damaged_bytes += c->control.first->size_bytes;
+		loss->counts[LOSS_DAMAGED_BYTES] += c->control.first->size_bytes;
 		return 0;
 	}
 	admit_before(c, record->time_ns);
@@ -390,7 +395,7 @@ static int finish(struct capture *c)
 {
 	struct backlog backlog = survey_backlog(c);
 
-	c->intake->loss.missing_end = !c->has_end;
+	c->intake->loss.counts[LOSS_MISSING_END] |= !c->has_end;
 	admit_before(c, HORIZON_END);
 	c->horizon_ns = HORIZON_END;
 	return !c->has_end && backlog.last_ns ? announce_gap(c, 0, backlog.last_ns) : 0;

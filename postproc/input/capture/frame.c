@@ -89,7 +89,7 @@ struct frame *frame_parse(const uint8_t *bytes, size_t size, size_t *length)
 static void skip(struct scanner *s, size_t bytes)
 {
 	*(s->in_damage ? &s->damaged_bytes : &s->foreign_bytes) += bytes;
-	s->barren_bytes += bytes;
+	s->unusable_bytes += bytes;
 	s->stream->at += bytes;
 }
 
@@ -150,7 +150,7 @@ static enum scan_result find_candidate(struct scanner *s, int wait_ms, struct er
 {
 	struct stream *stream = s->stream;
 
-	while (s->barren_bytes <= s->barren_limit) {
+	while (s->unusable_bytes <= s->unusable_limit) {
 		size_t want = FRAME_HEADER_BYTES;
 
 		if (stream_left(stream))
@@ -169,7 +169,7 @@ static enum scan_result find_candidate(struct scanner *s, int wait_ms, struct er
 		if (status == 0 && !stream->ended)
 			return is_overtaken(stream) ? SCAN_FRAME : SCAN_SILENT;
 	}
-	return SCAN_BARREN;
+	return SCAN_GAVE_UP;
 }
 
 enum scan_result scanner_next(struct scanner *s, int wait_ms, struct frame **out, struct error *err)
@@ -183,11 +183,11 @@ enum scan_result scanner_next(struct scanner *s, int wait_ms, struct frame **out
 		*out = frame_parse(stream->at, stream_left(stream), &length);
 		if (*out) {
 			stream->at += length;
-			s->barren_bytes = 0;
+			s->unusable_bytes = 0;
 			s->in_damage = false;
 			break;
 		}
-		s->barren_bytes += MAX(length, FRAME_HEADER_BYTES);
+		s->unusable_bytes += MAX(length, FRAME_HEADER_BYTES);
 		scanner_reject(s);
 	}
 	return result;

@@ -43,8 +43,8 @@ struct scanner {
 	struct stream *stream;
 	uint64_t foreign_bytes, damaged_bytes; /* so far */
 	uint64_t damage_offset;                /* of the first damage */
-	uint64_t barren_bytes;                 /* looked at since the last frame */
-	uint64_t barren_limit;
+	uint64_t unusable_bytes;               /* looked at since the last frame */
+	uint64_t unusable_limit;
 	unsigned other_version; /* of a frame that was stepped over, or 0 */
 	bool in_damage;
 };
@@ -53,9 +53,9 @@ enum scan_result {
 	SCAN_ERROR = -1,
 	SCAN_END,
 	SCAN_FRAME,
-	SCAN_SILENT, /* nothing came within wait_ms */
-	SCAN_BARREN, /* barren_limit was reached */
-	SCAN_CUT,    /* the window is the file's end, and may be a frame's start */
+	SCAN_SILENT,  /* nothing came within wait_ms */
+	SCAN_GAVE_UP, /* unusable_limit was reached */
+	SCAN_CUT,     /* the window is the file's end, and may be a frame's start */
 };
 
 /* On SCAN_FRAME, *out is the caller's. After SCAN_CUT, consume the window or call scanner_reject.

@@ -87,10 +87,10 @@ static int find_first_frame(struct piece *piece, struct error *err)
 	if (!stream->live && stream_need(stream, FRAME_MAX_BYTES, WAIT_FOREVER, err) < 0)
 		return -1;
 	g_byte_array_append(piece->lead, stream->at, MIN(stream_left(stream), FRAME_MAX_BYTES));
-	scanner->barren_limit = MAX_LEAD_BYTES;
+	scanner->unusable_limit = MAX_LEAD_BYTES;
 	while ((result = scanner_next(scanner, WAIT_FOREVER, &piece->held, err)) == SCAN_CUT)
 		scanner_reject(scanner);
-	scanner->barren_limit = MAX_BARREN_BYTES;
+	scanner->unusable_limit = MAX_UNUSABLE_BYTES;
 	if (result == SCAN_ERROR)
 		return -1;
 	if (result != SCAN_FRAME && scanner->other_version)
@@ -136,7 +136,7 @@ int frameset_add(struct frameset *set, struct stream *stream, struct error *err)
 	if (!stream->live) {
 		free(piece->held);
 		piece->held = NULL;
-		piece->scanner = (struct scanner){ stream, .barren_limit = MAX_BARREN_BYTES };
+		piece->scanner = (struct scanner){ stream, .unusable_limit = MAX_UNUSABLE_BYTES };
 		stream_rewind(stream);
 	}
 	return 1;
@@ -173,7 +173,7 @@ static struct frame *mend(struct frameset *set, struct piece *cut)
 static void pass_on_counts(struct frameset *set, struct piece *piece)
 {
 	const struct scanner *scanner = &piece->scanner;
-	struct input_loss *loss = &set->intake->loss;
+	struct loss *loss = &set->intake->loss;
 
 	if (scanner->damaged_bytes && !piece->damaged_bytes && !scanner->stream->fault) {
 		bool cut = scanner->in_damage && scanner->stream->ended;
@@ -182,10 +182,24 @@ static void pass_on_counts(struct frameset *set, struct piece *piece)
 			    cut ? "cut short or damaged in the frame" : "damaged",
 			    scanner->damage_offset);
 	}
-	loss->foreign_bytes += scanner->foreign_bytes - piece->foreign_bytes;
-	loss->damaged_bytes += scanner->damaged_bytes - piece->damaged_bytes;
+	loss->counts[LOSS_FOREIGN_BYTES] += scanner->foreign_bytes - piece->foreign_bytes;
+	loss->counts[LOSS_DAMAGED_BYTES] += scanner->damaged_bytes - piece->damaged_bytes;
 	piece->foreign_bytes = scanner->foreign_bytes;
 	piece->damaged_bytes = scanner->damaged_bytes;
+}
+
+/* The launcher appends this if the tracer ended before its command. It starts like a frame. */
+static bool take_stop_notice(struct frameset *set, struct stream *stream)
+{
+	static const char notice[] = FRAME_MAGIC "\x01\x00\x38\x00stopped early\n";
+
+	if (stream_left(stream) != sizeof(notice) - 1 ||
+	    memcmp(stream->at, notice, sizeof(notice) - 1) != 0)
+		return false;
+	stream->at = stream->end;
+	set->intake->loss.counts[LOSS_MISSING_END] = 1;
+	intake_warn(set->intake, "%s: the tracer stopped before its command did", stream->name);
+	return true;
 }
 
 static enum scan_result read_piece(struct frameset *set, struct piece *piece, int wait_ms,
@@ -198,6 +212,8 @@ static enum scan_result read_piece(struct frameset *set, struct piece *piece, in
 	while ((result = scanner_next(scanner, wait_ms, &piece->held, err)) == SCAN_CUT) {
 		if (intake_stopped(set->intake))
 			return SCAN_END;
+		if (take_stop_notice(set, stream))
+			continue;
 		piece->held = mend(set, piece);
 		if (piece->held) {
 			result = SCAN_FRAME;
@@ -205,7 +221,7 @@ static enum scan_result read_piece(struct frameset *set, struct piece *piece, in
 		}
 		scanner_reject(scanner);
 	}
-	if (result == SCAN_BARREN)
+	if (result == SCAN_GAVE_UP)
 		return error_set(err, "%s: no frame in 1 GiB of data, which is past the limit",
 				 stream->name);
 	if (result == SCAN_FRAME && check_frame(set, stream, piece->held, err) < 0)
@@ -244,8 +260,8 @@ enum scan_result frameset_next(struct frameset *set, int wait_ms, struct frame *
 
 int frameset_review(struct frameset *set, struct error *err)
 {
-	const struct input_loss *loss = &set->intake->loss;
-	bool whole = !loss->missing_frames && !loss->missing_end;
+	const struct loss *loss = &set->intake->loss;
+	bool whole = !loss->counts[LOSS_MISSING_FRAMES] && !loss->counts[LOSS_MISSING_END];
 
 	for (guint i = 0; i < set->pieces->len; i++) {
 		const struct piece *piece = set->pieces->pdata[i];

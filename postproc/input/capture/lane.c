@@ -33,19 +33,19 @@ static bool was_given_up(const struct lane *lane, uint64_t sequence)
 /* Discards the waiting frames whose turn has passed. */
 static void discard_stale(struct lane *lane)
 {
-	struct input_loss *loss = lane->totals->loss;
+	struct loss *loss = lane->totals->loss;
 
 	while (lane->waiting.count && lane_waiting(lane)->sequence < lane->reached.sequence) {
 		struct frame *frame = heap_pop(&lane->waiting);
 		uint64_t records = record_survey(frame).records;
 
 		if (was_given_up(lane, frame->sequence)) {
-			loss->late_records += records;
+			loss->counts[LOSS_LATE_RECORDS] += records;
 		} else {
-			loss->repeated_frames++;
-			loss->repeated_records += records;
+			loss->counts[LOSS_REPEATED_FRAMES]++;
+			loss->counts[LOSS_REPEATED_RECORDS] += records;
 		}
-		lane->totals->barren_bytes += footprint(frame);
+		lane->totals->unusable_bytes += footprint(frame);
 		free_frame(lane, frame);
 	}
 }
@@ -79,12 +79,12 @@ static void append_gap(struct lane *lane, uint64_t until_ns)
 
 static void give_up(struct lane *lane, uint64_t sequence)
 {
-	struct input_loss *loss = lane->totals->loss;
+	struct loss *loss = lane->totals->loss;
 	uint64_t from = lane->reached.sequence;
 
 	if (!from && lane->cpu == FRAME_CONTROL)
-		loss->missing_start = true;
-	loss->missing_frames += sequence - from;
+		loss->counts[LOSS_MISSING_START] = true;
+	loss->counts[LOSS_MISSING_FRAMES] += sequence - from;
 	if (!lane->hole_count || lane->holes[(lane->hole_count - 1) % LANE_HOLES].to != from)
 		lane->holes[lane->hole_count++ % LANE_HOLES].from = from;
 	lane->holes[(lane->hole_count - 1) % LANE_HOLES].to = sequence;
@@ -93,15 +93,15 @@ static void give_up(struct lane *lane, uint64_t sequence)
 /* Brings the totals up to a later state, of whose new records at most `present` are at hand. */
 static void reach(struct lane *lane, const struct cpu_state *state, uint64_t present)
 {
-	struct input_loss *loss = lane->totals->loss;
+	struct loss *loss = lane->totals->loss;
 	uint64_t made = excess(state->made, lane->reached.made);
 	uint64_t dropped = MIN(made, excess(state->dropped, lane->reached.dropped));
 	uint64_t missing = excess(made - dropped, present);
 
-	loss->records_made += made;
-	loss->dropped_records += dropped;
-	loss->missing_records += missing;
-	loss->records_received += made - dropped - missing;
+	loss->counts[LOSS_RECORDS_MADE] += made;
+	loss->counts[LOSS_DROPPED_RECORDS] += dropped;
+	loss->counts[LOSS_MISSING_RECORDS] += missing;
+	loss->counts[LOSS_RECORDS_RECEIVED] += made - dropped - missing;
 	lane->reached.sequence = state->sequence;
 	lane->reached.made += made;
 	lane->reached.dropped += dropped;
@@ -128,7 +128,7 @@ void lane_admit(struct lane *lane)
 	}
 	reach(lane, &after, present);
 	append(lane, frame);
-	lane->totals->barren_bytes = 0;
+	lane->totals->unusable_bytes = 0;
 	discard_stale(lane);
 }
 

@@ -15,9 +15,9 @@
 
 /* What all of a capture's lanes add to. */
 struct lane_totals {
-	struct input_loss *loss;
-	size_t held_bytes;     /* in frames that have not been released */
-	uint64_t barren_bytes; /* in frames discarded since one was last admitted */
+	struct loss *loss;
+	size_t held_bytes;       /* in frames that have not been released */
+	uint64_t unusable_bytes; /* in frames discarded since one was last admitted */
 };
 
 /* Zero it, and set the first two fields. */

@@ -84,7 +84,7 @@ static inline unsigned next_record(struct record_cursor *c, struct fields *f)
 	if (at[0] == REC_PADDING) /* which the slack after the frame also reads as */
 		return REC_PADDING;
 	if (2 + at[1] > c->end - at) {
-		c->loss->damaged_bytes += c->end - at;
+		c->loss->counts[LOSS_DAMAGED_BYTES] += c->end - at;
 		c->at = c->end;
 		return REC_PADDING;
 	}
@@ -93,7 +93,7 @@ static inline unsigned next_record(struct record_cursor *c, struct fields *f)
 	return at[0];
 }
 
-void record_start(struct record_cursor *c, const struct frame *frame, struct input_loss *loss)
+void record_start(struct record_cursor *c, const struct frame *frame, struct loss *loss)
 {
 	*c = (struct record_cursor){
 		.at = frame->records,
@@ -103,11 +103,21 @@ void record_start(struct record_cursor *c, const struct frame *frame, struct inp
 	};
 }
 
+/* Returns a value of an enum that has `count`, or else counts the record and returns `unknown`. */
+static inline unsigned get_enum(const struct record_cursor *c, struct fields *f, unsigned count,
+				unsigned unknown)
+{
+	uint64_t value = get(f);
+
+	if (value < count)
+		return value;
+	c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
+	return unknown;
+}
+
 static void set_file(struct record_cursor *c, struct fields *f)
 {
-	uint64_t type = get(f);
-
-	c->file_type = type <= FILE_BLOCK_DEVICE ? type : FILE_NONE;
+	c->file_type = get_enum(c, f, FILE_TYPE_COUNT, FILE_NONE);
 	c->file.dev = get(f);
 	c->file.ino = get(f);
 	c->file.generation = get(f);
@@ -165,7 +175,7 @@ static inline void advance(struct record_cursor *c, struct decoded *d)
 		} else if (c->kind == REC_TEXT && d) {
 			add_text(&f, d);
 		} else {
-			c->loss->unknown_records++;
+			c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
 		}
 	}
 }
@@ -175,123 +185,48 @@ void record_first(struct record_cursor *c)
 	advance(c, NULL);
 }
 
-static enum call get_call(struct fields *f)
+static inline enum call get_call(const struct record_cursor *c, struct fields *f)
 {
 	uint64_t call = get(f);
 
-	return call < CALL_COUNT ? call : CALL_UNKNOWN;
+	if (call != CALL_UNKNOWN && call < CALL_COUNT)
+		return call;
+	c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
+	return CALL_UNKNOWN;
 }
 
-/* Returns false for an operation that this version does not know, as the decoders below do. */
-static bool get_io_op(struct fields *f, struct event *ev)
+/* Returns false for an operation that this version does not know. */
+static inline bool get_io_op(struct fields *f, struct event *ev)
 {
 	uint64_t op = get(f);
 
-	ev->call.op = op <= IO_CLOSE ? op : IO_READ;
-	return op <= IO_CLOSE;
+	ev->call.op = MIN(op, IO_UNKNOWN);
+	return op < IO_UNKNOWN;
 }
 
-static inline bool decode_call(struct fields *f, struct event *ev)
+static inline bool decode_submit(const struct record_cursor *c, struct fields *f, struct event *ev)
 {
-	bool known = true;
+	ev->call.id = get(f);
+	ev->call.call = get_call(c, f);
 
-	switch (ev->kind) {
-	case EVENT_CALL_ENTER:
-		ev->call.call = get_call(f);
-		ev->call.fd = (int32_t)get_signed(f);
-		ev->call.size_bytes = get(f);
-		ev->call.offset = get_offset(f);
-		ev->call.mode = get(f);
-		ev->call.flags = get(f);
-		break;
-	case EVENT_CALL_EXIT:
-		ev->result.elapsed_ns = get(f);
-		ev->result.value = get_signed(f);
-		ev->result.offset = get_offset(f);
-		break;
-	case EVENT_VFS:
-		known = get_io_op(f, ev);
-		ev->call.fd = -1;
-		ev->call.offset = get(f);
-		ev->call.size_bytes = get(f);
-		ev->call.mode = get(f);
-		break;
-	case EVENT_CALL_TARGET:
-		ev->call.fd = (int32_t)get_signed(f);
-		ev->call.offset = get_offset(f);
-		ev->call.mode = get(f);
-		break;
-	case EVENT_ASYNC_SUBMIT:
-		ev->call.id = get(f);
-		ev->call.call = get_call(f);
-		known = get_io_op(f, ev);
-		ev->call.size_bytes = get(f);
-		ev->call.offset = get(f);
-		ev->call.mode = get(f);
-		ev->call.fd = (int32_t)(get(f) - 1);
-		break;
-	default:
-		ev->result.id = get(f);
-		ev->result.value = get_signed(f);
-		ev->result.offset = OFFSET_UNKNOWN;
-	}
+	bool known = get_io_op(f, ev);
+
+	ev->call.size_bytes = get(f);
+	ev->call.offset = get(f);
+	ev->call.mode = get(f);
+	ev->call.fd = (int32_t)(get(f) - 1);
 	return known;
 }
 
-static inline bool decode_block(struct record_cursor *c, struct fields *f, struct decoded *d)
+static inline bool decode_vfs(struct fields *f, struct event *ev)
 {
-	struct block_event *b = &d->event.block;
-	uint64_t value;
+	bool known = get_io_op(f, ev);
 
-	if (c->kind < REC_FIRST_SHORT) {
-		c->sector += (uint64_t)get_signed(f);
-		value = get(f);
-		c->size_bytes = MIN(value, MAX_SECTORS) * SECTOR_BYTES;
-		c->opf = get(f);
-	}
-	b->dev = c->disk;
-	b->sector = c->sector;
-	b->size_bytes = c->size_bytes;
-	b->opf = c->opf;
-	b->id = get(f);
-	switch (d->event.kind) {
-	case EVENT_BIO_QUEUE:
-		value = get(f);
-		b->queue.owner = value <= OWNER_LOG ? value : OWNER_UNKNOWN;
-		b->queue.ranges = d->ranges;
-		break;
-	case EVENT_BIO_MERGE:
-		b->front = get(f);
-		break;
-	case EVENT_BIO_SPLIT:
-		b->rest_id = get(f);
-		break;
-	case EVENT_BIO_REMAP:
-	case EVENT_RQ_REMAP:
-		b->from.dev = get(f);
-		b->from.sector = get(f);
-		break;
-	case EVENT_RQ_ISSUE:
-		value = get(f);
-		b->issue.bio_count = MIN(value, RECORD_MAX_BIOS);
-		b->issue.bios = d->bios;
-		for (uint32_t i = 0; i < b->issue.bio_count; i++)
-			d->bios[i] = get(f);
-		break;
-	case EVENT_RQ_COMPLETE:
-		value = get(f);
-		b->complete.done_bytes =
-			b->size_bytes - MIN(value, b->size_bytes / SECTOR_BYTES) * SECTOR_BYTES;
-		b->complete.error = get(f);
-		break;
-	case EVENT_BIO_COMPLETE:
-		b->complete.done_bytes = b->size_bytes;
-		b->complete.error = get(f);
-		break;
-	default:
-		break;
-	}
-	return true;
+	ev->call.fd = -1;
+	ev->call.offset = get(f);
+	ev->call.size_bytes = get(f);
+	ev->call.mode = get(f);
+	return known;
 }
 
 static inline bool decode_page(struct fields *f, struct event *ev)
@@ -305,17 +240,90 @@ static inline bool decode_page(struct fields *f, struct event *ev)
 	return op < PAGE_OP_COUNT;
 }
 
-static bool decode_other(const struct record_cursor *c, struct fields *f, struct decoded *d)
+static inline void decode_enter(const struct record_cursor *c, struct fields *f, struct event *ev)
+{
+	ev->call.call = get_call(c, f);
+	ev->call.fd = (int32_t)get_signed(f);
+	ev->call.size_bytes = get(f);
+	ev->call.offset = get_offset(f);
+	ev->call.mode = get(f);
+	ev->call.flags = get(f);
+}
+
+static void decode_thread(struct fields *f, struct event *ev)
+{
+	ev->thread.flags = get(f);
+	ev->thread.parent_pid = get(f);
+	ev->thread.namespace_pid = get(f);
+	get_string(f, ev->thread.comm, sizeof(ev->thread.comm));
+	get_string(f, ev->thread.process_comm, sizeof(ev->thread.process_comm));
+}
+
+static void decode_disk_name(const struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	d->event.disk.dev = c->disk;
+	d->event.disk.flags = get(f);
+	d->event.text = memset(d->text, 0, UINT8_MAX);
+	get_string(f, d->text, UINT8_MAX);
+	d->text_bytes = strlen(d->text);
+}
+
+static inline void decode_block(struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	struct block_event *b = &d->event.block;
+	enum event_kind kind = d->event.kind;
+	uint64_t value;
+
+	if (c->kind < REC_FIRST_SHORT) {
+		c->sector += (uint64_t)get_signed(f);
+		value = get(f);
+		c->size_bytes = MIN(value, MAX_SECTORS) * SECTOR_BYTES;
+		c->opf = get(f);
+	}
+	b->dev = c->disk;
+	b->sector = c->sector;
+	b->size_bytes = c->size_bytes;
+	b->opf = c->opf;
+	b->id = get(f);
+	if (kind == EVENT_BIO_QUEUE) {
+		b->queue.owner = get_enum(c, f, OWNER_COUNT, OWNER_UNKNOWN);
+		b->queue.ranges = d->ranges;
+	} else if (kind == EVENT_BIO_MERGE) {
+		b->front = get(f);
+	} else if (kind == EVENT_BIO_SPLIT) {
+		b->rest_id = get(f);
+	} else if (kind == EVENT_BIO_REMAP || kind == EVENT_RQ_REMAP) {
+		b->from.dev = get(f);
+		b->from.sector = get(f);
+	} else if (kind == EVENT_RQ_ISSUE) {
+		value = get(f);
+		b->issue.bio_count = MIN(value, RECORD_MAX_BIOS);
+		b->issue.bios = d->bios;
+		for (uint32_t i = 0; i < b->issue.bio_count; i++)
+			d->bios[i] = get(f);
+	} else if (kind == EVENT_RQ_COMPLETE) {
+		value = get(f);
+		b->complete.done_bytes =
+			b->size_bytes - MIN(value, b->size_bytes / SECTOR_BYTES) * SECTOR_BYTES;
+		b->complete.error = get(f);
+	} else if (kind == EVENT_BIO_COMPLETE) {
+		b->complete.done_bytes = b->size_bytes;
+		b->complete.error = get(f);
+	}
+}
+
+/* Returns false if the record means nothing to this version, so that it gives no event. */
+static inline bool decode_fields(struct record_cursor *c, struct fields *f, struct decoded *d)
 {
 	struct event *ev = &d->event;
 
 	switch (ev->kind) {
+	case EVENT_HEADER:
+	case EVENT_WATERMARK:
+	case EVENT_GAP:
+		return false;
 	case EVENT_THREAD:
-		ev->thread.flags = get(f);
-		ev->thread.parent_pid = get(f);
-		ev->thread.namespace_pid = get(f);
-		get_string(f, ev->thread.comm, sizeof(ev->thread.comm));
-		get_string(f, ev->thread.process_comm, sizeof(ev->thread.process_comm));
+		decode_thread(f, ev);
 		break;
 	case EVENT_FORK:
 		ev->fork.tid = get(f);
@@ -333,19 +341,58 @@ static bool decode_other(const struct record_cursor *c, struct fields *f, struct
 		ev->text = d->text;
 		break;
 	case EVENT_DISK_NAME:
-		ev->disk.dev = c->disk;
-		ev->disk.flags = get(f);
-		ev->text = memset(d->text, 0, UINT8_MAX);
-		get_string(f, d->text, UINT8_MAX);
-		d->text_bytes = strlen(d->text);
+		decode_disk_name(c, f, d);
 		break;
+	case EVENT_CALL_ENTER:
+		decode_enter(c, f, ev);
+		break;
+	case EVENT_CALL_EXIT:
+		ev->result.elapsed_ns = get(f);
+		ev->result.value = get_signed(f);
+		ev->result.offset = get_offset(f);
+		break;
+	case EVENT_VFS:
+		return decode_vfs(f, ev);
+	case EVENT_CALL_TARGET:
+		ev->call.fd = (int32_t)get_signed(f);
+		ev->call.offset = get_offset(f);
+		ev->call.mode = get(f);
+		break;
+	case EVENT_ASYNC_SUBMIT:
+		return decode_submit(c, f, ev);
+	case EVENT_ASYNC_DONE:
+		ev->result.id = get(f);
+		ev->result.value = get_signed(f);
+		ev->result.offset = OFFSET_UNKNOWN;
+		break;
+	case EVENT_PAGE:
+		return decode_page(f, ev);
 	case EVENT_THROTTLE:
 		ev->throttle.pause_ns = get(f);
 		break;
-	default:
+	case EVENT_BIO_QUEUE:
+	case EVENT_BIO_MERGE:
+	case EVENT_BIO_SPLIT:
+	case EVENT_BIO_REMAP:
+	case EVENT_RQ_GET:
+	case EVENT_RQ_INSERT:
+	case EVENT_RQ_ISSUE:
+	case EVENT_RQ_REQUEUE:
+	case EVENT_RQ_REMAP:
+	case EVENT_RQ_COMPLETE:
+	case EVENT_BIO_COMPLETE:
+		decode_block(c, f, d);
+		break;
+	case EVENT_COMMIT_START:
+	case EVENT_COMMIT_END:
+	case EVENT_COMMIT_WAIT:
 		ev->journal.dev = get(f);
-		*(ev->kind == EVENT_LOG_FORCE ? &ev->journal.disk : &ev->journal.transaction) =
-			get(f);
+		ev->journal.transaction = get(f);
+		break;
+	case EVENT_LOG_FORCE:
+		ev->journal.dev = get(f);
+		ev->journal.disk = get(f);
+		break;
 	}
 	return true;
 }
@@ -356,6 +403,7 @@ enum {
 };
 
 /* By record kind. An unknown kind has the event 0, which no CPU's record has. */
+_Static_assert(EVENT_HEADER == 0, "decode_fields takes it for an unknown kind");
 static const struct meaning {
 	uint8_t event, context, layer;
 } kinds[256] = {
@@ -416,18 +464,11 @@ bool record_decode(struct record_cursor *c, struct decoded *out)
 		ev->file_type = c->file_type;
 		ev->file = c->file;
 	}
-	if (ev->kind >= EVENT_BIO_QUEUE && ev->kind <= EVENT_BIO_COMPLETE)
-		known = decode_block(c, &f, out);
-	else if (ev->kind >= EVENT_CALL_ENTER && ev->kind <= EVENT_ASYNC_DONE)
-		known = decode_call(&f, ev);
-	else if (ev->kind == EVENT_PAGE)
-		known = decode_page(&f, ev);
-	else
-		known = meaning->event && decode_other(c, &f, out);
+	known = decode_fields(c, &f, out);
 	if (f.at > f.end)
-		c->loss->damaged_bytes += MAX(f.end - c->fields, 1);
+		c->loss->counts[LOSS_DAMAGED_BYTES] += MAX(f.end - c->fields, 1);
 	else if (!known)
-		c->loss->unknown_records++;
+		c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
 	advance(c, out);
 	return known && f.at <= f.end;
 }
@@ -438,6 +479,7 @@ static void decode_header(struct record_cursor *c, struct fields *f, struct cont
 	uint64_t wall_ns = get(f);
 	size_t used = 0;
 
+	info->format = "iotrace";
 	out->header.start_ns = get(f);
 	info->start_wall_ns = wall_ns ? wall_ns - (out->time_ns - out->header.start_ns) : 0;
 	info->page_size = get(f);
@@ -481,13 +523,13 @@ bool record_control(struct record_cursor *c, struct control *out)
 			out->watermark.overflows = get(&f);
 			out->watermark.unsupported_calls = get(&f);
 		} else if (kind != CONTROL_END) {
-			c->loss->unknown_records++;
+			c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
 			continue;
 		}
 		out->kind = kind;
 		if (f.at <= f.end)
 			return true;
-		c->loss->damaged_bytes += length;
+		c->loss->counts[LOSS_DAMAGED_BYTES] += length;
 	}
 	return false;
 }
@@ -495,7 +537,7 @@ bool record_control(struct record_cursor *c, struct control *out)
 struct frame_survey record_survey(const struct frame *frame)
 {
 	struct frame_survey survey = { .last_ns = frame->base_ns };
-	struct input_loss uncounted = { 0 };
+	struct loss uncounted = { 0 };
 	struct record_cursor c;
 	struct fields f;
 

@@ -17,7 +17,7 @@ struct record_cursor {
 	const uint8_t *fields; /* of the timed record that is next, after its time */
 	unsigned kind;
 	uint64_t time_ns; /* monotonic */
-	struct input_loss *loss;
+	struct loss *loss;
 
 	uint32_t tid, pid;
 	enum file_type file_type;
@@ -37,7 +37,7 @@ struct decoded {
 };
 
 /* The cursor borrows the frame, and counts damaged and unknown records in loss. */
-void record_start(struct record_cursor *c, const struct frame *frame, struct input_loss *loss);
+void record_start(struct record_cursor *c, const struct frame *frame, struct loss *loss);
 
 /* Moves to the first timed record of a CPU's frame. Afterwards c->kind is 0 if there is none. */
 void record_first(struct record_cursor *c);

@@ -2,13 +2,15 @@
 /*
  * bio_owners.c - classify bios.
  */
-#include "join/state.h"
+#include "join/block/bio_owners.h"
+
+#include "join/core/shares.h"
 
 /* A bio as it is queued, and the circumstances. */
 struct origin {
-	struct join *j;
+	struct block *b;
 	struct bio *bio;
-	struct thread *thread;
+	struct task *task;
 	bool write;
 };
 
@@ -16,7 +18,7 @@ static void tie_cause(struct origin *o, struct ref *cause, enum link link, bool 
 {
 	bio_tie(o->bio, (struct tie){ cause, link, true, waits });
 	if (cause->run)
-		run_close(o->j, cause->run);
+		run_close(o->b->core, cause->run);
 }
 
 static void add_file_share(struct origin *o, struct op_share share, const struct bio_range *range,
@@ -47,23 +49,23 @@ static void tie_runs(struct origin *o, struct runs *runs, const struct file *fil
 static void assign_read(struct origin *o, const struct file *file, const struct bio_range *range,
 			struct extent bytes)
 {
-	struct join *j = o->j;
-	struct call_state *call = call_using(o->thread, file, false);
+	struct block *b = o->b;
+	struct call_state *call = call_using(o->task, file, false);
 	struct op_share share = { .io_class = CLASS_SYSCALL,
 				  .file = file,
-				  .process = call ? call->op.process : o->thread->process };
+				  .process = call ? call->op.process : o->task->thread.process };
 	struct extent asked = bytes;
 
-	if (!call && o->thread->fault == file)
+	if (!call && o->task->fault == file)
 		share.io_class = CLASS_MMAP;
-	if (!call && (o->thread->flags & THREAD_TRACER))
+	if (!call && (o->task->thread.flags & THREAD_TRACER))
 		share.io_class = CLASS_TRACER;
 	if (call)
 		tie_cause(o, call->ref, LINK_EXACT, true);
-	tie_runs(o, call ? &call->runs : &o->thread->runs, file, bytes);
+	tie_runs(o, call ? &call->runs : &o->task->runs, file, bytes);
 
 	if (call && call->op.file == file && call->op.call.op == IO_READ) {
-		asked = extent_round(call_bytes(call), j->page_size);
+		asked = extent_round(call_bytes(call), b->core->page_size);
 		asked.start = CLAMP(asked.start, bytes.start, bytes.end);
 		asked.end = CLAMP(asked.end, asked.start, bytes.end);
 	}
@@ -74,7 +76,7 @@ static void assign_read(struct origin *o, const struct file *file, const struct 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		add_file_share(o, share, range, parts[i], i != 1);
 		if (i != 1)
-			ranges_put(j, &file_state(file)->unread, parts[i],
+			ranges_put(b->tasks->ranges, &cached_file(file)->unread, parts[i],
 				   (struct range_owner){ 0 });
 	}
 }
@@ -84,22 +86,22 @@ static enum io_class write_class(const struct origin *o, const struct call_state
 {
 	if (dirtier && (dirtier->flags & THREAD_TRACER))
 		return CLASS_TRACER;
-	if (call || waits_syncing(o->j, file))
+	if (call || tasks_syncing(o->b->tasks, file))
 		return CLASS_SYSCALL;
 	/* A user's thread writes pages out only in a call, even if that call is not traced. */
-	return o->thread->flags & THREAD_KERNEL ? CLASS_WRITEBACK : CLASS_SYSCALL;
+	return o->task->thread.flags & THREAD_KERNEL ? CLASS_WRITEBACK : CLASS_SYSCALL;
 }
 
 /* Pages that were dirtied before the capture, in a gap, or without the page layer. */
 static struct op_share guess_dirtier(const struct origin *o, const struct call_state *call,
 				     const struct file *file)
 {
-	struct op_share share = { .file = file, .process = file_state(file)->last_dirtier };
+	struct op_share share = { .file = file, .process = cached_file(file)->last_dirtier };
 
 	if (!share.process && call)
 		share.process = call->op.process;
-	if (!share.process && !(o->thread->flags & THREAD_KERNEL))
-		share.process = o->thread->process;
+	if (!share.process && !(o->task->thread.flags & THREAD_KERNEL))
+		share.process = o->task->thread.process;
 	share.link = share.process ? LINK_INFERRED : LINK_EXACT;
 	share.io_class = write_class(o, call, file, share.process);
 	return share;
@@ -108,7 +110,7 @@ static struct op_share guess_dirtier(const struct origin *o, const struct call_s
 static void assign_write(struct origin *o, const struct file *file, const struct bio_range *range,
 			 struct extent bytes)
 {
-	struct call_state *call = call_using(o->thread, file, true);
+	struct call_state *call = call_using(o->task, file, true);
 	struct op_share guess = guess_dirtier(o, call, file);
 	const struct range_owner *owner;
 	struct extent left = bytes;
@@ -117,10 +119,11 @@ static void assign_write(struct origin *o, const struct file *file, const struct
 	if (call)
 		tie_cause(o, call->ref, LINK_EXACT,
 			  call->syncs || (call->op.call.mode & MODE_DIRECT));
-	while ((owner = ranges_first(file_state(file)->dirty, left, &part))) {
+	while ((owner = ranges_first(cached_file(file)->dirty, left, &part))) {
 		struct op_share share = {
 			.io_class = write_class(o, call, file, owner->process),
-			.link = join_lost_since(o->j, owner->since_ns) ? LINK_INFERRED : LINK_EXACT,
+			.link = core_lost_since(o->b->core, owner->since_ns) ? LINK_INFERRED
+									     : LINK_EXACT,
 			.file = file,
 			.process = owner->process,
 		};
@@ -138,8 +141,8 @@ static bool is_direct(const struct origin *o, const struct call_state *call)
 	const struct bio *bio = o->bio;
 	const struct op_call *c = &call->op.call;
 
-	if (!call->op.file || bio_op(bio) != (c->op == IO_WRITE ? BLOCK_WRITE : BLOCK_READ) ||
-	    c->op > IO_WRITE)
+	if (!call->op.file || !io_op_transfers(c->op) ||
+	    block_op_direction(bio_op(bio)) != io_op_direction(c->op))
 		return false;
 	if (c->async && call->direct_bytes + bio->size_bytes > c->size_bytes)
 		return false;
@@ -150,14 +153,16 @@ static bool is_direct(const struct origin *o, const struct call_state *call)
 
 static struct op_share journal_share(struct origin *o, struct op_share share)
 {
-	struct commit *commit = o->bio->owner == OWNER_LOG ? commit_of_log(o->j, o->bio->device)
-							   : o->thread->commit;
+	struct wait_queue *commit =
+		o->bio->owner == OWNER_LOG ? journal_log_on(o->b->journals, o->bio->device->pub.dev,
+							    o->bio->device->holds_files)
+					   : o->task->commit;
 
 	if (!o->bio->commit)
-		o->bio->commit = commit_hold(commit);
+		o->bio->commit = wait_queue_hold(commit);
 	share.io_class = CLASS_JOURNAL;
 	share.xfs_log = o->bio->owner == OWNER_LOG;
-	share.link = o->thread->commit ? LINK_EXACT : LINK_INFERRED;
+	share.link = o->task->commit ? LINK_EXACT : LINK_INFERRED;
 	share.process = NULL;
 	return share;
 }
@@ -178,11 +183,11 @@ static void tie_side_effect(struct origin *o, struct call_state *call, struct op
 static struct op_share assign_by_thread(struct origin *o, bool in_metadata_cache)
 {
 	struct bio *bio = o->bio;
-	struct call_state *call = call_using(o->thread, NULL, o->write);
+	struct call_state *call = call_using(o->task, NULL, o->write);
 	struct op_share share = share_unknown(0, 0);
 
-	share.process = o->thread->tid ? o->thread->process : NULL;
-	if (bio->owner == OWNER_LOG || o->thread->commit || o->thread->is_jbd2)
+	share.process = o->task->thread.tid ? o->task->thread.process : NULL;
+	if (bio->owner == OWNER_LOG || o->task->commit || o->task->is_jbd2)
 		return journal_share(o, share);
 	if (bio->owner == OWNER_SWAP) {
 		share.io_class = CLASS_SWAP;
@@ -196,7 +201,8 @@ static struct op_share assign_by_thread(struct origin *o, bool in_metadata_cache
 		bio->device->holds_files |= call->op.file->type == FILE_REGULAR;
 		tie_cause(o, call->ref, LINK_EXACT, true);
 	} else if (bio->owner == OWNER_USER) {
-		share.io_class = o->thread->flags & THREAD_KERNEL ? CLASS_UNKNOWN : CLASS_SYSCALL;
+		share.io_class =
+			o->task->thread.flags & THREAD_KERNEL ? CLASS_UNKNOWN : CLASS_SYSCALL;
 	} else if (bio->owner == OWNER_CACHE && !in_metadata_cache) {
 		share.process = NULL; /* past the end of the tracer's walk */
 	} else if (call) {
@@ -224,13 +230,13 @@ static bool is_data(const struct origin *o, const struct file *file, struct exte
 	struct extent part;
 
 	if (file->type == FILE_BLOCK_DEVICE && o->write)
-		return !o->thread->commit && ranges_first(file_state(file)->dirty, bytes, &part);
-	return !file_is_metadata(file, call_using(o->thread, file, false));
+		return !o->task->commit && ranges_first(cached_file(file)->dirty, bytes, &part);
+	return !file_is_metadata(file, call_using(o->task, file, false));
 }
 
 static void assign_range(struct origin *o, const struct bio_range *range)
 {
-	const struct file *file = file_get(o->j, range->file_type, &range->file);
+	const struct file *file = file_get(&o->b->core->files, range->file_type, &range->file);
 	struct extent bytes = extent_of(range->file_offset, range->size_bytes);
 
 	if (!file || extent_size(bytes) != range->size_bytes || !is_data(o, file, bytes)) {
@@ -250,7 +256,8 @@ static void assign_all(struct origin *o, const struct event *ev)
 	struct bio *bio = o->bio;
 	uint32_t done = 0;
 
-	for (uint32_t i = 0; bio_op(bio) <= BLOCK_WRITE && i < ev->block.queue.range_count; i++) {
+	for (uint32_t i = 0; block_op_transfers(bio_op(bio)) && i < ev->block.queue.range_count;
+	     i++) {
 		struct bio_range range = ev->block.queue.ranges[i];
 
 		if (range.bio_offset < done || range.bio_offset >= bio->size_bytes ||
@@ -266,9 +273,9 @@ static void assign_all(struct origin *o, const struct event *ev)
 		add_by_thread(o, done, bio->size_bytes - done, false);
 }
 
-void owners_assign(struct join *j, struct bio *bio, struct thread *thread, const struct event *ev)
+void owners_assign(struct block *b, struct bio *bio, struct task *task, const struct event *ev)
 {
-	struct origin origin = { j, bio, thread, bio_op(bio) != BLOCK_READ };
+	struct origin origin = { b, bio, task, bio_op(bio) != BLOCK_READ };
 
 	assign_all(&origin, ev);
 	shares_hold(bio->shares.items, bio->shares.count);
@@ -278,7 +285,7 @@ void owners_assign(struct join *j, struct bio *bio, struct thread *thread, const
 		const struct op_share *share = vec_at(&bio->shares, struct op_share, i);
 
 		if (share->file && share->file_offset != OFFSET_UNKNOWN)
-			ranges_remove(j, &file_state(share->file)->dirty,
+			ranges_remove(b->tasks->ranges, &cached_file(share->file)->dirty,
 				      extent_of(share->file_offset, share->size_bytes));
 	}
 }

@@ -6,9 +6,8 @@
 #define JOIN_BLOCK_BIO_OWNERS_H
 
 #include "join/block/bios.h"
-#include "join/core/threads.h"
 
 /* Gives shares and causes to a bio that has none above it. */
-void owners_assign(struct join *j, struct bio *bio, struct thread *thread, const struct event *ev);
+void owners_assign(struct block *b, struct bio *bio, struct task *task, const struct event *ev);
 
 #endif

@@ -8,22 +8,17 @@
 #define JOIN_BLOCK_BIO_WAITS_H
 
 #include "join/block/bios.h"
-#include "join/task/call_events.h"
 
-/* Ties a call to the file's bios that are in flight, and to those that come. file may be NULL. */
-void waits_watch(struct join *j, struct call_state *call, const struct file *file);
+/* Ties a call that has begun to watch a file or file system to its bios that are in flight. */
+void waits_watch(struct block *b, struct call_state *call);
+
+/* Tells the call that queued the bio that it was blocked until now, when the bio got a request. */
+void waits_note_allocation(struct block *b, const struct bio *bio);
 
 /* Ties a new bio, which has its shares, to the calls that watch for it. */
-void waits_attach(struct join *j, struct bio *bio, const struct thread *thread);
-
-/* Whether a sync or syncfs that covers the file is running. */
-bool waits_syncing(const struct join *j, const struct file *file);
-
-/* The bio has got its request. Its submitter was blocked until now, whether or not it goes on to
- * wait. */
-void waits_note_allocation(struct join *j, const struct bio *bio);
+void waits_attach(struct block *b, struct bio *bio, const struct task *task);
 
 /* Tells its calls that they have waited until now; and with `ended`, lists it among their waits. */
-void waits_deliver(struct join *j, const struct bio *bio, bool ended);
+void waits_deliver(struct block *b, const struct bio *bio, bool ended);
 
 #endif

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * bios.h - a bio from queueing to completion.
+ * bios.h - a bio in flight, and the operations that it is tied to.
  */
 #ifndef JOIN_BLOCK_BIOS_H
 #define JOIN_BLOCK_BIOS_H
 
-#include "base/extent.h"
-#include "join/block/devices.h"
-#include "join/core/handover.h"
+#include "join/block/block_tables.h"
 
 /* An operation that caused a bio, or a call that waits for it, or both. */
 struct tie {
@@ -45,9 +43,9 @@ struct bio {
 	struct list on_device;
 	struct list pieces;
 
-	struct vec shares;     /* struct op_share; held. An empty bio has one empty share. */
-	struct vec ties;       /* struct tie */
-	struct commit *commit; /* that it is part of */
+	struct vec shares;         /* struct op_share; held. An empty bio has one empty share. */
+	struct vec ties;           /* struct tie */
+	struct wait_queue *commit; /* that it is part of */
 
 	/* Page-cache I/O, for the calls that come to wait for it. */
 	struct list on_file;
@@ -75,13 +73,6 @@ struct bio {
 
 	struct op_share first_shares[1];
 	struct tie first_ties[1];
-};
-
-struct bios {
-	struct list all; /* in flight, oldest first */
-	uint32_t count;
-	struct map by_id;
-	struct pool pool;
 };
 
 static inline enum block_op block_op_of(uint32_t opf, uint32_t size_bytes)
@@ -119,32 +110,17 @@ static inline uint64_t position_key(const struct device_state *device, enum bloc
 	return map_mix(device->pub.index * BLOCK_OP_COUNT + op, op == BLOCK_FLUSH ? 0 : sector);
 }
 
-/* Returns it in flight, for the caller to give its shares and then to bio_start. */
-struct bio *bio_new(struct join *j, struct device_state *device, const struct event *ev);
-void bio_start(struct join *j, struct bio *bio);
-
+/* Returns it in flight and in no table, for the caller to give its shares and to start. */
+struct bio *bio_new(struct block *b, struct device_state *device, const struct event *ev);
 struct bio *bio_hold(struct bio *bio);
-void bio_drop(struct join *j, struct bio *bio); /* accepts NULL */
+void bio_drop(struct block *b, struct bio *bio); /* accepts NULL */
 
-struct bio *bio_by_id(const struct join *j, const struct device_state *device, uint64_t id);
+/* Files it by id and by device. */
+void bio_insert(struct block *b, struct bio *bio);
+
+struct bio *bio_by_id(const struct block *b, const struct device_state *device, uint64_t id);
+
+/* Adds the tie, or its roles to the one that its operation has. */
 void bio_tie(struct bio *bio, struct tie tie);
-
-/* Tells the calls that wait for it, and takes it out of flight. */
-void bio_finish(struct join *j, struct bio *bio);
-
-/* Takes it out of flight and tells nobody. */
-void bio_forget(struct join *j, struct bio *bio);
-
-/* Hands it over as an operation of its own, since no request will carry it, and ends it. */
-void bio_complete(struct join *j, struct bio *bio, uint32_t error);
-
-/* Likewise for one whose completion will not come: as incomplete, unless it has settled. */
-void bio_abandon(struct join *j, struct bio *bio);
-
-void bio_on_queue(struct join *j, struct device_state *device, const struct event *ev);
-void bio_on_complete(struct join *j, struct device_state *device, const struct event *ev);
-
-void bios_trim(struct join *j);
-void bios_abandon_all(struct join *j);
 
 #endif

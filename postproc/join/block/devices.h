@@ -33,14 +33,17 @@ struct devices {
 	struct vec by_index; /* struct device_state * */
 };
 
-struct join;
+struct device_state *device_find(const struct devices *devices, uint32_t dev);
 
-struct device_state *device_find(const struct join *j, uint32_t dev);
+/* Makes it if it is new. Returns NULL past the limit. */
+struct device_state *device_get(struct devices *devices, uint32_t dev);
 
-/* Returns NULL, and counts the event as ignored, past the limit. */
-struct device_state *device_get(struct join *j, uint32_t dev);
+/* Returns NULL past the last. */
+const struct device *device_at(const struct devices *devices, uint32_t index);
 
-void device_on_name(struct join *j, const struct event *ev);
-void devices_clear(struct join *j);
+/* Takes its name and flags from an EVENT_DISK_NAME. */
+void device_name(struct device_state *device, const struct event *ev, uint32_t capture_flags);
+
+void devices_clear(struct devices *devices);
 
 #endif

@@ -2,15 +2,18 @@
 /*
  * flush.c - the bios that wait for a flush.
  */
-#include "join/state.h"
+#include "join/block/flush.h"
+
+#include "join/block/bio_end.h"
+#include "join/core/caps.h"
 
 /* An empty bio still waiting after this many is from an input that lacks its completion. */
 #define MAX_FLUSHES 3
 
-void flush_want(struct join *j, struct bio *bio)
+void flush_want(struct block *b, struct bio *bio)
 {
 	bio->flush = FLUSH_WANTED;
-	bio->flush_since_ns = j->now_ns;
+	bio->flush_since_ns = b->core->now_ns;
 	list_move_last(&bio->device->flush_waiters, &bio->flush_node);
 }
 
@@ -60,7 +63,7 @@ void flush_gather(struct request *rq)
 	}
 }
 
-void flush_done(struct join *j, struct request *rq)
+void flush_done(struct block *b, struct request *rq)
 {
 	for (uint32_t i = 0; i < rq->members.count; i++) {
 		struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
@@ -71,19 +74,19 @@ void flush_done(struct join *j, struct request *rq)
 		bio->flushes++;
 		bio->error = bio->error ? bio->error : rq->error;
 		if (bio->size_bytes && bio->issue_ns == TIME_UNKNOWN) {
-			bio->preflush_end_ns = j->now_ns;
+			bio->preflush_end_ns = b->core->now_ns;
 			flush_stop_wanting(bio);
 		} else if (!bio->size_bytes && bio->clone) {
-			bio_finish(j, bio);
+			bio_finish(b, bio);
 		} else if (bio->flushes >= MAX_FLUSHES) {
 			flush_stop_wanting(bio);
 			if (!bio->size_bytes)
-				bio_finish(j, bio);
+				bio_finish(b, bio);
 		}
 	}
 }
 
-bool flush_complete_empty(struct join *j, struct device_state *device, uint32_t error)
+bool flush_complete_empty(struct block *b, struct device_state *device, uint32_t error)
 {
 	struct bio *best = NULL;
 	unsigned looked = 0;
@@ -102,11 +105,12 @@ bool flush_complete_empty(struct join *j, struct device_state *device, uint32_t 
 	 * blktrace shows a flush as just these two events on a device without a queue, and on
 	 * RHEL 7's multi-queue devices, where it takes flush requests for out of range.
 	 */
-	if (!device->has_requests || (j->blktrace && !device->has_flushes)) {
-		bio_complete(j, best, error);
+	if (!device->has_requests ||
+	    ((b->core->lacks & LACKS_FLUSH_REQUESTS) && !device->has_flushes)) {
+		bio_complete(b, best, error);
 		return true;
 	}
 	best->error = best->error ? best->error : error;
-	bio_finish(j, best);
+	bio_finish(b, best);
 	return true;
 }

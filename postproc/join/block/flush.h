@@ -9,17 +9,17 @@
 #ifndef JOIN_BLOCK_FLUSH_H
 #define JOIN_BLOCK_FLUSH_H
 
-#include "join/block/requests.h"
+#include "join/block/request_result.h"
 
-void flush_want(struct join *j, struct bio *bio);
+void flush_want(struct block *b, struct bio *bio);
 void flush_stop_wanting(struct bio *bio);
 
 /* Makes the waiting bios members of a new flush request. */
 void flush_gather(struct request *rq);
 
-void flush_done(struct join *j, struct request *rq);
+void flush_done(struct block *b, struct request *rq);
 
 /* Takes a completion of 0 bytes as the end of an empty bio. Returns false if none waits. */
-bool flush_complete_empty(struct join *j, struct device_state *device, uint32_t error);
+bool flush_complete_empty(struct block *b, struct device_state *device, uint32_t error);
 
 #endif

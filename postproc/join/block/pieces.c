@@ -2,29 +2,32 @@
 /*
  * pieces.c - find, split and time the pieces of bios.
  */
-#include "join/state.h"
+#include "join/block/pieces.h"
 
-struct piece *piece_add(struct join *j, struct bio *bio, uint64_t id, uint64_t sector,
+#include "join/block/bio_waits.h"
+#include "join/core/caps.h"
+
+struct piece *piece_add(struct block *b, struct bio *bio, uint64_t id, uint64_t sector,
 			uint32_t size_bytes)
 {
-	struct piece *piece = pool_get(&j->pieces.pool, sizeof(*piece));
+	struct piece *piece = pool_get(&b->pieces.pool, sizeof(*piece));
 
 	piece->bio = bio;
 	piece->id = id;
 	piece->sector = sector;
 	piece->size_bytes = size_bytes;
 	piece->get_ns = piece->insert_ns = TIME_UNKNOWN;
-	map_insert(&j->pieces.by_position, &piece->node,
+	map_insert(&b->pieces.by_position, &piece->node,
 		   position_key(bio->device, bio_op(bio), sector));
 	list_append(&bio->pieces, &piece->sibling);
 	return piece;
 }
 
-void piece_remove(struct join *j, struct piece *piece)
+void piece_remove(struct block *b, struct piece *piece)
 {
-	map_remove(&j->pieces.by_position, &piece->node);
+	map_remove(&b->pieces.by_position, &piece->node);
 	list_remove(&piece->sibling);
-	pool_put(&j->pieces.pool, piece);
+	pool_put(&b->pieces.pool, piece);
 }
 
 static bool is_listed(const struct piece_query *query, uint64_t id)
@@ -35,9 +38,9 @@ static bool is_listed(const struct piece_query *query, uint64_t id)
 	return false;
 }
 
-struct piece *piece_find(const struct join *j, const struct piece_query *query, enum link *link)
+struct piece *piece_find(const struct block *b, const struct piece_query *query, enum link *link)
 {
-	struct map_node *node = map_find(&j->pieces.by_position,
+	struct map_node *node = map_find(&b->pieces.by_position,
 					 position_key(query->device, query->op, query->sector));
 	struct piece *best = NULL;
 
@@ -62,7 +65,7 @@ struct piece *piece_find(const struct join *j, const struct piece_query *query, 
 	return best;
 }
 
-struct piece *piece_at(const struct join *j, const struct device_state *device,
+struct piece *piece_at(const struct block *b, const struct device_state *device,
 		       const struct block_event *block)
 {
 	struct piece_query query = {
@@ -75,37 +78,37 @@ struct piece *piece_at(const struct join *j, const struct device_state *device,
 	};
 	enum link link;
 
-	return piece_find(j, &query, &link);
+	return piece_find(b, &query, &link);
 }
 
-struct piece *piece_cut(struct join *j, struct piece *piece, uint32_t size_bytes)
+struct piece *piece_cut(struct block *b, struct piece *piece, uint32_t size_bytes)
 {
 	struct piece *rest =
-		piece_add(j, piece->bio, piece->id, piece->sector + size_bytes / SECTOR_BYTES,
+		piece_add(b, piece->bio, piece->id, piece->sector + size_bytes / SECTOR_BYTES,
 			  piece->size_bytes - size_bytes);
 
 	piece->size_bytes = size_bytes;
 	return rest;
 }
 
-void piece_on_split(struct join *j, struct device_state *device, const struct event *ev)
+void piece_on_split(struct block *b, struct device_state *device, const struct event *ev)
 {
 	struct block_event whole = ev->block;
 	struct piece *piece;
 
 	whole.id = ev->block.rest_id;
 	whole.size_bytes = UINT32_MAX;
-	piece = piece_at(j, device, &whole);
+	piece = piece_at(b, device, &whole);
 	if (!piece || !ev->block.size_bytes || piece->size_bytes <= ev->block.size_bytes)
 		return;
-	piece_cut(j, piece, ev->block.size_bytes)->split_rest = true;
+	piece_cut(b, piece, ev->block.size_bytes)->split_rest = true;
 	piece->split_rest = false;
 	piece->id = ev->block.id;
 }
 
-void piece_on_get(struct join *j, struct device_state *device, const struct event *ev)
+void piece_on_get(struct block *b, struct device_state *device, const struct event *ev)
 {
-	struct piece *piece = ev->block.size_bytes ? piece_at(j, device, &ev->block) : NULL;
+	struct piece *piece = ev->block.size_bytes ? piece_at(b, device, &ev->block) : NULL;
 	struct bio *bio = piece ? piece->bio : NULL;
 
 	if (!ev->block.size_bytes && !list_empty(&device->flush_waiters))
@@ -113,17 +116,17 @@ void piece_on_get(struct join *j, struct device_state *device, const struct even
 	if (!bio)
 		return;
 	if (piece)
-		piece->get_ns = j->now_ns;
+		piece->get_ns = b->core->now_ns;
 	if (bio->get_ns == TIME_UNKNOWN)
-		bio->get_ns = j->now_ns;
+		bio->get_ns = b->core->now_ns;
 	if (bio->ties.count)
-		waits_note_allocation(j, bio);
+		waits_note_allocation(b, bio);
 }
 
-void piece_on_insert(struct join *j, struct device_state *device, const struct event *ev)
+void piece_on_insert(struct block *b, struct device_state *device, const struct event *ev)
 {
-	struct piece *piece = piece_at(j, device, &ev->block);
+	struct piece *piece = piece_at(b, device, &ev->block);
 
 	if (piece && piece->insert_ns == TIME_UNKNOWN)
-		piece->insert_ns = j->now_ns;
+		piece->insert_ns = b->core->now_ns;
 }

@@ -23,11 +23,6 @@ struct piece {
 	uint64_t get_ns, insert_ns;
 };
 
-struct pieces {
-	struct map by_position;
-	struct pool pool;
-};
-
 struct piece_query {
 	const struct device_state *device;
 	enum block_op op;
@@ -37,22 +32,22 @@ struct piece_query {
 	uint32_t id_count;
 };
 
-struct piece *piece_add(struct join *j, struct bio *bio, uint64_t id, uint64_t sector,
+struct piece *piece_add(struct block *b, struct bio *bio, uint64_t id, uint64_t sector,
 			uint32_t size_bytes);
-void piece_remove(struct join *j, struct piece *piece);
+void piece_remove(struct block *b, struct piece *piece);
 
 /* Returns the piece that starts at the sector, or NULL. *link says whether it was the only one. */
-struct piece *piece_find(const struct join *j, const struct piece_query *query, enum link *link);
+struct piece *piece_find(const struct block *b, const struct piece_query *query, enum link *link);
 
 /* The same for the position and id of one event. */
-struct piece *piece_at(const struct join *j, const struct device_state *device,
+struct piece *piece_at(const struct block *b, const struct device_state *device,
 		       const struct block_event *block);
 
 /* Leaves the first size_bytes in the piece, and returns a new one with the rest. */
-struct piece *piece_cut(struct join *j, struct piece *piece, uint32_t size_bytes);
+struct piece *piece_cut(struct block *b, struct piece *piece, uint32_t size_bytes);
 
-void piece_on_split(struct join *j, struct device_state *device, const struct event *ev);
-void piece_on_get(struct join *j, struct device_state *device, const struct event *ev);
-void piece_on_insert(struct join *j, struct device_state *device, const struct event *ev);
+void piece_on_split(struct block *b, struct device_state *device, const struct event *ev);
+void piece_on_get(struct block *b, struct device_state *device, const struct event *ev);
+void piece_on_insert(struct block *b, struct device_state *device, const struct event *ev);
 
 #endif

@@ -1,8 +1,53 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * request_result.c - turn a request into an operation.
+ * request_result.c - gather a request's members, and turn it into an operation.
  */
-#include "join/state.h"
+#include "join/block/request_result.h"
+
+#include "join/core/shares.h"
+
+void request_init(struct request *rq, struct device_state *device, const struct block_event *block)
+{
+	*rq = (struct request){
+		.device = device,
+		.id = block->id,
+		.sector = block->sector,
+		.op = block_op_of(block->opf, block->size_bytes),
+		.opf = block->opf,
+		.stage_ns = { TIME_UNKNOWN, TIME_UNKNOWN, TIME_UNKNOWN, TIME_UNKNOWN,
+			      TIME_UNKNOWN },
+	};
+	rq->members = vec_over(rq->first_members);
+}
+
+void request_add_member(struct request *rq, struct bio *bio, uint32_t bio_offset,
+			uint32_t size_bytes, enum link link)
+{
+	*vec_push(&rq->members, struct member) =
+		(struct member){ bio, bio_offset, size_bytes, link };
+	rq->size_bytes += size_bytes;
+	if (!bio)
+		return;
+	bio_hold(bio);
+	rq->stage_ns[STAGE_QUEUE] = MIN(rq->stage_ns[STAGE_QUEUE], bio->queue_ns);
+}
+
+void request_add_piece(struct request *rq, const struct piece *piece, enum link link)
+{
+	uint32_t bio_offset = (uint32_t)(piece->sector - piece->bio->sector) * SECTOR_BYTES;
+
+	request_add_member(rq, piece->bio, bio_offset, piece->size_bytes, link);
+	rq->stage_ns[STAGE_GET] = MIN(rq->stage_ns[STAGE_GET], piece->get_ns);
+	rq->stage_ns[STAGE_INSERT] = MIN(rq->stage_ns[STAGE_INSERT], piece->insert_ns);
+	rq->requeues = MAX(rq->requeues, piece->requeues);
+}
+
+void request_drop_members(struct block *b, struct request *rq)
+{
+	for (uint32_t i = 0; i < rq->members.count; i++)
+		bio_drop(b, vec_at(&rq->members, struct member, i)->bio);
+	vec_free(&rq->members);
+}
 
 void request_shares(const struct request *rq, struct vec *shares)
 {
@@ -24,23 +69,23 @@ void request_shares(const struct request *rq, struct vec *shares)
 	}
 }
 
-void request_describe(struct join *j, const struct request *rq, uint64_t sector,
+void request_describe(struct block *b, const struct request *rq, uint64_t sector,
 		      uint32_t size_bytes, uint32_t done_bytes)
 {
 	const struct file *file = NULL;
-	bool one_file = rq->op <= BLOCK_WRITE && !j->blktrace;
+	bool one_file = block_op_transfers(rq->op) && !(b->core->lacks & LACKS_FILES);
 
-	j->requests.shares.count = 0;
+	b->requests.shares.count = 0;
 	if (one_file)
-		request_shares(rq, &j->requests.shares);
-	for (uint32_t i = 0; i < j->requests.shares.count && one_file; i++) {
-		const struct op_share *share = vec_at(&j->requests.shares, struct op_share, i);
+		request_shares(rq, &b->requests.shares);
+	for (uint32_t i = 0; i < b->requests.shares.count && one_file; i++) {
+		const struct op_share *share = vec_at(&b->requests.shares, struct op_share, i);
 
 		one_file = share->file && share->io_class != CLASS_METADATA &&
 			   (!file || file == share->file);
 		file = share->file;
 	}
-	j->completion = (struct completion){
+	b->completion = (struct completion){
 		.device = &rq->device->pub,
 		.sector = rq->op == BLOCK_FLUSH ? 0 : sector,
 		.size_bytes = size_bytes,
@@ -52,13 +97,14 @@ void request_describe(struct join *j, const struct request *rq, uint64_t sector,
 }
 
 /* The commit that a share of the request is part of, if anyone waits for it. */
-static const struct commit *awaited_commit(const struct request *rq, const struct op_share *share)
+static const struct wait_queue *awaited_commit(const struct request *rq,
+					       const struct op_share *share)
 {
 	uint32_t offset = 0;
 
 	for (uint32_t i = 0; share->io_class == CLASS_JOURNAL && i < rq->members.count; i++) {
 		const struct member *member = vec_at(&rq->members, struct member, i);
-		const struct commit *commit = member->bio ? member->bio->commit : NULL;
+		const struct wait_queue *commit = member->bio ? member->bio->commit : NULL;
 
 		if (commit && commit->waiters.count &&
 		    offset + member->size_bytes >= share->request_offset)
@@ -68,7 +114,7 @@ static const struct commit *awaited_commit(const struct request *rq, const struc
 	return NULL;
 }
 
-static void divide(struct vec *divided, struct op_share share, const struct commit *commit)
+static void divide(struct vec *divided, struct op_share share, const struct wait_queue *commit)
 {
 	uint32_t left = share.size_bytes;
 
@@ -85,18 +131,18 @@ static void divide(struct vec *divided, struct op_share share, const struct comm
 	}
 }
 
-/* Shares of the bytes that were done. Those that fail are the last, as the kernel completes in
- * order. */
-static const struct vec *final_shares(struct join *j, const struct request *rq, bool unsure)
+/* Shares of the bytes that were done. The kernel completes in order, so the last are what failed.
+ */
+static const struct vec *final_shares(struct block *b, const struct request *rq, bool unsure)
 {
-	struct vec *shares = &j->requests.shares;
-	struct vec *divided = &j->requests.divided;
+	struct vec *shares = &b->requests.shares;
+	struct vec *divided = &b->requests.divided;
 
 	shares->count = divided->count = 0;
 	request_shares(rq, shares);
 	for (uint32_t i = 0; i < shares->count; i++) {
 		struct op_share share = *vec_at(shares, struct op_share, i);
-		const struct commit *commit = awaited_commit(rq, &share);
+		const struct wait_queue *commit = awaited_commit(rq, &share);
 
 		if (rq->size_bytes && share.request_offset >= rq->done_bytes)
 			break;
@@ -113,7 +159,7 @@ static const struct vec *final_shares(struct join *j, const struct request *rq, 
 }
 
 /* Returns whether a traced call asked for the bio. */
-static bool name_causes(struct join *j, const struct bio *bio, enum link link)
+static bool name_causes(struct block *b, const struct bio *bio, enum link link)
 {
 	const struct vec *waiters = bio->commit ? &bio->commit->waiters : NULL;
 	bool wanted = bio->wanted;
@@ -122,27 +168,28 @@ static bool name_causes(struct join *j, const struct bio *bio, enum link link)
 		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
 
 		if (tie->causes)
-			handover_cause(j, tie->ref, link_weaker(tie->link, link));
+			handover_cause(&b->core->handover, tie->ref, link_weaker(tie->link, link));
 	}
 	for (uint32_t i = 0; waiters && i < waiters->count; i++) {
 		const struct call_state *call = vec_at(waiters, struct waiter, i)->call;
 
 		wanted |= call != NULL;
 		if (call && !bio->parent && !bio->clone)
-			handover_cause(j, call->ref, link_weaker(bio->commit->link, link));
+			handover_cause(&b->core->handover, call->ref,
+				       link_weaker(bio->commit->link, link));
 	}
 	return wanted;
 }
 
-static void set_times(struct join *j, struct op *op, const struct request *rq)
+static void set_times(struct block *b, struct op *op, const struct request *rq)
 {
 	uint64_t *stage_ns = op->block.stage_ns;
 
 	memcpy(stage_ns, rq->stage_ns, sizeof(rq->stage_ns));
 	op->incomplete = stage_ns[STAGE_COMPLETE] == TIME_UNKNOWN;
-	op->end_ns = op->incomplete ? j->now_ns : stage_ns[STAGE_COMPLETE];
+	op->end_ns = op->incomplete ? b->core->now_ns : stage_ns[STAGE_COMPLETE];
 	op->start_ns = MIN(MIN(stage_ns[STAGE_QUEUE], stage_ns[STAGE_ISSUE]), op->end_ns);
-	op->unsure = join_lost_since(j, op->start_ns);
+	op->unsure = core_lost_since(b->core, op->start_ns);
 
 	/* Across a loss, the completion may be that of a later request for the same sectors. */
 	if (op->unsure && !op->incomplete) {
@@ -152,11 +199,11 @@ static void set_times(struct join *j, struct op *op, const struct request *rq)
 	}
 }
 
-void request_hand_over(struct join *j, const struct request *rq)
+void request_hand_over(struct block *b, const struct request *rq)
 {
 	struct op op;
 	const struct vec *shares;
-	bool wanted = j->blktrace || !(j->layers & LAYER_SYSCALL);
+	bool wanted = !(b->core->layers & LAYER_SYSCALL);
 
 	op.kind = OP_BLOCK;
 	op.block = (struct op_block){
@@ -171,8 +218,8 @@ void request_hand_over(struct join *j, const struct request *rq)
 		.bio_based = rq->bio_based,
 		.bottom = !rq->device->pub.stacked,
 	};
-	set_times(j, &op, rq);
-	j->loss.incomplete_requests += op.incomplete;
+	set_times(b, &op, rq);
+	b->core->loss.counts[LOSS_INCOMPLETE_REQUESTS] += op.incomplete;
 
 	op.tid = 0;
 	for (uint32_t i = 0; i < rq->members.count; i++) {
@@ -180,19 +227,19 @@ void request_hand_over(struct join *j, const struct request *rq)
 
 		if (!member->bio)
 			continue;
-		wanted |= name_causes(j, member->bio, op.unsure ? LINK_INFERRED : member->link);
+		wanted |= name_causes(b, member->bio, op.unsure ? LINK_INFERRED : member->link);
 		op.tid = op.tid ? op.tid : member->bio->tid;
 	}
 	op.background = !wanted;
 
-	shares = final_shares(j, rq, op.unsure);
+	shares = final_shares(b, rq, op.unsure);
 	op.block.shares = shares->items;
 	op.block.share_count = shares->count;
 
 	/* A request that failed or never ended has no shares, but is still somebody's. */
 	if (!shares->count)
-		shares = &j->requests.shares;
+		shares = &b->requests.shares;
 	op.process = shares->count ? vec_at(shares, struct op_share, 0)->process : NULL;
 	op.file = shares->count ? vec_at(shares, struct op_share, 0)->file : NULL;
-	handover_op(j, &op, rq->ref);
+	handover_op(&b->core->handover, &op, rq->ref);
 }

@@ -2,13 +2,13 @@
 /*
  * stack.c - find a bio's parent.
  */
-#include "join/state.h"
+#include "join/block/stack.h"
+
+#include "join/core/caps.h"
+#include "join/core/shares.h"
 
 /* A thread that passes a bio on has queued the parent only a moment ago. */
 #define RECENT_BIOS 32
-
-/* Longer than a target takes over a bio after its children, as dm-crypt does to decrypt. */
-#define SETTLING_NS 5000000000ULL
 
 struct parentage {
 	struct bio *bio; /* NULL if there is none */
@@ -29,9 +29,9 @@ static uint64_t remap_key(const struct block_event *block, uint64_t sector)
 		       block->size_bytes ? sector : 0);
 }
 
-static struct remap *find_remap(struct join *j, const struct block_event *block, uint64_t sector)
+static struct remap *find_remap(struct block *b, const struct block_event *block, uint64_t sector)
 {
-	struct map_node *node = map_find(&j->stack.remaps, remap_key(block, sector));
+	struct map_node *node = map_find(&b->stack.remaps, remap_key(block, sector));
 
 	for (unsigned looked = 0; node && looked < MAX_SCAN; node = map_find_next(node), looked++) {
 		struct remap *remap = container_of(node, struct remap, node);
@@ -42,12 +42,12 @@ static struct remap *find_remap(struct join *j, const struct block_event *block,
 	return NULL;
 }
 
-static void free_remap(struct join *j, struct remap *remap)
+static void free_remap(struct block *b, struct remap *remap)
 {
-	map_remove(&j->stack.remaps, &remap->node);
+	map_remove(&b->stack.remaps, &remap->node);
 	list_remove(&remap->age);
-	bio_drop(j, remap->parent.bio);
-	pool_put(&j->stack.pool, remap);
+	bio_drop(b, remap->parent.bio);
+	pool_put(&b->stack.pool, remap);
 }
 
 /* Whether the bio could have a child of this kind from this sector on; if so, at which offset. */
@@ -118,10 +118,10 @@ static void note_passed_on(struct bio *parent, const struct block_event *child,
 		list_remove(&parent->unmapped);
 }
 
-void stack_on_remap(struct join *j, const struct event *ev)
+void stack_on_remap(struct block *b, const struct event *ev)
 {
 	const struct block_event *block = &ev->block;
-	struct device_state *upper = device_find(j, block->from.dev);
+	struct device_state *upper = device_find(&b->devices, block->from.dev);
 	struct parentage parent = { 0 };
 	struct remap *remap;
 
@@ -130,25 +130,25 @@ void stack_on_remap(struct join *j, const struct event *ev)
 	if (parent.bio) {
 		upper->remaps[block_op_of(block->opf, block->size_bytes)] = true;
 		note_passed_on(parent.bio, block, upper);
-		remap = pool_get(&j->stack.pool, sizeof(*remap));
+		remap = pool_get(&b->stack.pool, sizeof(*remap));
 		remap->id = block->id;
 		remap->parent = parent;
 		bio_hold(parent.bio);
-		list_append(&j->stack.remap_age, &remap->age);
+		list_append(&b->stack.remap_age, &remap->age);
 	} else {
 		/* From a partition to its disk: the same bio, at another sector. */
-		remap = find_remap(j, block, block->from.sector);
+		remap = find_remap(b, block, block->from.sector);
 		if (!remap)
 			return;
-		map_remove(&j->stack.remaps, &remap->node);
+		map_remove(&b->stack.remaps, &remap->node);
 	}
-	map_insert(&j->stack.remaps, &remap->node, remap_key(block, block->sector));
+	map_insert(&b->stack.remaps, &remap->node, remap_key(block, block->sector));
 }
 
-void stack_expect_children(struct join *j, struct bio *bio)
+void stack_expect_children(struct block *b, struct bio *bio)
 {
 	if (bio->device->pub.stacked)
-		list_append(&j->stack.unmapped, &bio->unmapped);
+		list_append(&b->stack.unmapped, &bio->unmapped);
 }
 
 /* Where in the bio the child's first page is, if it is there. */
@@ -171,12 +171,12 @@ static bool shares_pages(const struct bio *bio, const struct block_event *child,
 }
 
 /* An unannounced child is queued by the parent's own thread or by a worker, and keeps its flags. */
-static bool may_be_parent(const struct bio *bio, const struct bio *child,
-			  const struct thread *thread)
+static bool may_be_parent(const struct bio *bio, const struct bio *child, const struct task *task)
 {
 	if (bio->device == child->device)
 		return false;
-	if (bio->tid != thread->tid && (!(thread->flags & THREAD_KERNEL) || thread->is_jbd2))
+	if (bio->tid != task->thread.tid &&
+	    (!(task->thread.flags & THREAD_KERNEL) || task->is_jbd2))
 		return false;
 	if (!child->size_bytes)
 		return (bio->opf & OPF_PREFLUSH) && bio->flushed != child->device;
@@ -212,22 +212,21 @@ static void learn_position(const struct parentage *parent, const struct bio *chi
 	upper->lower_shift = child->sector - parent->bio->sector - parent->offset / SECTOR_BYTES;
 }
 
-static struct parentage find_unannounced(struct join *j, const struct bio *child,
-					 const struct thread *thread,
-					 const struct block_event *block)
+static struct parentage find_unannounced(struct block *b, const struct bio *child,
+					 const struct task *task, const struct block_event *block)
 {
 	struct parentage best = { .link = LINK_INFERRED };
 	unsigned candidates = 0;
 	unsigned looked = 0;
 	uint32_t offset;
 
-	list_each (node, &j->stack.unmapped) {
+	list_each (node, &b->stack.unmapped) {
 		struct bio *bio = container_of(node, struct bio, unmapped);
 		const struct device_state *upper = bio->device;
 
 		if (++looked > MAX_STACK_SCAN)
 			break;
-		if (!may_be_parent(bio, child, thread))
+		if (!may_be_parent(bio, child, task))
 			continue;
 		if (has_file_pages(block)) {
 			if (!shares_pages(bio, block, &offset))
@@ -249,10 +248,10 @@ static struct parentage find_unannounced(struct join *j, const struct bio *child
 	return best;
 }
 
-static void inherit(struct join *j, struct bio *bio, const struct parentage *from)
+static void inherit(struct block *b, struct bio *bio, const struct parentage *from)
 {
 	struct bio *parent = from->bio;
-	enum link link = join_lost_since(j, parent->queue_ns) ? LINK_INFERRED : from->link;
+	enum link link = core_lost_since(b->core, parent->queue_ns) ? LINK_INFERRED : from->link;
 
 	if (bio->size_bytes)
 		shares_append_slice(&bio->shares, &parent->shares, from->offset, bio->size_bytes, 0,
@@ -261,107 +260,42 @@ static void inherit(struct join *j, struct bio *bio, const struct parentage *fro
 		shares_append_asker(&bio->shares, bio_first_share(parent), link);
 	shares_hold(bio->shares.items, bio->shares.count);
 	if (!parent->ref)
-		parent->ref = ref_new(j);
+		parent->ref = ref_new(&b->core->handover);
 	bio_tie(bio, (struct tie){ parent->ref, link, true, false });
 	bio->wanted = parent->wanted;
-	bio->commit = commit_hold(parent->commit);
+	bio->commit = wait_queue_hold(parent->commit);
 	bio->parent = bio_hold(parent);
 	parent->children++;
 	list_remove(&parent->settled);
 	parent->device->pub.stacked = true;
 }
 
-bool stack_adopt(struct join *j, struct bio *bio, const struct thread *thread,
-		 const struct event *ev)
+bool stack_adopt(struct block *b, struct bio *bio, const struct task *task, const struct event *ev)
 {
-	struct remap *remap = j->stack.remaps.count ? find_remap(j, &ev->block, bio->sector) : NULL;
+	struct remap *remap = b->stack.remaps.count ? find_remap(b, &ev->block, bio->sector) : NULL;
 	struct parentage parent = { 0 };
 	bool adopted;
 
 	if (remap) {
 		parent = remap->parent;
-	} else if (!list_empty(&j->stack.unmapped)) {
-		parent = find_unannounced(j, bio, thread, &ev->block);
+	} else if (!list_empty(&b->stack.unmapped)) {
+		parent = find_unannounced(b, bio, task, &ev->block);
 		if (parent.bio)
 			note_passed_on(parent.bio, &ev->block, bio->device);
 	}
 	adopted = parent.bio && parent.bio->in_flight && parent.bio->device != bio->device &&
 		  (uint64_t)parent.offset + bio->size_bytes <= parent.bio->size_bytes;
 	if (adopted)
-		inherit(j, bio, &parent);
+		inherit(b, bio, &parent);
 	if (adopted && remap && bio->size_bytes)
 		learn_position(&parent, bio);
 	if (remap)
-		free_remap(j, remap);
+		free_remap(b, remap);
 	return adopted;
 }
 
-/* Request-based dm passes on whole requests. The clone stands in as the one bio of the lower one.
- */
-void stack_on_request_remap(struct join *j, struct device_state *device, const struct event *ev)
+void stack_trim(struct block *b, size_t keep)
 {
-	const struct block_event *block = &ev->block;
-	struct device_state *upper = device_find(j, block->from.dev);
-	struct request *rq =
-		upper ? request_at(j, upper, block_op_of(block->opf, block->size_bytes),
-				   block->from.sector)
-		      : NULL;
-	struct bio *bio;
-
-	if (!rq || upper == device || rq->size_bytes != block->size_bytes)
-		return;
-	bio = bio_new(j, device, ev);
-	bio->clone = true;
-	bio->id = 0;
-	bio->opf &= bio->size_bytes ? ~(uint32_t)OPF_PREFLUSH : ~0U;
-	request_shares(rq, &bio->shares);
-	if (!bio->shares.count)
-		*vec_push(&bio->shares, struct op_share) = share_unknown(0, 0);
-	shares_hold(bio->shares.items, bio->shares.count);
-	if (!rq->ref)
-		rq->ref = ref_new(j);
-	bio_tie(bio, (struct tie){ rq->ref, LINK_EXACT, true, false });
-	for (uint32_t i = 0; i < rq->members.count; i++) {
-		const struct bio *member = vec_at(&rq->members, struct member, i)->bio;
-
-		bio->wanted |= member && member->wanted;
-		if (member && !bio->commit)
-			bio->commit = commit_hold(member->commit);
-	}
-	upper->pub.stacked = true;
-	bio_start(j, bio);
-}
-
-void stack_on_child_end(struct join *j, const struct bio *child)
-{
-	struct bio *parent = child->parent;
-
-	if (parent->opf & OPF_PREFLUSH)
-		parent->preflush_end_ns = MAX(parent->preflush_end_ns, child->preflush_end_ns);
-	if (extent_size(child->postflush))
-		parent->postflush = child->postflush;
-	parent->error = parent->error ? parent->error : child->error;
-	if (--parent->children || !parent->in_flight || parent->mapped_bytes < parent->size_bytes)
-		return;
-	parent->settled_ns = j->now_ns;
-	list_move_last(&j->stack.settled, &parent->settled);
-	if (!join_lost_since(j, parent->queue_ns))
-		waits_deliver(j, parent, false);
-}
-
-void stack_end_settled(struct join *j)
-{
-	while (!list_empty(&j->stack.settled)) {
-		struct bio *bio = container_of(j->stack.settled.next, struct bio, settled);
-
-		if (j->now_ns - bio->settled_ns < SETTLING_NS)
-			return;
-		bio_abandon(j, bio);
-	}
-}
-
-void stack_trim(struct join *j, size_t keep)
-{
-	while (j->stack.remaps.count > keep)
-		free_remap(j, container_of(list_pop(&j->stack.remap_age), struct remap, age));
+	while (b->stack.remaps.count > keep)
+		free_remap(b, container_of(list_pop(&b->stack.remap_age), struct remap, age));
 }

@@ -2,7 +2,10 @@
 /*
  * ranges.c - range sets as balanced trees in which ranges that overlap compare equal.
  */
-#include "join/state.h"
+#include "join/cache/ranges.h"
+
+#include "join/core/caps.h"
+#include "join/core/threads.h"
 
 struct range {
 	struct extent bytes; /* first, since it is the tree's key */
@@ -24,7 +27,8 @@ static struct range *find_any(GTree *set, struct extent bytes)
 	return set && extent_size(bytes) ? g_tree_lookup(set, &bytes) : NULL;
 }
 
-static void insert(struct join *j, GTree **set, struct extent bytes, struct range_owner owner)
+static void insert(struct ranges *ranges, GTree **set, struct extent bytes,
+		   struct range_owner owner)
 {
 	struct range *range = xmalloc(sizeof(*range));
 
@@ -34,25 +38,25 @@ static void insert(struct join *j, GTree **set, struct extent bytes, struct rang
 	if (!*set)
 		*set = g_tree_new(compare);
 	g_tree_insert(*set, range, range);
-	list_append(&j->ranges.all, &range->age);
-	j->ranges.count++;
+	list_append(&ranges->all, &range->age);
+	ranges->count++;
 }
 
-static void erase(struct join *j, struct range *range)
+static void erase(struct ranges *ranges, struct range *range)
 {
 	g_tree_remove(*range->set, range);
 	if (g_tree_nnodes(*range->set) == 0) {
 		g_tree_destroy(*range->set);
 		*range->set = NULL;
 	}
-	ref_drop(j, range->owner.run);
+	ref_drop(ranges->handover, range->owner.run);
 	process_drop(range->owner.process);
 	list_remove(&range->age);
-	j->ranges.count--;
+	ranges->count--;
 	free(range);
 }
 
-uint64_t ranges_remove(struct join *j, GTree **set, struct extent bytes)
+uint64_t ranges_remove(struct ranges *ranges, GTree **set, struct extent bytes)
 {
 	uint64_t removed = 0;
 	struct range *range;
@@ -65,28 +69,28 @@ uint64_t ranges_remove(struct join *j, GTree **set, struct extent bytes)
 		if (extent_size(before)) {
 			range->bytes = before;
 			if (extent_size(after))
-				insert(j, set, after, range->owner);
+				insert(ranges, set, after, range->owner);
 		} else if (extent_size(after)) {
 			range->bytes = after;
 		} else {
-			erase(j, range);
+			erase(ranges, range);
 		}
 	}
 	return removed;
 }
 
-void ranges_put(struct join *j, GTree **set, struct extent bytes, struct range_owner owner)
+void ranges_put(struct ranges *ranges, GTree **set, struct extent bytes, struct range_owner owner)
 {
 	struct range *before;
 
 	if (!extent_size(bytes))
 		return;
-	ranges_remove(j, set, bytes);
+	ranges_remove(ranges, set, bytes);
 	before = find_any(*set, (struct extent){ bytes.start - 1, bytes.start });
 	if (before && before->owner.run == owner.run && before->owner.process == owner.process)
 		before->bytes.end = bytes.end;
 	else
-		insert(j, set, bytes, owner);
+		insert(ranges, set, bytes, owner);
 }
 
 const struct range_owner *ranges_first(GTree *set, struct extent bytes, struct extent *part)
@@ -102,8 +106,11 @@ const struct range_owner *ranges_first(GTree *set, struct extent bytes, struct e
 	return &first->owner;
 }
 
-void ranges_trim(struct join *j)
+uint64_t ranges_trim(struct ranges *ranges)
 {
-	for (; j->ranges.count > MAX_RANGES; j->loss.evicted_ranges++)
-		erase(j, container_of(list_pop(&j->ranges.all), struct range, age));
+	uint64_t evicted = 0;
+
+	for (; ranges->count > MAX_RANGES; evicted++)
+		erase(ranges, container_of(list_pop(&ranges->all), struct range, age));
+	return evicted;
 }

@@ -18,19 +18,21 @@ struct range_owner {
 };
 
 struct ranges {
-	struct list all; /* oldest first */
+	struct handover *handover; /* that the runs belong to */
+	struct list all;           /* oldest first */
 	uint32_t count;
 };
 
 /* Replaces whatever the set had there. */
-void ranges_put(struct join *j, GTree **set, struct extent bytes, struct range_owner owner);
+void ranges_put(struct ranges *ranges, GTree **set, struct extent bytes, struct range_owner owner);
 
 /* Returns the owner of the lowest part of `bytes` that the set has, borrowed, or NULL. */
 const struct range_owner *ranges_first(GTree *set, struct extent bytes, struct extent *part);
 
 /* Returns how many bytes it removed. */
-uint64_t ranges_remove(struct join *j, GTree **set, struct extent bytes);
+uint64_t ranges_remove(struct ranges *ranges, GTree **set, struct extent bytes);
 
-void ranges_trim(struct join *j);
+/* Brings all sets within their cap. Returns how many ranges it removed. */
+uint64_t ranges_trim(struct ranges *ranges);
 
 #endif

@@ -21,14 +21,14 @@ enum {
 	MAX_ANCESTORS = 256,
 	MAX_REMAPS = 65536,
 	MAX_JOURNALS = 4096,
-	MAX_SPANS = 2097152,    /* of all calls in flight together */
-	MAX_WAITS = 256,        /* listed for one call */
-	MAX_TIES = 1024,        /* causes and waiters of one bio; waiters of one journal */
-	MAX_SHARES = 4096,      /* of one bio or request */
-	MAX_SCAN = 1024,        /* entries looked at in a search of what is in flight */
-	MAX_STACK_SCAN = 16384, /* likewise, for the parent of a bio that a worker passes on */
-	MAX_AHEAD = 256,        /* bios looked at to see who is in a bio's way */
-	MAX_TWINS = 16,         /* entries looked at under one key */
+	MAX_STRETCHES = 2097152, /* of all calls in flight together */
+	MAX_WAITS = 256,         /* listed for one call */
+	MAX_TIES = 1024,         /* causes and waiters of one bio; waiters of one journal */
+	MAX_SHARES = 4096,       /* of one bio or request */
+	MAX_SCAN = 1024,         /* entries looked at in a search of what is in flight */
+	MAX_STACK_SCAN = 16384,  /* likewise, for the parent of a bio that a worker passes on */
+	MAX_AHEAD = 256,         /* bios looked at to see who is in a bio's way */
+	MAX_TWINS = 16,          /* entries looked at under one key */
 };
 
 #endif

@@ -2,7 +2,13 @@
 /*
  * files.c - the table of files, and their names.
  */
-#include "join/state.h"
+#include "join/core/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "join/core/caps.h"
 
 struct path {
 	uint32_t count;
@@ -35,104 +41,88 @@ void path_drop(const char *path)
 		free(container_of(path, struct path, text));
 }
 
+static struct file_entry *entry_of(const struct file *file)
+{
+	return container_of(file, struct file_entry, pub);
+}
+
 const struct file *file_hold(const struct file *file)
 {
 	if (file)
-		file_state(file)->count++;
+		entry_of(file)->count++;
 	return file;
 }
 
 void file_drop(const struct file *file)
 {
-	if (!file || --file_state(file)->count > 0)
+	if (!file || --entry_of(file)->count > 0)
 		return;
 	path_drop(file->path);
-	process_drop(file_state(file)->last_dirtier);
-	free(file_state(file));
+	free(entry_of(file));
 }
 
-const struct file *file_get(struct join *j, enum file_type type, const struct file_id *id)
+void files_init(struct files *files, struct file_user user)
 {
-	struct files *files = &j->files;
+	files->user = user;
+	list_init(&files->all);
+}
+
+const struct file *file_get(struct files *files, enum file_type type, const struct file_id *id)
+{
 	uint64_t key = file_id_key(id);
-	struct file_state *file;
+	struct file_entry *file;
 
 	if (type == FILE_NONE)
 		return NULL;
 	for (struct map_node *node = map_find(&files->by_id, key); node;
 	     node = map_find_next(node)) {
-		file = container_of(node, struct file_state, node);
+		file = container_of(node, struct file_entry, node);
 		if (file_id_equal(&file->pub.id, id)) {
 			list_move_last(&files->all, &file->age);
 			return &file->pub;
 		}
 	}
-	file = xcalloc(1, sizeof(*file));
+	file = xcalloc(1, files->user.size);
 	file->pub.id = *id;
 	file->pub.type = type;
 	file->count = 1;
-	list_init(&file->calls);
-	list_init(&file->bios[0]);
-	list_init(&file->bios[1]);
+	files->user.init(file);
 	map_insert(&files->by_id, &file->node, key);
 	list_append(&files->all, &file->age);
 	return &file->pub;
 }
 
-static void announce_rename(struct join *j, const struct event *ev, const struct file *file,
-			    const char *old_path)
+const char *file_set_name(const struct file *file, const char *path, uint32_t name_flags)
 {
-	struct op op = {
-		.kind = OP_RENAME,
-		.start_ns = j->now_ns,
-		.end_ns = j->now_ns,
-		.process = thread_of(j, ev)->process,
-		.tid = ev->tid,
-		.file = file,
-		.old_path = old_path,
-	};
+	struct file *named = &entry_of(file)->pub;
+	const char *old = named->path;
 
-	handover_op(j, &op, NULL);
+	named->path = old && strcmp(old, path) == 0 ? path_hold(old) : path_new(path);
+	named->name_flags = name_flags;
+	return old;
 }
 
-void file_on_name(struct join *j, const struct event *ev)
+static void remove_oldest(struct files *files)
 {
-	const struct file *named = file_of(j, ev);
-	struct file *file;
-	const char *old_path;
+	struct file_entry *file = container_of(list_pop(&files->all), struct file_entry, age);
 
-	if (!named || !ev->text || !ev->text[0])
-		return;
-	file = &file_state(named)->pub;
-	old_path = file->path;
-	file->path = old_path && strcmp(old_path, ev->text) == 0 ? path_hold(old_path)
-								 : path_new(ev->text);
-	file->name_flags = ev->name.flags;
-	if (ev->name.flags & NAME_RENAMED)
-		announce_rename(j, ev, file, old_path);
-	path_drop(old_path);
-}
-
-/* A call or bio may still hold the file, but nothing adds ranges to one that has left the table. */
-static void remove_oldest(struct join *j)
-{
-	struct file_state *file = container_of(list_pop(&j->files.all), struct file_state, age);
-
-	ranges_remove(j, &file->dirty, EXTENT_ALL);
-	ranges_remove(j, &file->unread, EXTENT_ALL);
-	map_remove(&j->files.by_id, &file->node);
+	files->user.forget(files->user.context, file);
+	map_remove(&files->by_id, &file->node);
 	file_drop(&file->pub);
 }
 
-void files_trim(struct join *j)
+uint64_t files_trim(struct files *files)
 {
-	for (; j->files.by_id.count > MAX_FILES; j->loss.evicted_files++)
-		remove_oldest(j);
+	uint64_t evicted = 0;
+
+	for (; files->by_id.count > MAX_FILES; evicted++)
+		remove_oldest(files);
+	return evicted;
 }
 
-void files_clear(struct join *j)
+void files_clear(struct files *files)
 {
-	while (!list_empty(&j->files.all))
-		remove_oldest(j);
-	map_clear(&j->files.by_id);
+	while (!list_empty(&files->all))
+		remove_oldest(files);
+	map_clear(&files->by_id);
 }

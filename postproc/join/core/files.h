@@ -1,28 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * files.h - files by identity: their names, and the calls, bios and ranges that concern each.
+ * files.h - the table of files by identity, and their names.
+ *
+ * What else is known of a file is for the table's user to keep, in a structure that starts with the
+ * entry. A file that is held outlasts its place in the table.
  */
 #ifndef JOIN_CORE_FILES_H
 #define JOIN_CORE_FILES_H
 
-#include "base/map.h"
-#include "join/cache/ranges.h"
+#include "base/list.h"
+#include "model/op.h"
 
-struct file_state {
+struct file_entry {
 	struct file pub;
 	struct map_node node;
 	struct list age;
 	uint32_t count;
+};
 
-	GTree *dirty;  /* by first dirtier */
-	GTree *unread; /* read ahead, and not yet asked for */
-	const struct process *last_dirtier;
-
-	struct list calls;   /* that would wait for its bios */
-	struct list bios[2]; /* in flight through the page cache: reads, writes */
+struct file_user {
+	size_t size; /* of its structure, which is zeroed and given to init */
+	void (*init)(struct file_entry *file);
+	void (*forget)(void *context, struct file_entry *file); /* as the file leaves the table */
+	void *context;
 };
 
 struct files {
+	struct file_user user;
 	struct map by_id;
 	struct list all; /* least recently used first */
 };
@@ -32,25 +36,27 @@ const char *path_new(const char *text);
 const char *path_hold(const char *path);
 void path_drop(const char *path);
 
-static inline struct file_state *file_state(const struct file *file)
-{
-	return container_of(file, struct file_state, pub);
-}
-
 /* Both accept NULL. */
 const struct file *file_hold(const struct file *file);
 void file_drop(const struct file *file);
 
-/* Borrowed until the event has been handled. NULL for FILE_NONE. */
-const struct file *file_get(struct join *j, enum file_type type, const struct file_id *id);
+/* Takes a zeroed table. */
+void files_init(struct files *files, struct file_user user);
 
-static inline const struct file *file_of(struct join *j, const struct event *ev)
+/* Borrowed until the event has been handled. NULL for FILE_NONE. */
+const struct file *file_get(struct files *files, enum file_type type, const struct file_id *id);
+
+static inline const struct file *file_of(struct files *files, const struct event *ev)
 {
-	return file_get(j, ev->file_type, &ev->file);
+	return file_get(files, ev->file_type, &ev->file);
 }
 
-void file_on_name(struct join *j, const struct event *ev);
-void files_trim(struct join *j);
-void files_clear(struct join *j);
+/* Gives it a copy of this path. Returns the one that it had, or NULL, for the caller to drop. */
+const char *file_set_name(const struct file *file, const char *path, uint32_t name_flags);
+
+/* Brings the table within its cap. Returns how many files it removed. */
+uint64_t files_trim(struct files *files);
+
+void files_clear(struct files *files);
 
 #endif

@@ -2,9 +2,13 @@
 /*
  * handover.c - hold operations back until their causes have gone.
  */
-#include "join/state.h"
+#include "join/core/handover.h"
 
-/* A page run or request, with holds on all that it points to. */
+#include "join/core/files.h"
+#include "join/core/shares.h"
+#include "join/core/threads.h"
+
+/* A page run or request, which are all that have causes, with holds on what it points to. */
 struct held {
 	struct op op;
 	struct ref *self;
@@ -20,9 +24,9 @@ static struct ref *ref_of(const struct op_cause *cause)
 	return container_of(cause->op, struct ref, pub);
 }
 
-struct ref *ref_new(struct join *j)
+struct ref *ref_new(struct handover *h)
 {
-	struct ref *ref = pool_get(&j->handover.refs, sizeof(*ref));
+	struct ref *ref = pool_get(&h->refs, sizeof(*ref));
 
 	ref->count = 1;
 	list_init(&ref->held);
@@ -36,13 +40,13 @@ struct ref *ref_hold(struct ref *ref)
 	return ref;
 }
 
-void ref_drop(struct join *j, struct ref *ref)
+void ref_drop(struct handover *h, struct ref *ref)
 {
 	if (ref && --ref->count == 0)
-		pool_put(&j->handover.refs, ref);
+		pool_put(&h->refs, ref);
 }
 
-void handover_init(struct handover *h, join_consumer *consume, void *context)
+void handover_init(struct handover *h, op_consumer *consume, void *context)
 {
 	h->consume = consume;
 	h->context = context;
@@ -87,22 +91,22 @@ static void consume(struct handover *h, struct op *op, struct op_cause *causes, 
 		wake(h, self);
 }
 
-static void release(struct join *j, struct held *held)
+static void release(struct handover *h, struct held *held)
 {
 	uint32_t cause_count = held->op.cause_count;
 
 	list_remove(&held->age);
 	list_remove(&held->queue);
-	j->handover.held_count--;
-	consume(&j->handover, &held->op, held->causes, held->self);
+	h->held_count--;
+	consume(h, &held->op, held->causes, held->self);
 
 	for (uint32_t i = 0; i < cause_count; i++)
-		ref_drop(j, ref_of(&held->causes[i]));
+		ref_drop(h, ref_of(&held->causes[i]));
 	if (held->op.kind == OP_BLOCK)
 		shares_drop(held->op.block.shares, held->op.block.share_count);
 	process_drop(held->op.process);
 	file_drop(held->op.file);
-	ref_drop(j, held->self);
+	ref_drop(h, held->self);
 	free(held);
 }
 
@@ -120,36 +124,34 @@ static bool wait_for_cause(struct held *held)
 	return false;
 }
 
-static void drain(struct join *j)
+static void drain(struct handover *h)
 {
-	while (!list_empty(&j->handover.ready)) {
-		struct held *held = container_of(list_pop(&j->handover.ready), struct held, queue);
+	while (!list_empty(&h->ready)) {
+		struct held *held = container_of(list_pop(&h->ready), struct held, queue);
 
 		if (!wait_for_cause(held))
-			release(j, held);
+			release(h, held);
 	}
 }
 
-void ref_cancel(struct join *j, struct ref *ref)
+void ref_cancel(struct handover *h, struct ref *ref)
 {
 	if (!ref || ref->finished)
 		return;
 	ref->cancelled = true;
-	wake(&j->handover, ref);
-	drain(j);
+	wake(h, ref);
+	drain(h);
 }
 
-void handover_cause(struct join *j, struct ref *cause, enum link link)
+void handover_cause(struct handover *h, struct ref *cause, enum link link)
 {
-	struct handover *h = &j->handover;
-
 	if (cause->stamp == h->stamp)
 		return;
 	cause->stamp = h->stamp;
 	*vec_push(&h->causes, struct op_cause) = (struct op_cause){ &cause->pub, link };
 }
 
-static void hold(struct join *j, const struct op *op, const struct op_cause *causes,
+static void hold(struct handover *h, const struct op *op, const struct op_cause *causes,
 		 struct ref *self)
 {
 	uint32_t share_count = op->kind == OP_BLOCK ? op->block.share_count : 0;
@@ -168,14 +170,13 @@ static void hold(struct join *j, const struct op *op, const struct op_cause *cau
 	}
 	process_hold(op->process);
 	file_hold(op->file);
-	list_append(&j->handover.held, &held->age);
-	j->handover.held_count++;
-	list_append(&j->handover.ready, &held->queue);
+	list_append(&h->held, &held->age);
+	h->held_count++;
+	list_append(&h->ready, &held->queue);
 }
 
-void handover_op(struct join *j, struct op *op, struct ref *self)
+void handover_op(struct handover *h, struct op *op, struct ref *self)
 {
-	struct handover *h = &j->handover;
 	struct op_cause *causes = h->causes.items;
 	bool pending = false;
 
@@ -187,22 +188,24 @@ void handover_op(struct join *j, struct op *op, struct ref *self)
 	for (uint32_t i = 0; i < op->cause_count; i++)
 		pending |= is_pending(ref_of(&causes[i]));
 	if (pending)
-		hold(j, op, causes, self);
+		hold(h, op, causes, self);
 	else
 		consume(h, op, causes, self);
-	drain(j);
+	drain(h);
 }
 
-void handover_force(struct join *j, uint32_t keep)
+uint64_t handover_force(struct handover *h, uint32_t keep)
 {
-	while (j->handover.held_count > keep) {
-		struct held *held = container_of(list_pop(&j->handover.held), struct held, age);
+	uint64_t forced = 0;
+
+	for (; h->held_count > keep; forced++) {
+		struct held *held = container_of(list_pop(&h->held), struct held, age);
 
 		held->op.unsure = true;
-		j->loss.evicted_operations++;
-		release(j, held);
-		drain(j);
+		release(h, held);
+		drain(h);
 	}
+	return forced;
 }
 
 void handover_clear(struct handover *h)

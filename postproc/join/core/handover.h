@@ -8,7 +8,9 @@
 #include "base/list.h"
 #include "base/pool.h"
 #include "base/vec.h"
-#include "join/join.h"
+#include "model/op.h"
+
+typedef void op_consumer(void *context, const struct op *op);
 
 /* Stands for an operation from its start until nothing points to it any more. */
 struct ref {
@@ -23,7 +25,7 @@ struct ref {
 };
 
 struct handover {
-	join_consumer *consume;
+	op_consumer *consume;
 	void *context;
 	uint64_t last_id;
 	uint64_t stamp;
@@ -34,23 +36,26 @@ struct handover {
 	struct pool refs;
 };
 
-struct ref *ref_new(struct join *j);
+struct ref *ref_new(struct handover *h);
 struct ref *ref_hold(struct ref *ref); /* this and ref_drop accept NULL */
-void ref_drop(struct join *j, struct ref *ref);
+void ref_drop(struct handover *h, struct ref *ref);
 
 /* Says that the operation will never be handed over. Does nothing if it has finished. */
-void ref_cancel(struct join *j, struct ref *ref);
+void ref_cancel(struct handover *h, struct ref *ref);
 
-void handover_init(struct handover *h, join_consumer *consume, void *context);
+void handover_init(struct handover *h, op_consumer *consume, void *context);
 
 /* Names a cause of the next operation. Named twice, it counts once, with its first link. */
-void handover_cause(struct join *j, struct ref *cause, enum link link);
+void handover_cause(struct handover *h, struct ref *cause, enum link link);
 
 /* Hands it over now, or a copy once its causes have been. self is NULL if nothing points to it. */
-void handover_op(struct join *j, struct op *op, struct ref *self);
+void handover_op(struct handover *h, struct op *op, struct ref *self);
 
-/* Hands over the oldest held operations, without their unfinished causes, until `keep` are left. */
-void handover_force(struct join *j, uint32_t keep);
+/*
+ * Hands over the oldest held operations, as unsure and without their unfinished causes, until
+ * `keep` are left. Returns how many that were.
+ */
+uint64_t handover_force(struct handover *h, uint32_t keep);
 
 void handover_clear(struct handover *h);
 

@@ -2,7 +2,11 @@
 /*
  * shares.c - append, slice and hold shares.
  */
-#include "join/state.h"
+#include "join/core/shares.h"
+
+#include "join/core/caps.h"
+#include "join/core/files.h"
+#include "join/core/threads.h"
 
 void shares_hold(const struct op_share *shares, uint32_t count)
 {

@@ -2,10 +2,16 @@
 /*
  * threads.c - the tables of threads and processes.
  */
-#include "join/state.h"
+#include "join/core/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "join/core/caps.h"
 
 /* A task still closes files after its exit event. Past this, its number is someone else's. */
-#define AFTERLIFE_NS 10000000000ULL
+#define EXIT_GRACE_NS 10000000000ULL
 
 struct process_state {
 	struct process pub;
@@ -72,38 +78,25 @@ static void adopt(struct process *child, const struct process *parent)
 	child->parent = process_hold(parent);
 }
 
-void threads_init(struct threads *t)
+void threads_init(struct threads *t, struct thread_user user)
 {
+	t->user = user;
 	list_init(&t->alive);
 	list_init(&t->exited);
 }
 
-static struct thread *find_thread(struct threads *t, uint32_t tid)
+struct thread *thread_find(struct threads *t, uint32_t tid)
 {
 	struct map_node *node = map_find(&t->by_tid, tid);
 
 	return node ? container_of(node, struct thread, node) : NULL;
 }
 
-void thread_move_on(struct join *j, struct thread *thread)
+void thread_remove(struct threads *t, struct thread *thread)
 {
-	ref_drop(j, thread->async);
-	thread->async = NULL;
-	file_drop(thread->fault);
-	thread->fault = NULL;
-	runs_end(j, &thread->runs);
-}
-
-static void remove_thread(struct join *j, struct thread *thread)
-{
-	struct threads *t = &j->threads;
 	struct process_state *process = state_of(thread->process);
 
-	if (thread->call)
-		call_abandon(j, thread->call);
-	thread_move_on(j, thread);
-	ref_drop(j, thread->previous);
-	commit_drop(thread->commit);
+	t->user.forget(t->user.context, thread);
 	if (--process->thread_count == 0)
 		map_remove(&t->processes, &process->node);
 	process_drop(thread->process);
@@ -113,18 +106,17 @@ static void remove_thread(struct join *j, struct thread *thread)
 	free(thread);
 }
 
-static struct thread *get_thread(struct join *j, uint32_t tid, uint32_t pid)
+static struct thread *get_thread(struct threads *t, uint32_t tid, uint32_t pid, uint64_t now_ns)
 {
-	struct threads *t = &j->threads;
-	struct thread *thread = find_thread(t, tid);
+	struct thread *thread = thread_find(t, tid);
 
 	if (thread && (thread->process->pid != pid ||
-		       (thread->exited && j->now_ns - thread->exit_ns > AFTERLIFE_NS))) {
-		remove_thread(j, thread);
+		       (thread->exited && now_ns - thread->exit_ns > EXIT_GRACE_NS))) {
+		thread_remove(t, thread);
 		thread = NULL;
 	}
 	if (!thread) {
-		thread = xcalloc(1, sizeof(*thread));
+		thread = xcalloc(1, t->user.size);
 		thread->tid = tid;
 		thread->process = process_for_new_thread(t, pid);
 		map_insert(&t->by_tid, &thread->node, tid);
@@ -134,9 +126,9 @@ static struct thread *get_thread(struct join *j, uint32_t tid, uint32_t pid)
 	return thread;
 }
 
-struct thread *thread_of(struct join *j, const struct event *ev)
+struct thread *thread_of(struct threads *t, const struct event *ev)
 {
-	return get_thread(j, ev->tid, ev->pid);
+	return get_thread(t, ev->tid, ev->pid, ev->time_ns);
 }
 
 static void set_comm(struct process *process, const char comm[16])
@@ -145,15 +137,13 @@ static void set_comm(struct process *process, const char comm[16])
 		memcpy(process->comm, comm, sizeof(process->comm) - 1);
 }
 
-void thread_on_name(struct join *j, const struct event *ev)
+struct thread *thread_name(struct threads *t, const struct event *ev)
 {
-	struct thread *thread = thread_of(j, ev);
+	struct thread *thread = thread_of(t, ev);
 	struct process *process = thread->process;
 	uint32_t parent_pid = ev->thread.parent_pid;
 
 	thread->flags = process->flags = ev->thread.flags;
-	thread->is_jbd2 = ((thread->flags & THREAD_KERNEL) || j->blktrace) &&
-			  strncmp(ev->thread.comm, "jbd2/", strlen("jbd2/")) == 0;
 	if (ev->tid == ev->pid)
 		set_comm(process, ev->thread.comm);
 	set_comm(process, ev->thread.process_comm);
@@ -161,93 +151,75 @@ void thread_on_name(struct join *j, const struct event *ev)
 
 	/* A parent that does no I/O is still the root of a --pid filter, so it gets an entry. */
 	if (parent_pid && parent_pid != ev->pid && parent_pid != ev->tid && !process->parent)
-		adopt(process, get_thread(j, parent_pid, parent_pid)->process);
+		adopt(process, get_thread(t, parent_pid, parent_pid, ev->time_ns)->process);
+	return thread;
 }
 
-void thread_on_fork(struct join *j, const struct event *ev)
+struct thread *thread_fork(struct threads *t, const struct thread *parent, const struct event *ev)
 {
-	struct threads *t = &j->threads;
-	struct thread *parent = thread_of(j, ev);
-	struct thread *child = find_thread(t, ev->fork.tid);
+	struct thread *child = thread_find(t, ev->fork.tid);
 	bool new_process = ev->fork.pid != ev->pid;
 
 	if (child == parent)
-		return;
+		return NULL;
 	if (child)
-		remove_thread(j, child);
+		thread_remove(t, child);
 	if (new_process && ev->fork.tid == ev->fork.pid) {
 		struct process_state *namesake = find_process(t, ev->fork.pid);
 
 		if (namesake)
 			map_remove(&t->processes, &namesake->node);
 	}
-	child = get_thread(j, ev->fork.tid, ev->fork.pid);
+	child = get_thread(t, ev->fork.tid, ev->fork.pid, ev->time_ns);
 	child->flags = parent->flags;
-	child->previous = ref_hold(parent->previous);
 	if (new_process) {
 		set_comm(child->process, parent->process->comm);
 		child->process->flags = parent->process->flags;
 		adopt(child->process, parent->process);
 	}
+	return child;
 }
 
-/* A thread that execs takes over its leader's tid. */
-void thread_on_exec(struct join *j, const struct event *ev)
+void thread_exit(struct threads *t, struct thread *thread, uint64_t time_ns)
 {
-	struct thread *thread = thread_of(j, ev);
-	struct thread *old = find_thread(&j->threads, ev->exec.old_tid);
-
-	thread_move_on(j, thread);
-	if (thread->exited) {
-		thread->exited = false;
-		j->threads.exited_count--;
-		list_move_last(&j->threads.alive, &thread->age);
-	}
-	if (old && old != thread) {
-		ref_drop(j, thread->previous);
-		thread->previous = ref_hold(old->previous);
-		remove_thread(j, old);
-	}
-}
-
-void thread_on_exit(struct join *j, const struct event *ev)
-{
-	struct thread *thread = find_thread(&j->threads, ev->tid);
-
-	if (!thread || thread->exited)
-		return;
-	if (thread->call)
-		call_abandon(j, thread->call);
-	thread_move_on(j, thread);
 	thread->exited = true;
-	thread->exit_ns = j->now_ns;
-	j->threads.exited_count++;
-	list_move_last(&j->threads.exited, &thread->age);
+	thread->exit_ns = time_ns;
+	t->exited_count++;
+	list_move_last(&t->exited, &thread->age);
 }
 
-static void remove_first(struct join *j, struct list *list)
+void thread_revive(struct threads *t, struct thread *thread)
 {
-	remove_thread(j, container_of(list_pop(list), struct thread, age));
+	if (!thread->exited)
+		return;
+	thread->exited = false;
+	t->exited_count--;
+	list_move_last(&t->alive, &thread->age);
 }
 
-void threads_trim(struct join *j)
+static void remove_first(struct threads *t, struct list *list)
 {
-	struct threads *t = &j->threads;
+	thread_remove(t, container_of(list_pop(list), struct thread, age));
+}
+
+uint64_t threads_trim(struct threads *t)
+{
+	uint64_t evicted = 0;
 
 	while (t->exited_count > MAX_EXITED_THREADS)
-		remove_first(j, &t->exited);
-	for (; t->by_tid.count - t->exited_count > MAX_THREADS; j->loss.evicted_threads++)
-		remove_first(j, &t->alive);
+		remove_first(t, &t->exited);
+	for (; t->by_tid.count - t->exited_count > MAX_THREADS; evicted++)
+		remove_first(t, &t->alive);
+	return evicted;
 }
 
-void threads_clear(struct join *j)
+void threads_clear(struct threads *t)
 {
-	struct threads *t = &j->threads;
 
 	while (!list_empty(&t->exited))
-		remove_first(j, &t->exited);
+		remove_first(t, &t->exited);
 	while (!list_empty(&t->alive))
-		remove_first(j, &t->alive);
+		remove_first(t, &t->alive);
 	map_clear(&t->by_tid);
 	map_clear(&t->processes);
 }

@@ -1,32 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * threads.h - threads and processes: their names, their parents, and what each thread is doing.
+ * threads.h - the tables of threads and processes: who they are, and who started whom.
+ *
+ * What a thread is doing is for the table's user to keep, in a structure that starts with the
+ * thread.
  */
 #ifndef JOIN_CORE_THREADS_H
 #define JOIN_CORE_THREADS_H
 
+#include "base/list.h"
 #include "base/map.h"
-#include "join/task/page_events.h"
+#include "model/op.h"
 
 struct thread {
 	struct map_node node;
 	struct list age;
 	uint32_t tid;
 	uint32_t flags; /* enum thread_flag */
-	bool is_jbd2;
 	bool exited;
 	uint64_t exit_ns;
 	struct process *process;
+};
 
-	struct call_state *call;  /* the synchronous call that it is in */
-	struct ref *async;        /* what it submitted last, until it starts something else */
-	struct ref *previous;     /* its last synchronous call */
-	const struct file *fault; /* what it faulted on last, likewise */
-	struct commit *commit;    /* the transaction that it is committing */
-	struct runs runs;         /* page activity outside any call */
+struct thread_user {
+	size_t size; /* of its structure, which is zeroed at first */
+	void (*forget)(void *context, struct thread *thread); /* just before the thread is freed */
+	void *context;
 };
 
 struct threads {
+	struct thread_user user;
 	struct map by_tid;
 	struct map processes;
 	struct list alive, exited; /* least recently seen first */
@@ -38,22 +41,32 @@ struct threads {
 const struct process *process_hold(const struct process *process);
 void process_drop(const struct process *process);
 
-void threads_init(struct threads *t);
+/* Takes a zeroed table. */
+void threads_init(struct threads *t, struct thread_user user);
 
-/* The thread that made the event, borrowed until the event has been handled. */
-struct thread *thread_of(struct join *j, const struct event *ev);
+/* Threads are borrowed until the event has been handled. Returns NULL for one not in the table. */
+struct thread *thread_find(struct threads *t, uint32_t tid);
 
-/* Forgets the fault or submission that its page and block events were put down to. */
-void thread_move_on(struct join *j, struct thread *thread);
+/* The thread that made the event. It is new if its tid has come to stand for another thread. */
+struct thread *thread_of(struct threads *t, const struct event *ev);
 
-void thread_on_name(struct join *j, const struct event *ev);
-void thread_on_fork(struct join *j, const struct event *ev);
-void thread_on_exec(struct join *j, const struct event *ev);
-void thread_on_exit(struct join *j, const struct event *ev);
+/* Takes names, flags and parent from an EVENT_THREAD, and returns its thread. */
+struct thread *thread_name(struct threads *t, const struct event *ev);
 
-void threads_trim(struct join *j);
+/* Returns the new thread of an EVENT_FORK, or NULL if the event names its own thread as that. */
+struct thread *thread_fork(struct threads *t, const struct thread *parent, const struct event *ev);
 
-/* Ends every thread, and with it its call and page runs. */
-void threads_clear(struct join *j);
+/* Marks it as exited. It stays in the table for a while, since it may still close files. */
+void thread_exit(struct threads *t, struct thread *thread, uint64_t time_ns);
+
+/* Undoes thread_exit, if need be: a thread that execs takes over its exited leader's tid. */
+void thread_revive(struct threads *t, struct thread *thread);
+
+void thread_remove(struct threads *t, struct thread *thread);
+
+/* Brings the table within its caps. Returns how many living threads it removed. */
+uint64_t threads_trim(struct threads *t);
+
+void threads_clear(struct threads *t);
 
 #endif

@@ -2,176 +2,132 @@
 /*
  * journal.c - who waits for which commit.
  */
-#include "join/state.h"
+#include "join/journal/journal.h"
 
-struct commit *commit_hold(struct commit *commit)
+#include "join/core/caps.h"
+
+/* One jbd2 transaction, or the whole life of an XFS log, whose writes name no transaction. */
+struct commit {
+	struct wait_queue queue; /* its link is exact for a transaction, and inferred for a log */
+	struct map_node node;
+	struct list age;
+
+	/* For a log: the disk of its file system, and whether the log has been written there. */
+	uint32_t disk;
+	bool internal;
+};
+
+void journals_init(struct journals *journals, struct tasks *tasks)
 {
-	if (commit)
-		commit->count++;
-	return commit;
+	journals->tasks = tasks;
+	list_init(&journals->transactions);
+	list_init(&journals->logs);
 }
 
-void commit_drop(struct commit *commit)
+static struct commit *get_commit(struct journals *journals, uint32_t dev, uint32_t transaction,
+				 enum link link)
 {
-	if (commit && --commit->count == 0)
-		free(commit);
-}
-
-static struct commit *get_commit(struct join *j, uint32_t dev, uint32_t transaction, enum link link)
-{
-	struct journals *journals = &j->journals;
 	uint64_t key = (uint64_t)dev << 32 | transaction;
 	struct commit *commit;
 
 	for (struct map_node *node = map_find(&journals->commits, key); node;
 	     node = map_find_next(node)) {
 		commit = container_of(node, struct commit, node);
-		if (commit->link == link)
+		if (commit->queue.link == link)
 			return commit;
 	}
 	commit = xcalloc(1, sizeof(*commit));
-	*commit =
-		(struct commit){ .count = 1, .dev = dev, .transaction = transaction, .link = link };
+	commit->queue = (struct wait_queue){ .count = 1, .reason = REASON_JOURNAL, .link = link };
 	map_insert(&journals->commits, &commit->node, key);
 	list_append(link == LINK_EXACT ? &journals->transactions : &journals->logs, &commit->age);
 	return commit;
 }
 
-static struct commit *transaction_of(struct join *j, const struct event *ev)
+static struct commit *transaction_of(struct journals *journals, const struct event *ev)
 {
-	return get_commit(j, ev->journal.dev, ev->journal.transaction, LINK_EXACT);
+	return get_commit(journals, ev->journal.dev, ev->journal.transaction, LINK_EXACT);
 }
 
-/* A wait for a transaction that never starts was for one that had already ended. */
-static void release_call(struct join *j, struct call_state *call)
+static void retire(struct journals *journals, struct commit *commit)
 {
-	if (call->commit->started)
-		call_add_span(j, call, PART_JOURNAL,
-			      (struct extent){ call->commit_since_ns, j->now_ns });
-	call->commit = NULL;
-}
-
-static void retire(struct join *j, struct commit *commit)
-{
-	for (uint32_t i = 0; i < commit->waiters.count; i++) {
-		struct waiter *waiter = vec_at(&commit->waiters, struct waiter, i);
-
-		if (waiter->call)
-			release_call(j, waiter->call);
-		process_drop(waiter->process);
-	}
-	vec_free(&commit->waiters);
-	map_remove(&j->journals.commits, &commit->node);
+	wait_queue_release(&commit->queue, journals->tasks->core->now_ns);
+	map_remove(&journals->commits, &commit->node);
 	list_remove(&commit->age);
-	commit_drop(commit);
+	wait_queue_drop(&commit->queue);
 }
 
-void commit_stop_waiting(struct join *j, struct call_state *call)
+void journal_on_start(struct journals *journals, const struct event *ev)
 {
-	struct vec *waiters = call->commit ? &call->commit->waiters : NULL;
+	struct task *task = task_of(journals->tasks, ev);
 
-	for (uint32_t i = 0; waiters && i < waiters->count; i++) {
-		struct waiter *waiter = vec_at(waiters, struct waiter, i);
-
-		if (waiter->call != call)
-			continue;
-		process_drop(waiter->process);
-		memmove(waiter, waiter + 1, (--waiters->count - i) * sizeof(*waiter));
-		release_call(j, call);
-		return;
-	}
+	wait_queue_drop(task->commit);
+	task->commit = wait_queue_hold(&transaction_of(journals, ev)->queue);
+	task->commit->started = true;
+	task->is_jbd2 = true;
 }
 
-static void add_waiter(struct join *j, struct commit *commit, struct call_state *call,
-		       const struct process *process)
+void journal_on_end(struct journals *journals, const struct event *ev)
 {
-	if (call) {
-		if (call->commit == commit)
-			return;
-		commit_stop_waiting(j, call);
-	}
-	if (commit->waiters.count == MAX_TIES)
-		return;
-	*vec_push(&commit->waiters, struct waiter) = (struct waiter){ call, process_hold(process) };
-	if (call) {
-		call->commit = commit;
-		call->commit_since_ns = j->now_ns;
-	}
+	struct task *task = task_of(journals->tasks, ev);
+	struct commit *commit = transaction_of(journals, ev);
+
+	commit->queue.started = true;
+	retire(journals, commit);
+	wait_queue_drop(task->commit);
+	task->commit = NULL;
 }
 
-void journal_on_start(struct join *j, const struct event *ev)
+void journal_on_wait(struct journals *journals, const struct event *ev)
 {
-	struct thread *thread = thread_of(j, ev);
+	struct task *task = task_of(journals->tasks, ev);
+	struct call_state *call = call_using(task, NULL, true);
 
-	commit_drop(thread->commit);
-	thread->commit = commit_hold(transaction_of(j, ev));
-	thread->commit->started = true;
-	thread->is_jbd2 = true;
+	wait_queue_enter(&transaction_of(journals, ev)->queue,
+			 (struct waiter){ call, call ? call->op.process : task->thread.process },
+			 journals->tasks->core->now_ns);
 }
 
-void journal_on_end(struct join *j, const struct event *ev)
+void journal_on_force(struct journals *journals, const struct event *ev)
 {
-	struct thread *thread = thread_of(j, ev);
-	struct commit *commit = transaction_of(j, ev);
-
-	commit->started = true;
-	retire(j, commit);
-	commit_drop(thread->commit);
-	thread->commit = NULL;
-}
-
-void journal_on_wait(struct join *j, const struct event *ev)
-{
-	struct thread *thread = thread_of(j, ev);
-	struct call_state *call = call_using(thread, NULL, true);
-
-	add_waiter(j, transaction_of(j, ev), call, call ? call->op.process : thread->process);
-}
-
-void journal_on_force(struct join *j, const struct event *ev)
-{
-	struct call_state *call = call_using(thread_of(j, ev), NULL, true);
-	struct commit *log = get_commit(j, ev->journal.dev, 0, LINK_INFERRED);
+	struct call_state *call = call_using(task_of(journals->tasks, ev), NULL, true);
+	struct commit *log = get_commit(journals, ev->journal.dev, 0, LINK_INFERRED);
 
 	log->disk = ev->journal.disk;
-	list_move_last(&j->journals.logs, &log->age);
+	list_move_last(&journals->logs, &log->age);
 	if (call)
-		add_waiter(j, log, call, call->op.process);
+		wait_queue_enter(&log->queue, (struct waiter){ call, call->op.process },
+				 journals->tasks->core->now_ns);
 }
 
-struct commit *commit_of_log(struct join *j, const struct device_state *disk)
+struct wait_queue *journal_log_on(struct journals *journals, uint32_t disk, bool holds_files)
 {
-	struct commit *idle = NULL;
-	struct commit *external = NULL;
+	struct wait_queue *idle = NULL, *external = NULL;
 	unsigned looked = 0;
 
-	/* Partitions of one disk may each have a log. The one that was forced last is the best
-	 * guess. */
-	for (struct list *node = j->journals.logs.prev;
-	     node != &j->journals.logs && looked++ < MAX_SCAN; node = node->prev) {
+	/* Each partition of a disk may have a log. The one forced last is the best guess. */
+	for (struct list *node = journals->logs.prev;
+	     node != &journals->logs && looked++ < MAX_SCAN; node = node->prev) {
 		struct commit *log = container_of(node, struct commit, age);
 
-		if (log->disk == disk->pub.dev) {
+		if (log->disk == disk) {
 			log->internal = true;
-			if (log->waiters.count)
-				return log;
-			idle = idle ? idle : log;
-		} else if (!external && !log->internal && log->waiters.count &&
-			   !disk->holds_files) {
-			external = log;
+			if (log->queue.waiters.count)
+				return &log->queue;
+			idle = idle ? idle : &log->queue;
+		} else if (!external && !log->internal && log->queue.waiters.count &&
+			   !holds_files) {
+			external = &log->queue;
 		}
 	}
 	return idle ? idle : external;
 }
 
-void journals_trim(struct join *j, size_t keep)
+void journals_trim(struct journals *journals, size_t keep)
 {
-	struct journals *journals = &j->journals;
-
 	while (journals->commits.count > keep) {
 		struct list *list = list_empty(&journals->transactions) ? &journals->logs
 									: &journals->transactions;
 
-		retire(j, container_of(list_pop(list), struct commit, age));
+		retire(journals, container_of(list_pop(list), struct commit, age));
 	}
 }

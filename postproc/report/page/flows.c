@@ -107,13 +107,13 @@ static void add_share(struct flows *f, const struct op_block *block, const struc
 		free(route->path);
 		route->nodes[FLOW_FILE].path = route->path = xstrdup(share->file->path);
 	}
-	route->bytes[block->op] += share->size_bytes;
+	route->bytes[block_op_direction(block->op)] += share->size_bytes;
 }
 
 static void add(void *context, const struct op *op)
 {
 	if (op->kind != OP_BLOCK || op->incomplete || !op->block.bottom ||
-	    op->block.op > BLOCK_WRITE)
+	    !block_op_transfers(op->block.op))
 		return;
 	for (uint32_t i = 0; i < op->block.share_count; i++)
 		add_share(context, &op->block, &op->block.shares[i]);
@@ -182,7 +182,8 @@ static void add_link(struct flows *f, struct flow_link link)
 	for (size_t i = 0; i < f->links->len; i++) {
 		struct flow_link *old = &g_array_index(f->links, struct flow_link, i);
 
-		if (old->from == link.from && old->to == link.to && old->op == link.op) {
+		if (old->from == link.from && old->to == link.to &&
+		    old->direction == link.direction) {
 			old->bytes += link.bytes;
 			return;
 		}
@@ -203,12 +204,12 @@ static void finish(void *context)
 		struct route *r =
 			i < routes->count ? (struct route *)routes->all[i] : &f->state->rest;
 
-		for (enum block_op op = BLOCK_READ; op <= BLOCK_WRITE; op++) {
-			for (enum flow_column c = 0; r->bytes[op] && c < FLOW_DEVICE; c++) {
+		for (size_t way = 0; way < ARRAY_SIZE(r->bytes); way++) {
+			for (enum flow_column c = 0; r->bytes[way] && c < FLOW_DEVICE; c++) {
 				size_t from = node_index(f, keys, r, c);
 				size_t to = node_index(f, keys, r, c + 1);
 
-				add_link(f, (struct flow_link){ from, to, op, r->bytes[op] });
+				add_link(f, (struct flow_link){ from, to, way, r->bytes[way] });
 			}
 		}
 	}

@@ -34,7 +34,7 @@ struct flow_node {
 
 struct flow_link {
 	size_t from, to; /* indices of nodes */
-	enum block_op op;
+	enum direction direction;
 	uint64_t bytes;
 };
 

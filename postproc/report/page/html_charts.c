@@ -164,7 +164,8 @@ static void label_flow_node(GString *out, const struct flow_node *node)
 		label_name(out, node->known ? node->comm : "(no known process)");
 	else if (node->known)
 		label_file(out, node->path, node->file);
-	else if (node->io_class >= CLASS_JOURNAL && node->io_class != CLASS_UNKNOWN)
+	else if (node->io_class != CLASS_SYSCALL && node->io_class != CLASS_WRITEBACK &&
+		 node->io_class != CLASS_UNKNOWN)
 		g_string_append_printf(out, "(%s)", io_class_name(node->io_class));
 	else
 		g_string_append(out, "(no known file)");
@@ -193,7 +194,7 @@ void html_flows(struct json_writer *w, const struct flows *flows)
 		jw_object(w, NULL);
 		jw_uint(w, "from", link->from);
 		jw_uint(w, "to", link->to);
-		jw_string(w, "op", block_op_name(link->op));
+		jw_string(w, "op", link->direction == DIRECTION_READ ? "read" : "write");
 		jw_uint(w, "bytes", link->bytes);
 		jw_object_end(w);
 	}
@@ -246,7 +247,7 @@ static void write_tree(struct json_writer *w, const struct tree *tree)
 		label_root_ahead(g_string_append(text, "; "), tree);
 	html_text(w, "facts", text->str);
 	jw_uint(w, "duration_ns", step_duration_ns(root));
-	html_parts(w, root->kind == STEP_CALL ? tree->call.breakdown_ns : request_parts_ns);
+	html_parts(w, root->kind == STEP_CALL ? tree->call.timing.breakdown_ns : request_parts_ns);
 	jw_array(w, "steps");
 	for (size_t i = 0; i < lines->len; i++)
 		write_line(w, &g_array_index(lines, struct line, i), root);

@@ -112,11 +112,18 @@ static void sample(struct track *track, struct point point)
 		track->points[track->point_count++] = point;
 }
 
+static enum series series_of(enum direction direction, bool syncs)
+{
+	if (direction == DIRECTION_NONE)
+		return syncs ? SERIES_SYNC : SERIES_OTHER;
+	return direction == DIRECTION_READ ? SERIES_READ : SERIES_WRITE;
+}
+
 static void add_call(struct timeline *t, const struct op *op, size_t column)
 {
 	const struct op_call *call = &op->call;
-	uint64_t bytes = call->op <= IO_WRITE && call->result > 0 ? call->result : 0;
-	size_t series = MIN(call->op, TIMELINE_SERIES - 1);
+	uint64_t bytes = op_call_bytes(call);
+	size_t series = series_of(io_op_direction(call->op), call->op == IO_SYNC);
 
 	if (call->second_half)
 		t->calls.columns[column].bytes[series] += bytes;
@@ -131,8 +138,8 @@ static void add_request(struct timeline *t, const struct op *op, size_t column)
 {
 	const struct op_block *block = &op->block;
 	uint32_t index = block->device->index;
-	uint64_t bytes = block->op <= BLOCK_WRITE ? block->done_bytes : 0;
-	size_t series = MIN(block->op, TIMELINE_SERIES - 1);
+	uint64_t bytes = block_op_transfers(block->op) ? block->done_bytes : 0;
+	size_t series = series_of(block_op_direction(block->op), block->op == BLOCK_FLUSH);
 
 	if (block->bottom)
 		count(&t->disks, column, series, bytes, op->end_ns - op->start_ns);

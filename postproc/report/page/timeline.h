@@ -19,8 +19,15 @@
 #define TIMELINE_FIRST_BIN_NS 100U
 #define TIMELINE_BINS_PER_DECADE 6U
 #define TIMELINE_BINS 54U
-/* Reads, writes, and two more: syncs and the other calls, or flushes and the other requests. */
-#define TIMELINE_SERIES 4U
+
+/* The page knows the series by their numbers. */
+enum series {
+	SERIES_READ,
+	SERIES_WRITE,
+	SERIES_SYNC, /* or flushes */
+	SERIES_OTHER,
+	TIMELINE_SERIES
+};
 
 struct column {
 	uint64_t counts[TIMELINE_SERIES], bytes[TIMELINE_SERIES];

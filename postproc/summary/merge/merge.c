@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "summary/totals.h"
 #include "training/data_ops.h"
 
 #define OTHER_KEY "~" /* after every other, which are JSON */

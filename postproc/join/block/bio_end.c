@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * bio_end.c - tell a bio's parent and waiters of its end, and hand over what no request did.
+ */
+#include "join/block/bio_end.h"
+
+#include "join/block/bio_waits.h"
+#include "join/block/request_result.h"
+#include "join/core/caps.h"
+
+/* Longer than a target takes over a bio after its children, as dm-crypt does to decrypt. */
+#define SETTLING_NS 5000000000ULL
+
+void bio_forget(struct block *b, struct bio *bio)
+{
+	if (!bio->in_flight)
+		return;
+	bio->in_flight = false;
+	while (!list_empty(&bio->pieces))
+		piece_remove(b, container_of(list_pop(&bio->pieces), struct piece, sibling));
+	map_remove(&b->bios.by_id, &bio->node);
+	list_remove(&bio->age);
+	list_remove(&bio->on_device);
+	list_remove(&bio->on_file);
+	list_remove(&bio->flush_node);
+	list_remove(&bio->unmapped);
+	list_remove(&bio->settled);
+	b->bios.count--;
+	ref_cancel(&b->core->handover, bio->ref);
+	bio_drop(b, bio);
+}
+
+/*
+ * On older kernels a bio that is chained to another, as XFS's writeback is, has no completion
+ * event. So a parent settles when its last child ends, and if nothing more is heard of it, that was
+ * its completion.
+ */
+static void end_child(struct block *b, const struct bio *child)
+{
+	struct bio *parent = child->parent;
+
+	if (parent->opf & OPF_PREFLUSH)
+		parent->preflush_end_ns = MAX(parent->preflush_end_ns, child->preflush_end_ns);
+	if (extent_size(child->postflush))
+		parent->postflush = child->postflush;
+	parent->error = parent->error ? parent->error : child->error;
+	if (--parent->children || !parent->in_flight || parent->mapped_bytes < parent->size_bytes)
+		return;
+	parent->settled_ns = b->core->now_ns;
+	list_move_last(&b->stack.settled, &parent->settled);
+	if (!core_lost_since(b->core, parent->queue_ns))
+		waits_deliver(b, parent, false);
+}
+
+void bio_finish(struct block *b, struct bio *bio)
+{
+	if (!bio->in_flight)
+		return;
+	if (bio_op(bio) == BLOCK_FLUSH)
+		bio->preflush_end_ns = b->core->now_ns;
+	if (bio->parent)
+		end_child(b, bio);
+	if (!core_lost_since(b->core, bio->queue_ns))
+		waits_deliver(b, bio, true);
+	bio_forget(b, bio);
+}
+
+/* A request with nothing but this bio, or with what of it no other request has taken. */
+static void as_request(struct request *rq, struct bio *bio)
+{
+	request_init(rq, bio->device,
+		     &(struct block_event){ .sector = bio->sector, .opf = bio->opf });
+	rq->op = bio_op(bio);
+	rq->ref = bio->ref;
+	rq->bio_based = bio->device->bio_based || !bio->device->has_requests;
+	if (rq->bio_based || !bio->size_bytes) {
+		request_add_member(rq, bio, 0, bio->size_bytes, LINK_EXACT);
+		rq->stage_ns[STAGE_GET] = bio->get_ns;
+		return;
+	}
+	list_each (node, &bio->pieces) {
+		const struct piece *piece = container_of(node, struct piece, sibling);
+
+		if (!rq->size_bytes)
+			rq->sector = piece->sector;
+		request_add_piece(rq, piece, LINK_EXACT);
+	}
+}
+
+void bio_complete(struct block *b, struct bio *bio, uint32_t error)
+{
+	struct request rq;
+
+	bio->error = error;
+	as_request(&rq, bio);
+	rq.error = error;
+	rq.done_bytes = error ? 0 : rq.size_bytes;
+	rq.stage_ns[STAGE_COMPLETE] = b->core->now_ns;
+	request_describe(b, &rq, rq.sector, rq.size_bytes, rq.done_bytes);
+	request_hand_over(b, &rq);
+	bio_finish(b, bio);
+	request_drop_members(b, &rq);
+}
+
+void bio_abandon(struct block *b, struct bio *bio)
+{
+	struct request rq;
+
+	as_request(&rq, bio);
+	if (list_linked(&bio->settled)) {
+		rq.error = bio->error;
+		rq.done_bytes = rq.error ? 0 : rq.size_bytes;
+		rq.stage_ns[STAGE_COMPLETE] = bio->settled_ns;
+	}
+	/* What a request or a flush has taken is reported with that. */
+	if (rq.members.count && (rq.size_bytes || !bio->flushes))
+		request_hand_over(b, &rq);
+	bio_forget(b, bio);
+	request_drop_members(b, &rq);
+}
+
+void bios_end_settled(struct block *b)
+{
+	while (!list_empty(&b->stack.settled)) {
+		struct bio *bio = container_of(b->stack.settled.next, struct bio, settled);
+
+		if (b->core->now_ns - bio->settled_ns < SETTLING_NS)
+			return;
+		bio_abandon(b, bio);
+	}
+}
+
+static void abandon_oldest(struct block *b)
+{
+	bio_abandon(b, container_of(list_pop(&b->bios.all), struct bio, age));
+}
+
+void bios_trim(struct block *b)
+{
+	/* Splits make pieces without bios, so they are capped too. */
+	for (; b->bios.count > MAX_BIOS || b->pieces.by_position.count > 2 * (size_t)MAX_BIOS;
+	     b->core->loss.counts[LOSS_EVICTED_OPERATIONS]++)
+		abandon_oldest(b);
+}
+
+void bios_abandon_all(struct block *b)
+{
+	while (!list_empty(&b->bios.all))
+		abandon_oldest(b);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * block.h - follow bios and requests, and find whose they are and who waits for them.
+ */
+#ifndef JOIN_BLOCK_BLOCK_H
+#define JOIN_BLOCK_BLOCK_H
+
+#include "join/block/block_tables.h"
+
+/* Takes a zeroed block. */
+void block_init(struct block *b, struct tasks *tasks, struct journals *journals);
+
+/* What the tasks must tell when a call starts to watch a file. */
+struct watch_listener block_listener(struct block *b);
+
+/* Takes an EVENT_DISK_NAME, or any event of TOPIC_BLOCK. */
+void block_on_disk_name(struct block *b, const struct event *ev);
+void block_on_event(struct block *b, const struct event *ev);
+
+/* Does what need not be done at every event: applies caps, and ends what has waited too long. */
+void block_trim(struct block *b);
+
+/* Hands over all that is in flight, as incomplete. */
+void block_abandon(struct block *b);
+
+/* Frees the tables, which must have been abandoned. */
+void block_clear(struct block *b);
+
+#endif

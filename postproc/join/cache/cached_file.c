@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * cached_file.c - keep a file's ranges from its first page to its leaving the table.
+ */
+#include "join/cache/cached_file.h"
+
+static void init(struct file_entry *entry)
+{
+	struct cached_file *file = cached_file(&entry->pub);
+
+	list_init(&file->calls);
+	list_init(&file->bios[DIRECTION_READ]);
+	list_init(&file->bios[DIRECTION_WRITE]);
+}
+
+/* A call or bio may still hold the file, but nothing adds ranges to one that has left the table. */
+static void forget(void *ranges, struct file_entry *entry)
+{
+	cached_file_evict(ranges, &entry->pub, EXTENT_ALL);
+	process_drop(g_steal_pointer(&cached_file(&entry->pub)->last_dirtier));
+}
+
+void cached_files_init(struct core *core, struct ranges *ranges)
+{
+	ranges->handover = &core->handover;
+	list_init(&ranges->all);
+	files_init(&core->files,
+		   (struct file_user){ sizeof(struct cached_file), init, forget, ranges });
+}
+
+void cached_file_evict(struct ranges *ranges, const struct file *file, struct extent bytes)
+{
+	ranges_remove(ranges, &cached_file(file)->dirty, bytes);
+	ranges_remove(ranges, &cached_file(file)->unread, bytes);
+}
+
+void cached_file_dirty(struct ranges *ranges, const struct file *file, struct extent bytes,
+		       struct range_owner owner)
+{
+	struct cached_file *cached = cached_file(file);
+
+	ranges_put(ranges, &cached->dirty, bytes, owner);
+	process_hold(owner.process);
+	process_drop(cached->last_dirtier);
+	cached->last_dirtier = owner.process;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * cached_file.h - what is known of a file's pages: who dirtied them, and who waits for them.
+ */
+#ifndef JOIN_CACHE_CACHED_FILE_H
+#define JOIN_CACHE_CACHED_FILE_H
+
+#include "join/cache/ranges.h"
+#include "join/core/core.h"
+
+struct cached_file {
+	struct file_entry entry;
+
+	GTree *dirty;  /* by first dirtier */
+	GTree *unread; /* read ahead, and not yet asked for */
+	const struct process *last_dirtier;
+
+	struct list calls;   /* that would wait for its bios */
+	struct list bios[2]; /* in flight through the page cache, by direction */
+};
+
+static inline struct cached_file *cached_file(const struct file *file)
+{
+	return container_of(file, struct cached_file, entry.pub);
+}
+
+/* Sets up the zeroed ranges, and the core's table of files to hold cached files. */
+void cached_files_init(struct core *core, struct ranges *ranges);
+
+/* Forgets who dirtied these bytes and that they were read ahead, since they left the cache. */
+void cached_file_evict(struct ranges *ranges, const struct file *file, struct extent bytes);
+
+/* Notes who dirtied these bytes, which were clean. */
+void cached_file_dirty(struct ranges *ranges, const struct file *file, struct extent bytes,
+		       struct range_owner owner);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * core.h - what every part of the join uses: the time, the tables, and the way out.
+ */
+#ifndef JOIN_CORE_CORE_H
+#define JOIN_CORE_CORE_H
+
+#include "join/core/files.h"
+#include "join/core/handover.h"
+#include "join/core/threads.h"
+#include "model/loss.h"
+
+struct core {
+	uint64_t now_ns;
+	/* Nothing that began before this can be trusted. 0 if no records have been lost. */
+	uint64_t trusted_from_ns;
+
+	/* From the capture's header. */
+	uint32_t layers, capture_flags, lacks, page_size;
+
+	struct handover handover;
+	struct threads threads;
+	struct files files;
+	struct loss loss;
+};
+
+/* Whether records may be missing between then and now. */
+static inline bool core_lost_since(const struct core *core, uint64_t time_ns)
+{
+	return time_ns < core->trusted_from_ns;
+}
+
+/* Major 0 is that of file systems without one block device under them, such as NFS. */
+static inline bool core_sees_reads_of(const struct core *core, const struct file *file)
+{
+	return (core->layers & LAYER_BLOCK) && !(core->capture_flags & CAPTURE_DEVICE_FILTER) &&
+	       DEV_MAJOR(file->id.dev) != 0;
+}
+
+#endif

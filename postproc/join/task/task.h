@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * task.h - what each thread is doing, and so what its page and block events are part of.
+ */
+#ifndef JOIN_TASK_TASK_H
+#define JOIN_TASK_TASK_H
+
+#include "join/cache/cached_file.h"
+#include "join/task/wait_queue.h"
+
+struct task {
+	struct thread thread;
+	bool is_jbd2;
+	struct call_state *call;   /* the synchronous call that it is in */
+	struct ref *async;         /* what it submitted last, until it starts something else */
+	const struct file *fault;  /* what it faulted on last, likewise */
+	struct ref *previous;      /* its last synchronous call */
+	struct wait_queue *commit; /* the transaction that it is committing */
+	struct runs runs;          /* page activity outside any call */
+};
+
+/* Is told when a call starts to watch a file or file system, whose I/O may be in flight already. */
+struct watch_listener {
+	void (*watching)(void *context, struct call_state *call);
+	void *context;
+};
+
+struct tasks {
+	struct core *core;
+	struct ranges *ranges;
+	struct watch_listener listener;
+
+	struct list calls; /* in flight, oldest first */
+	uint32_t call_count;
+	uint32_t stretch_room;
+	struct map async;
+	struct list wide_syncs; /* sync and syncfs */
+	struct pool pool;
+};
+
+/* That of the thread that made the event, borrowed until the event has been handled. */
+static inline struct task *task_of(struct tasks *t, const struct event *ev)
+{
+	return (struct task *)thread_of(&t->core->threads, ev);
+}
+
+/*
+ * The call that a task's page or block event is part of, or NULL. file is NULL if the event
+ * concerns no file's data.
+ */
+struct call_state *call_using(const struct task *task, const struct file *file, bool write);
+
+/* Forgets the fault or submission that its page and block events were put down to. */
+void task_move_on(struct tasks *t, struct task *task);
+
+/* Whether a sync or syncfs that covers the file is running. */
+bool tasks_syncing(const struct tasks *t, const struct file *file);
+
+#endif

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * calls.h - the table of system calls, and the kinds of operation that they are.
+ *
+ * The numbers of both are part of the capture format: append, never renumber.
+ */
+#ifndef MODEL_CALLS_H
+#define MODEL_CALLS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/table_macros.h"
+
+/* Which way a call or a request moves data. Arrays by direction have room for the first two. */
+enum direction {
+	DIRECTION_READ = 0,
+	DIRECTION_WRITE = 1,
+	DIRECTION_NONE = 2,
+};
+
+/* clang-format off */
+/*
+ * Identifier, number, name, direction, and whether it asks for a file's data to be moved or made
+ * durable. IO_UNKNOWN stands for its own number and every higher one.
+ */
+#define IO_OP_TABLE(ROW) \
+	ROW(READ,    0, "read",    DIRECTION_READ,  true) \
+	ROW(WRITE,   1, "write",   DIRECTION_WRITE, true) \
+	ROW(SYNC,    2, "sync",    DIRECTION_NONE,  true) \
+	ROW(OPEN,    3, "open",    DIRECTION_NONE,  false) \
+	ROW(CLOSE,   4, "close",   DIRECTION_NONE,  false) \
+	ROW(UNKNOWN, 5, "unknown", DIRECTION_NONE,  false)
+
+/*
+ * Identifier, number, name as strace spells it, kind of operation, Chakra's FsOp (UNKNOWN for a
+ * call that has no node in a graph), and any further members of struct call_info.
+ *
+ * A copy starts as a read, and the record of its target makes the write. io_submit and
+ * io_uring_enter each stand for one request, whose record says what kind it is.
+ */
+#define CALL_TABLE(ROW) \
+	ROW(UNKNOWN,          0, "unknown",         IO_UNKNOWN, UNKNOWN) \
+	ROW(OPEN,             1, "open",            IO_OPEN,    OPEN) \
+	ROW(OPENAT,           2, "openat",          IO_OPEN,    OPEN) \
+	ROW(OPENAT2,          3, "openat2",         IO_OPEN,    OPEN) \
+	ROW(CREAT,            4, "creat",           IO_OPEN,    OPEN, .creates = true) \
+	ROW(CLOSE,            5, "close",           IO_CLOSE,   CLOSE) \
+	ROW(READ,             6, "read",            IO_READ,    READ) \
+	ROW(WRITE,            7, "write",           IO_WRITE,   WRITE) \
+	ROW(PREAD64,          8, "pread64",         IO_READ,    PREAD, .has_offset = true) \
+	ROW(PWRITE64,         9, "pwrite64",        IO_WRITE,   PWRITE, .has_offset = true) \
+	ROW(READV,           10, "readv",           IO_READ,    READ) \
+	ROW(WRITEV,          11, "writev",          IO_WRITE,   WRITE) \
+	ROW(PREADV,          12, "preadv",          IO_READ,    PREAD, .has_offset = true) \
+	ROW(PWRITEV,         13, "pwritev",         IO_WRITE,   PWRITE, .has_offset = true) \
+	ROW(PREADV2,         14, "preadv2",         IO_READ,    PREAD, .has_offset = true) \
+	ROW(PWRITEV2,        15, "pwritev2",        IO_WRITE,   PWRITE, .has_offset = true) \
+	ROW(FSYNC,           16, "fsync",           IO_SYNC,    FSYNC) \
+	ROW(FDATASYNC,       17, "fdatasync",       IO_SYNC,    FDATASYNC, .data_only = true) \
+	ROW(SYNC_FILE_RANGE, 18, "sync_file_range", IO_SYNC,    SYNC_FILE_RANGE, \
+	    .syncs = SYNCS_RANGE, .wait_flags = RANGE_WAIT_FLAGS) \
+	ROW(SYNC,            19, "sync",            IO_SYNC,    FSYNC, .syncs = SYNCS_ALL) \
+	ROW(SYNCFS,          20, "syncfs",          IO_SYNC,    FSYNC, \
+	    .syncs = SYNCS_FILE_SYSTEM) \
+	ROW(MSYNC,           21, "msync",           IO_SYNC,    FSYNC, .syncs = SYNCS_MAPPING) \
+	ROW(SENDFILE,        22, "sendfile",        IO_READ,    READ) \
+	ROW(SPLICE,          23, "splice",          IO_READ,    READ) \
+	ROW(COPY_FILE_RANGE, 24, "copy_file_range", IO_READ,    READ) \
+	ROW(IO_SUBMIT,       25, "io_submit",       IO_READ,    PREAD, .has_offset = true) \
+	ROW(IO_URING_ENTER,  26, "io_uring_enter",  IO_READ,    PREAD, .has_offset = true)
+/* clang-format on */
+
+/* SYNC_FILE_RANGE_WAIT_BEFORE and SYNC_FILE_RANGE_WAIT_AFTER */
+#define RANGE_WAIT_FLAGS 5U
+
+#define IO_OP_NUMBER(id, number, ...) IO_##id = (number),
+enum io_op {
+	IO_OP_TABLE(IO_OP_NUMBER)
+};
+
+#define CALL_NUMBER(id, number, ...) CALL_##id = (number),
+enum call {
+	CALL_TABLE(CALL_NUMBER)
+};
+
+#define IO_OP_COUNT TABLE_ROWS(IO_OP_TABLE)
+#define CALL_COUNT TABLE_ROWS(CALL_TABLE)
+
+struct io_op_info {
+	const char *name;
+	enum direction direction;
+	bool concerns_data;
+};
+
+/* What a call of the kind IO_SYNC writes out. */
+enum sync_scope {
+	SYNCS_FILE,
+	SYNCS_RANGE,   /* its offset and size, which it does not make durable */
+	SYNCS_MAPPING, /* a part of a file that only the VFS's record names */
+	SYNCS_FILE_SYSTEM,
+	SYNCS_ALL,
+};
+
+struct call_info {
+	const char *name;
+	enum io_op op;
+	bool has_offset; /* it reads or writes at an offset of its own, not at the descriptor's */
+	bool creates;    /* it opens as O_CREAT | O_TRUNC does, whatever its flags */
+	bool data_only;  /* it syncs as fdatasync does, whatever its mode */
+	enum sync_scope syncs;
+	uint32_t wait_flags; /* if not 0, it waits for its I/O only with one of these flags */
+};
+
+extern const struct io_op_info io_op_infos[IO_OP_COUNT];
+extern const struct call_info call_infos[CALL_COUNT];
+
+static inline const char *io_op_name(enum io_op op)
+{
+	return io_op_infos[op].name;
+}
+
+static inline enum direction io_op_direction(enum io_op op)
+{
+	return io_op_infos[op].direction;
+}
+
+/* Whether its result counts bytes. */
+static inline bool io_op_transfers(enum io_op op)
+{
+	return io_op_direction(op) != DIRECTION_NONE;
+}
+
+static inline const char *call_name(enum call call)
+{
+	return call_infos[call].name;
+}
+
+/* Whether it syncs one or all file systems, rather than a file. */
+static inline bool call_syncs_file_systems(enum call call)
+{
+	return call_infos[call].syncs == SYNCS_FILE_SYSTEM || call_infos[call].syncs == SYNCS_ALL;
+}
+
+#endif

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * op_copy.c - the visitor that copies.
+ */
+#include "model/op_copy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "model/op_visit.h"
+
+static void *copy_array(void *context, const void *items, size_t size_bytes)
+{
+	struct op_copy *copy = context;
+	void *block = memcpy(xmalloc(size_bytes), items, size_bytes);
+
+	g_ptr_array_add(copy->blocks, block);
+	return block;
+}
+
+static const char *copy_path(void *context, const char *path)
+{
+	const struct renamer *renamer = ((struct op_copy *)context)->renamer;
+
+	if (!path)
+		return NULL;
+	return renamer ? renamer->path(renamer->context, path)
+		       : copy_array(context, path, strlen(path) + 1);
+}
+
+static const struct process *copy_process(void *context, const struct process *process)
+{
+	struct op_copy *copy = context;
+	const struct process *first = NULL, **link = &first;
+
+	for (unsigned depth = 0; process && depth <= copy->ancestors; depth++) {
+		struct process *twin = copy_array(copy, process, sizeof(*process));
+
+		if (copy->renamer)
+			copy->renamer->comm(copy->renamer->context, twin->comm, sizeof(twin->comm));
+		twin->parent = NULL;
+		*link = twin;
+		link = &twin->parent;
+		process = process->parent;
+	}
+	return first;
+}
+
+static const struct file *copy_file(void *context, const struct file *file)
+{
+	struct file *twin = file ? copy_array(context, file, sizeof(*file)) : NULL;
+
+	if (twin)
+		twin->path = copy_path(context, file->path);
+	return twin;
+}
+
+void op_copy_set(struct op_copy *copy, const struct op *op)
+{
+	static const struct op_visitor copier = { copy_array, copy_process, copy_file, copy_path };
+
+	if (!copy->blocks)
+		copy->blocks = g_ptr_array_new_with_free_func(free);
+	g_ptr_array_set_size(copy->blocks, 0);
+	copy->op = *op;
+	op_visit(&copy->op, &copier, copy);
+}
+
+void op_copy_clear(struct op_copy *copy)
+{
+	g_clear_pointer(&copy->blocks, g_ptr_array_unref);
+}

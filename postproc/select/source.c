@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * source.c - the capture that a consumer is being fed.
+ */
+#include "select/source.h"
+
+#include "select/filter.h"
+
+struct loss source_loss(const struct source *source)
+{
+	struct loss loss = *source->input_loss;
+
+	for (int i = 0; i < LOSS_COUNT; i++)
+		loss.counts[i] += join_loss(source->join)->counts[i];
+	return loss;
+}
+
+struct known source_known(const struct source *source)
+{
+	const struct capture_info *info = &source->info;
+	const struct filter_settings *filter =
+		source->filter ? filter_settings(source->filter) : NULL;
+	bool calls = info->layers & LAYER_SYSCALL, block = info->layers & LAYER_BLOCK;
+
+	return (struct known){
+		.calls = calls,
+		.devices = block,
+		.device_events = !filter || (!filter->pids && !filter->comms && !filter->paths &&
+					     !filter->from_ns && filter->to_ns == TIME_UNKNOWN),
+		.attribution = block && !(info->lacks & LACKS_FILES),
+		.cache = calls && (block || info->layers & LAYER_PAGE),
+		.readahead = calls && block,
+		.faults = (info->layers & LAYER_PAGE) && (info->hooks & 1U << HOOK_FAULT),
+	};
+}

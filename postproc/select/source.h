@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * source.h - the capture that a consumer is being fed: what it lacks, and what it can tell.
+ */
+#ifndef SELECT_SOURCE_H
+#define SELECT_SOURCE_H
+
+#include "join/join.h"
+
+struct filter;
+
+/* The capture as far as it has been read. It lasts, and stays current, until the command ends. */
+struct source {
+	struct capture_info info;
+	const struct loss *input_loss;
+	const struct join *join;
+	const struct filter *filter; /* NULL if every operation is kept */
+	uint64_t events;             /* so far, without headers, watermarks and gaps */
+	uint64_t start_ns;           /* of the first event: 0, unless the start is missing */
+	uint64_t now_ns;             /* of the latest event; at the end, the capture's duration */
+};
+
+/* What the input is able to tell. The summary has null for the rest. */
+struct known {
+	bool calls;         /* syscalls, slowest, and the calls and bytes of files and processes */
+	bool devices;       /* devices, and the device bytes of processes */
+	bool device_events; /* not under a filter that chooses among a device's requests */
+	bool attribution;   /* also the device bytes of files */
+	bool cache;         /* hits */
+	bool readahead;
+	bool faults;
+};
+
+/* What the input and the join have counted so far. */
+struct loss source_loss(const struct source *source);
+
+struct known source_known(const struct source *source);
+
+#endif
