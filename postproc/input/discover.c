@@ -26,13 +26,13 @@ static bool matches(const char *pattern, const char *text)
 	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }
 
-static int add_file(GPtrArray *streams, const char *path, bool named, struct intake *intake,
+static int add_file(GPtrArray *streams, const char *path, bool named, struct reading *reading,
 		    struct error *err)
 {
 	if (streams->len == MAX_FILES)
 		return error_set(err, "%s: more than the limit of %u files", path, MAX_FILES);
 
-	struct stream *s = stream_new(path, intake->stop, err);
+	struct stream *s = stream_new(path, reading->stop, err);
 
 	if (!s)
 		return -1;
@@ -50,7 +50,7 @@ static bool is_wanted(const char *name, const char *prefix)
 
 /* Adds a directory's files; with a prefix, only those that are numbered after it. */
 static int add_listed(GPtrArray *streams, const char *directory, const char *prefix,
-		      struct intake *intake, struct error *err)
+		      struct reading *reading, struct error *err)
 {
 	struct dirent **entries;
 	int count = scandir(directory, &entries, NULL, versionsort);
@@ -64,21 +64,22 @@ static int add_listed(GPtrArray *streams, const char *directory, const char *pre
 
 		if (status == 0 && is_wanted(name, prefix) &&
 		    g_file_test(path, G_FILE_TEST_IS_REGULAR))
-			status = add_file(streams, path, prefix != NULL, intake, err);
+			status = add_file(streams, path, prefix != NULL, reading, err);
 		free(entries[i]);
 	}
 	free((void *)entries);
 	return status;
 }
 
-static int add_path(GPtrArray *streams, const char *path, struct intake *intake, struct error *err)
+static int add_path(GPtrArray *streams, const char *path, struct reading *reading,
+		    struct error *err)
 {
 	guint before = streams->len;
 
 	if (strcmp(path, "-") == 0)
-		return add_file(streams, path, true, intake, err);
+		return add_file(streams, path, true, reading, err);
 	if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-		if (add_listed(streams, path, NULL, intake, err) < 0)
+		if (add_listed(streams, path, NULL, reading, err) < 0)
 			return -1;
 		return streams->len > before ? 0
 					     : error_set(err, "%s: the directory is empty", path);
@@ -87,10 +88,10 @@ static int add_path(GPtrArray *streams, const char *path, struct intake *intake,
 		g_autofree char *directory = g_path_get_dirname(path);
 		g_autofree char *prefix = g_path_get_basename(path);
 
-		if (add_listed(streams, directory, prefix, intake, err) < 0)
+		if (add_listed(streams, directory, prefix, reading, err) < 0)
 			return -1;
 	}
-	return streams->len > before ? 0 : add_file(streams, path, true, intake, err);
+	return streams->len > before ? 0 : add_file(streams, path, true, reading, err);
 }
 
 static int refuse_twins(const GPtrArray *streams, struct error *err)
@@ -113,11 +114,11 @@ static int refuse_twins(const GPtrArray *streams, struct error *err)
 	return 0;
 }
 
-int files_find(GPtrArray *streams, char *const *paths, size_t count, struct intake *intake,
+int files_find(GPtrArray *streams, char *const *paths, size_t count, struct reading *reading,
 	       struct error *err)
 {
 	for (size_t i = 0; i < count; i++)
-		if (add_path(streams, paths[i], intake, err) < 0)
+		if (add_path(streams, paths[i], reading, err) < 0)
 			return -1;
 	for (guint i = 0; i < streams->len; i++)
 		((struct stream *)streams->pdata[i])->crowded = streams->len > CROWD;
@@ -135,7 +136,7 @@ static int cpu_in_name(const char *name, size_t *stem_length)
 	return (int)strtol(name + *stem_length, NULL, 10);
 }
 
-static void check_set(const char *stem, const GByteArray *given, struct intake *intake)
+static void check_set(const char *stem, const GByteArray *given, struct reading *reading)
 {
 	for (guint cpu = 0;; cpu++) {
 		if (cpu < given->len && given->data[cpu])
@@ -146,13 +147,13 @@ static void check_set(const char *stem, const GByteArray *given, struct intake *
 
 		if (cpu >= given->len && !exists)
 			return;
-		intake->loss.counts[LOSS_MISSING_FILES]++;
-		intake_warn(intake, "%s %s, so CPU %u's events are left out", path,
-			    exists ? "was not given" : "is missing", cpu);
+		reading->loss.counts[LOSS_MISSING_FILES]++;
+		reading_warn(reading, "%s %s, so CPU %u's events are left out", path,
+			     exists ? "was not given" : "is missing", cpu);
 	}
 }
 
-void files_check_sets(const GPtrArray *streams, struct intake *intake)
+void files_check_sets(const GPtrArray *streams, struct reading *reading)
 {
 	g_autoptr(GHashTable) sets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 							   (GDestroyNotify)g_byte_array_unref);
@@ -179,7 +180,7 @@ void files_check_sets(const GPtrArray *streams, struct intake *intake)
 		given->data[cpu] = true;
 	}
 	for (guint i = 0; i < stems->len; i++)
-		check_set(stems->pdata[i], g_hash_table_lookup(sets, stems->pdata[i]), intake);
+		check_set(stems->pdata[i], g_hash_table_lookup(sets, stems->pdata[i]), reading);
 }
 
 const char *files_identify(const uint8_t *start, size_t size)

@@ -18,7 +18,7 @@ struct input {
 	struct capture *capture; /* NULL for blktrace */
 	struct blktrace *blktrace;
 	struct frameset *frames;
-	struct intake intake;
+	struct reading reading;
 	GPtrArray *streams;
 	GPtrArray *files; /* ends with NULL */
 	const struct stream *first_capture, *first_blktrace;
@@ -80,9 +80,9 @@ static enum verdict examine(struct input *in, struct stream *s, struct error *er
 		return VERDICT_ERROR;
 	if (!stream_left(s)) {
 		error_set(err, "%s: %s", s->name,
-			  s->fault                      ? s->fault
-			  : intake_stopped(&in->intake) ? "interrupted before anything was read"
-							: "the file is empty");
+			  s->fault                        ? s->fault
+			  : reading_stopped(&in->reading) ? "interrupted before anything was read"
+							  : "the file is empty");
 		return s->fault ? VERDICT_FOREIGN : VERDICT_EMPTY;
 	}
 
@@ -137,13 +137,13 @@ static struct input *input_new(const volatile sig_atomic_t *stop)
 {
 	struct input *in = xcalloc(1, sizeof(*in));
 
-	in->intake.stop = stop;
-	in->intake.warnings = g_ptr_array_new_with_free_func(g_free);
-	g_ptr_array_add(in->intake.warnings, NULL);
+	in->reading.stop = stop;
+	in->reading.warnings = g_ptr_array_new_with_free_func(g_free);
+	g_ptr_array_add(in->reading.warnings, NULL);
 	in->streams = g_ptr_array_new();
 	in->files = g_ptr_array_new();
-	in->frames = frameset_new(&in->intake);
-	in->blktrace = blktrace_new(&in->intake);
+	in->frames = frameset_new(&in->reading);
+	in->blktrace = blktrace_new(&in->reading);
 	return in;
 }
 
@@ -156,9 +156,9 @@ static int start(struct input **out, struct input *in, const char *first_path, s
 	}
 	g_ptr_array_add(in->files, NULL);
 	if (in->first_capture)
-		in->capture = capture_new(in->frames, &in->intake);
+		in->capture = capture_new(in->frames, &in->reading);
 	else
-		files_check_sets(in->streams, &in->intake);
+		files_check_sets(in->streams, &in->reading);
 	*out = in;
 	return 0;
 }
@@ -168,7 +168,7 @@ int input_open(struct input **out, char *const *paths, size_t count,
 {
 	struct input *in = input_new(stop);
 
-	if (files_find(in->streams, paths, count, &in->intake, err) < 0) {
+	if (files_find(in->streams, paths, count, &in->reading, err) < 0) {
 		input_free(in);
 		return -1;
 	}
@@ -194,12 +194,12 @@ int input_next(struct input *in, const struct event **ev, struct error *err)
 
 const struct capture_info *input_info(const struct input *in)
 {
-	return &in->intake.info;
+	return &in->reading.info;
 }
 
 const struct loss *input_loss(const struct input *in)
 {
-	return &in->intake.loss;
+	return &in->reading.loss;
 }
 
 const char *const *input_files(const struct input *in)
@@ -209,7 +209,7 @@ const char *const *input_files(const struct input *in)
 
 const char *const *input_warnings(const struct input *in)
 {
-	return (const char *const *)in->intake.warnings->pdata;
+	return (const char *const *)in->reading.warnings->pdata;
 }
 
 double input_progress(const struct input *in)
@@ -239,6 +239,6 @@ void input_free(struct input *in)
 		stream_free(in->streams->pdata[i]);
 	g_ptr_array_unref(in->streams);
 	g_ptr_array_unref(in->files);
-	g_ptr_array_unref(in->intake.warnings);
+	g_ptr_array_unref(in->reading.warnings);
 	free(in);
 }

@@ -43,7 +43,7 @@ struct blktrace {
 	struct heap
 		open; /* the members that have not ended, by the latest time that each has shown */
 	uint64_t start_ns, now_ns;
-	struct intake *intake;
+	struct reading *reading;
 	GPtrArray *members;
 	bool begun, silent, event_due, watermark_due;
 
@@ -60,12 +60,12 @@ struct blktrace {
 	struct event aside; /* any other */
 };
 
-struct blktrace *blktrace_new(struct intake *intake)
+struct blktrace *blktrace_new(struct reading *reading)
 {
 	struct blktrace *b = xcalloc(1, sizeof(*b));
 
-	b->intake = intake;
-	b->queue.loss = &intake->loss;
+	b->reading = reading;
+	b->queue.loss = &reading->loss;
 	b->members = g_ptr_array_new_with_free_func(free);
 	list_init(&b->names_by_age);
 	return b;
@@ -133,7 +133,7 @@ int blktrace_add(struct blktrace *b, struct stream *stream, struct error *err)
 	struct member *m = xcalloc(1, sizeof(*m));
 
 	g_ptr_array_add(b->members, m);
-	if (blk_file_open(&m->file, stream, b->intake, err) < 0)
+	if (blk_file_open(&m->file, stream, b->reading, err) < 0)
 		return -1;
 
 	int status = read_event(b, &m->file, &m->first, WAIT_FOREVER, err);
@@ -142,7 +142,7 @@ int blktrace_add(struct blktrace *b, struct stream *stream, struct error *err)
 	if (m->holds_first)
 		heap_push(&b->open, m->first.time_ns, b->members->len, m);
 	else if (status == 0)
-		intake_close(b->intake, stream);
+		reading_close(b->reading, stream);
 	return MIN(status, 0);
 }
 
@@ -186,7 +186,7 @@ static int read_batch(struct blktrace *b, struct error *err)
 	if (b->silent)
 		note_silence(b, reached_ns);
 	if (status == 0 && !b->silent) {
-		intake_close(b->intake, file->stream);
+		reading_close(b->reading, file->stream);
 		heap_pop(&b->open);
 	} else {
 		heap_update(&b->open, reached_ns);
@@ -211,12 +211,13 @@ static inline bool may_leave(const struct blktrace *b)
 
 static int begin(struct blktrace *b, const struct event **ev)
 {
-	struct capture_info *info = &b->intake->info;
+	struct capture_info *info = &b->reading->info;
 
 	b->begun = true;
 	b->start_ns = b->now_ns = b->queue.count ? b->queue.order.entries[0].key : b->clock_ns;
 	info->format = "blktrace";
-info->lacks = LACKS_FILES | LACKS_SETTINGS | LACKS_RECORD_COUNTS | LACKS_THREAD_FLAGS | LACKS_BIO_IDS | LACKS_FLUSH_REQUESTS;
+	info->lacks = LACKS_FILES | LACKS_SETTINGS | LACKS_RECORD_COUNTS | LACKS_THREAD_FLAGS |
+		      LACKS_BIO_IDS | LACKS_FLUSH_REQUESTS;
 	info->layers = LAYER_BLOCK;
 	/* blkparse -d makes the events' times start at 0 and leaves the note's, which breaks the
 	 * tie. */
@@ -250,16 +251,16 @@ static void introduce(struct blktrace *b, const struct event **ev)
 /* Counts an event that cannot take its place in time. */
 static void reject(struct blktrace *b, bool late)
 {
-	struct loss *loss = &b->intake->loss;
+	struct loss *loss = &b->reading->loss;
 
 	if (late && !loss->counts[LOSS_LATE_RECORDS])
-		intake_warn(b->intake,
-			    "%s: too far out of time order; if it was joined from per-CPU files, "
-			    "give those instead",
-			    blk_queue_origin(&b->queue));
+		reading_warn(b->reading,
+			     "%s: too far out of time order; if it was joined from per-CPU files, "
+			     "give those instead",
+			     blk_queue_origin(&b->queue));
 	if (!late && !loss->counts[LOSS_DAMAGED_BYTES])
-		intake_warn(b->intake, "%s: a record's time is more than 30 days ahead",
-			    blk_queue_origin(&b->queue));
+		reading_warn(b->reading, "%s: a record's time is more than 30 days ahead",
+			     blk_queue_origin(&b->queue));
 	blk_queue_take(&b->queue, &b->event);
 	if (b->event.kind != EVENT_GAP && late)
 		loss->counts[LOSS_LATE_RECORDS]++;

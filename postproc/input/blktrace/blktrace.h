@@ -5,11 +5,11 @@
 #ifndef INPUT_BLKTRACE_BLKTRACE_H
 #define INPUT_BLKTRACE_BLKTRACE_H
 
-#include "input/intake.h"
+#include "input/reading.h"
 
 struct blktrace;
 
-struct blktrace *blktrace_new(struct intake *intake);
+struct blktrace *blktrace_new(struct reading *reading);
 
 /* Borrows a stream that blk_file_sniff has accepted. Returns 0, or -1 with err set. */
 int blktrace_add(struct blktrace *b, struct stream *stream, struct error *err);

@@ -85,10 +85,10 @@ bool blk_file_sniff(const uint8_t *start, size_t size)
 	return find_format(&f, start, size) && memchr(start, 0, size);
 }
 
-int blk_file_open(struct blk_file *f, struct stream *stream, struct intake *intake,
+int blk_file_open(struct blk_file *f, struct stream *stream, struct reading *reading,
 		  struct error *err)
 {
-	*f = (struct blk_file){ .stream = stream, .intake = intake };
+	*f = (struct blk_file){ .stream = stream, .reading = reading };
 	find_format(f, stream->at, stream_left(stream));
 	if (f->version != 7 && f->version != 8)
 		return error_set(err, "%s: blktrace format version %u; this program reads 7 and 8",
@@ -101,10 +101,10 @@ static void skip_damage(struct blk_file *f, size_t bytes, const char *what)
 	struct stream *s = f->stream;
 
 	if (!f->warned && !s->fault)
-		intake_warn(f->intake, "%s: %s at offset %" PRIu64, s->name, what,
-			    stream_offset(s));
+		reading_warn(f->reading, "%s: %s at offset %" PRIu64, s->name, what,
+			     stream_offset(s));
 	f->warned = true;
-	f->intake->loss.counts[LOSS_DAMAGED_BYTES] += bytes;
+	f->reading->loss.counts[LOSS_DAMAGED_BYTES] += bytes;
 	s->at += bytes;
 }
 
@@ -159,7 +159,7 @@ static int refill(struct blk_file *f, size_t bytes, int wait_ms, struct error *e
 
 	int status = stream_need(s, bytes, wait_ms, err);
 
-	if (status == 0 && s->ended && stream_left(s) && !intake_stopped(f->intake)) {
+	if (status == 0 && s->ended && stream_left(s) && !reading_stopped(f->reading)) {
 		if (stream_left(s) > f->header_bytes &&
 		    memmem(s->at + 1, stream_left(s) - 1, f->magic, sizeof(f->magic))) {
 			resynchronise(f);

@@ -8,7 +8,7 @@
 #define INPUT_BLKTRACE_BLKTRACE_FILE_H
 
 #include "base/bytes.h"
-#include "input/intake.h"
+#include "input/reading.h"
 
 #define BLK_HEADER_BYTES_V7 48U
 #define BLK_HEADER_BYTES_V8 64U
@@ -30,7 +30,7 @@ struct blk_record {
 
 struct blk_file {
 	struct stream *stream;
-	struct intake *intake;
+	struct reading *reading;
 	enum byte_order order;
 	unsigned version, header_bytes;
 	uint8_t magic[4];
@@ -44,7 +44,7 @@ struct blk_file {
 bool blk_file_sniff(const uint8_t *start, size_t size);
 
 /* The stream's window must hold what was sniffed. Returns 0, or -1 for another version. */
-int blk_file_open(struct blk_file *f, struct stream *stream, struct intake *intake,
+int blk_file_open(struct blk_file *f, struct stream *stream, struct reading *reading,
 		  struct error *err);
 
 /* Returns 1; 0 if the stream has ended or stayed silent for wait_ms; or -1 with err set. */

@@ -25,7 +25,7 @@ struct capture {
 	uint64_t now_ns;     /* of the last event */
 	uint64_t start_ns;
 	uint64_t header_ns; /* when the header that was found first had been sent */
-	struct intake *intake;
+	struct reading *reading;
 
 	struct frameset *frames;
 	GPtrArray *lanes; /* by CPU, with NULL for those not heard of */
@@ -42,14 +42,14 @@ struct capture {
 	struct decoded out;
 };
 
-struct capture *capture_new(struct frameset *frames, struct intake *intake)
+struct capture *capture_new(struct frameset *frames, struct reading *reading)
 {
 	struct capture *c = xcalloc(1, sizeof(*c));
 
-	c->intake = intake;
+	c->reading = reading;
 	c->frames = frames;
 	c->lanes = g_ptr_array_new();
-	c->totals.loss = &intake->loss;
+	c->totals.loss = &reading->loss;
 	c->control.cpu = FRAME_CONTROL;
 	c->control.totals = &c->totals;
 	return c;
@@ -86,7 +86,7 @@ static int announce(struct capture *c, enum event_kind kind, uint32_t cpu)
 {
 	c->out.event = (struct event){ kind, cpu, .time_ns = since_start(c, c->now_ns) };
 	if (kind == EVENT_HEADER)
-		c->out.event.header = &c->intake->info;
+		c->out.event.header = &c->reading->info;
 	return 1;
 }
 
@@ -112,7 +112,7 @@ static bool open_first_frame(struct capture *c, struct lane *lane)
 			lane->cursor = (struct record_cursor){ .time_ns = c->now_ns };
 			return true;
 		}
-		record_start(&lane->cursor, lane->first, &c->intake->loss);
+		record_start(&lane->cursor, lane->first, &c->reading->loss);
 		record_first(&lane->cursor);
 		if (lane->cursor.kind)
 			return true;
@@ -149,10 +149,10 @@ static int take_gap(struct capture *c, struct lane *lane)
 	const struct frame *frame = lane->first;
 
 	if (!frame->is_gap) {
-		if (!c->intake->loss.counts[LOSS_DAMAGED_BYTES])
-			intake_warn(c->intake, "%s: a record's time is more than 30 days ahead",
-				    frame->stream->name);
-		c->intake->loss.counts[LOSS_DAMAGED_BYTES] +=
+		if (!c->reading->loss.counts[LOSS_DAMAGED_BYTES])
+			reading_warn(c->reading, "%s: a record's time is more than 30 days ahead",
+				     frame->stream->name);
+		c->reading->loss.counts[LOSS_DAMAGED_BYTES] +=
 			lane->cursor.end - lane->cursor.fields + 2;
 	}
 	announce_gap(c, lane->cpu, frame->is_gap ? frame->base_ns : lane->cursor.time_ns);
@@ -174,7 +174,7 @@ static inline bool take_record(struct capture *c)
 	if (time_ns >= c->now_ns) {
 		c->now_ns = time_ns;
 	} else if (good && c->now_ns > c->start_ns) {
-		c->intake->loss.counts[LOSS_LATE_RECORDS]++;
+		c->reading->loss.counts[LOSS_LATE_RECORDS]++;
 		good = false;
 	}
 	c->out.event.cpu = lane->cpu;
@@ -243,8 +243,8 @@ static void look_for_header(struct capture *c, const struct frame *frame)
 		    record.header.start_ns > MAX_START_NS)
 			continue;
 		c->has_header = true;
-		c->intake->info = record.header.info;
-		c->intake->info.id = frame->capture_id;
+		c->reading->info = record.header.info;
+		c->reading->info.id = frame->capture_id;
 		c->start_ns = record.header.start_ns;
 		c->header_ns = record.time_ns;
 	}
@@ -305,13 +305,13 @@ static int begin(struct capture *c, struct error *err)
 		backlog.first_ns = 0;
 	if (!c->has_header) {
 		c->start_ns = c->header_ns = backlog.first_ns;
-		c->intake->info.layers = backlog.layers;
-		intake_warn(c->intake, "no header was found, so the capture's host and start are "
-				       "unknown, and its layers are taken from its records");
+		c->reading->info.layers = backlog.layers;
+		reading_warn(c->reading, "no header was found, so the capture's host and start are "
+					 "unknown, and its layers are taken from its records");
 	}
-	c->intake->loss.counts[LOSS_MISSING_START] = !first || first->sequence != 0;
-	c->now_ns =
-		MAX(c->start_ns, c->intake->loss.counts[LOSS_MISSING_START] ? backlog.first_ns : 0);
+	c->reading->loss.counts[LOSS_MISSING_START] = !first || first->sequence != 0;
+	c->now_ns = MAX(c->start_ns,
+			c->reading->loss.counts[LOSS_MISSING_START] ? backlog.first_ns : 0);
 	c->begun = true;
 	return announce(c, EVENT_HEADER, 0);
 }
@@ -330,7 +330,7 @@ static bool next_control_record(struct capture *c)
 			    (frame->sequence != lane->reached.sequence && !is_overdue(c, frame)))
 				return false;
 			lane_admit(lane);
-			record_start(&lane->cursor, lane->first, &c->intake->loss);
+			record_start(&lane->cursor, lane->first, &c->reading->loss);
 		}
 		c->has_record = record_control(&lane->cursor, &c->record);
 		if (!c->has_record)
@@ -359,7 +359,7 @@ static int follow_cpu_state(struct capture *c, struct error *err)
 
 static int follow_watermark(struct capture *c)
 {
-	struct loss *loss = &c->intake->loss;
+	struct loss *loss = &c->reading->loss;
 	const struct control *record = &c->record;
 
 	loss->counts[LOSS_SKIPPED_PROBES] =
@@ -381,7 +381,7 @@ static int follow_watermark(struct capture *c)
 static int follow_header(struct capture *c)
 {
 	const struct capture_info *latest = &c->record.header.info;
-	struct capture_info *info = &c->intake->info;
+	struct capture_info *info = &c->reading->info;
 
 	if (latest->hooks == info->hooks && latest->layers == info->layers)
 		return 0;
@@ -395,7 +395,7 @@ static int finish(struct capture *c)
 {
 	struct backlog backlog = survey_backlog(c);
 
-	c->intake->loss.counts[LOSS_MISSING_END] |= !c->has_end;
+	c->reading->loss.counts[LOSS_MISSING_END] |= !c->has_end;
 	admit_before(c, HORIZON_END);
 	c->horizon_ns = HORIZON_END;
 	return !c->has_end && backlog.last_ns ? announce_gap(c, 0, backlog.last_ns) : 0;

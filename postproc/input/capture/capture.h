@@ -12,7 +12,7 @@
 struct capture;
 
 /* Borrows both. */
-struct capture *capture_new(struct frameset *frames, struct intake *intake);
+struct capture *capture_new(struct frameset *frames, struct reading *reading);
 
 /* As input_next. */
 int capture_next(struct capture *c, const struct event **ev, struct error *err);

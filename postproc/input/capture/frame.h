@@ -7,7 +7,7 @@
 #ifndef INPUT_CAPTURE_FRAME_H
 #define INPUT_CAPTURE_FRAME_H
 
-#include "input/intake.h"
+#include "input/reading.h"
 
 #define FRAME_MAGIC "\x89IOT"
 #define FRAME_MAGIC_BYTES 4U

@@ -25,7 +25,7 @@ struct piece {
 };
 
 struct frameset {
-	struct intake *intake;
+	struct reading *reading;
 	GPtrArray *pieces;
 	GHashTable *by_identity;
 	const struct stream *first;
@@ -45,11 +45,11 @@ static void piece_free(void *data)
 	free(piece);
 }
 
-struct frameset *frameset_new(struct intake *intake)
+struct frameset *frameset_new(struct reading *reading)
 {
 	struct frameset *set = xcalloc(1, sizeof(*set));
 
-	set->intake = intake;
+	set->reading = reading;
 	set->pieces = g_ptr_array_new_with_free_func(piece_free);
 	set->by_identity = g_hash_table_new(g_int64_hash, g_int64_equal);
 	return set;
@@ -63,12 +63,12 @@ static int check_frame(struct frameset *set, struct stream *stream, struct frame
 		frame->arrival_us = g_get_monotonic_time();
 	if (!set->first) {
 		set->first = stream;
-		set->intake->info.id = frame->capture_id;
+		set->reading->info.id = frame->capture_id;
 	}
-	if (frame->capture_id != set->intake->info.id && set->first == stream)
+	if (frame->capture_id != set->reading->info.id && set->first == stream)
 		return error_set(err, "%s: holds two different captures; convert each by itself",
 				 stream->name);
-	if (frame->capture_id != set->intake->info.id)
+	if (frame->capture_id != set->reading->info.id)
 		return error_set(err, "%s and %s are different captures; convert each by itself",
 				 set->first->name, stream->name);
 	if (frame->cpu >= MAX_CPUS && frame->cpu != FRAME_CONTROL)
@@ -173,14 +173,14 @@ static struct frame *mend(struct frameset *set, struct piece *cut)
 static void pass_on_counts(struct frameset *set, struct piece *piece)
 {
 	const struct scanner *scanner = &piece->scanner;
-	struct loss *loss = &set->intake->loss;
+	struct loss *loss = &set->reading->loss;
 
 	if (scanner->damaged_bytes && !piece->damaged_bytes && !scanner->stream->fault) {
 		bool cut = scanner->in_damage && scanner->stream->ended;
 
-		intake_warn(set->intake, "%s: %s at offset %" PRIu64, scanner->stream->name,
-			    cut ? "cut short or damaged in the frame" : "damaged",
-			    scanner->damage_offset);
+		reading_warn(set->reading, "%s: %s at offset %" PRIu64, scanner->stream->name,
+			     cut ? "cut short or damaged in the frame" : "damaged",
+			     scanner->damage_offset);
 	}
 	loss->counts[LOSS_FOREIGN_BYTES] += scanner->foreign_bytes - piece->foreign_bytes;
 	loss->counts[LOSS_DAMAGED_BYTES] += scanner->damaged_bytes - piece->damaged_bytes;
@@ -197,8 +197,8 @@ static bool take_stop_notice(struct frameset *set, struct stream *stream)
 	    memcmp(stream->at, notice, sizeof(notice) - 1) != 0)
 		return false;
 	stream->at = stream->end;
-	set->intake->loss.counts[LOSS_MISSING_END] = 1;
-	intake_warn(set->intake, "%s: the tracer stopped before its command did", stream->name);
+	set->reading->loss.counts[LOSS_MISSING_END] = 1;
+	reading_warn(set->reading, "%s: the tracer stopped before its command did", stream->name);
 	return true;
 }
 
@@ -210,7 +210,7 @@ static enum scan_result read_piece(struct frameset *set, struct piece *piece, in
 	enum scan_result result;
 
 	while ((result = scanner_next(scanner, wait_ms, &piece->held, err)) == SCAN_CUT) {
-		if (intake_stopped(set->intake))
+		if (reading_stopped(set->reading))
 			return SCAN_END;
 		if (take_stop_notice(set, stream))
 			continue;
@@ -249,7 +249,7 @@ enum scan_result frameset_next(struct frameset *set, int wait_ms, struct frame *
 		if (result == SCAN_FRAME) {
 			heap_update(&set->open, MAX(top->key, piece->held->base_ns));
 		} else if (result == SCAN_END) {
-			intake_close(set->intake, piece->scanner.stream);
+			reading_close(set->reading, piece->scanner.stream);
 			heap_pop(&set->open);
 		} else {
 			return result;
@@ -260,7 +260,7 @@ enum scan_result frameset_next(struct frameset *set, int wait_ms, struct frame *
 
 int frameset_review(struct frameset *set, struct error *err)
 {
-	const struct loss *loss = &set->intake->loss;
+	const struct loss *loss = &set->reading->loss;
 	bool whole = !loss->counts[LOSS_MISSING_FRAMES] && !loss->counts[LOSS_MISSING_END];
 
 	for (guint i = 0; i < set->pieces->len; i++) {
@@ -271,7 +271,7 @@ int frameset_review(struct frameset *set, struct error *err)
 			continue;
 		if (whole)
 			return error_set(err, "%s: not a capture or a blktrace file", stream->name);
-		intake_warn(set->intake, "%s: holds no whole frame", stream->name);
+		reading_warn(set->reading, "%s: holds no whole frame", stream->name);
 	}
 	return 0;
 }

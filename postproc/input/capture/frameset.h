@@ -12,7 +12,7 @@
 
 struct frameset;
 
-struct frameset *frameset_new(struct intake *intake);
+struct frameset *frameset_new(struct reading *reading);
 
 /*
  * Looks for the stream's first frame. Returns 1 if there is one, 0 if not, or -1 with err set. A

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * intake.h - what every reader reports besides events, and the limits that they share.
+ * reading.h - what every reader reports besides events, and the limits that they share.
  *
  * iotrace-capture(5) states each limit.
  */
-#ifndef INPUT_INTAKE_H
-#define INPUT_INTAKE_H
+#ifndef INPUT_READING_H
+#define INPUT_READING_H
 
 #include <glib.h>
 
@@ -20,22 +20,22 @@
 /* How long a live input may keep a reader waiting for records that should come first. */
 #define LIVE_PATIENCE_US 1000000
 
-struct intake {
+struct reading {
 	struct capture_info info;
 	struct loss loss;
 	GPtrArray *warnings; /* ends with NULL */
 	const volatile sig_atomic_t *stop;
 };
 
-static inline bool intake_stopped(const struct intake *intake)
+static inline bool reading_stopped(const struct reading *reading)
 {
-	return intake->stop && *intake->stop;
+	return reading->stop && *reading->stop;
 }
 
-void intake_warn(struct intake *intake, const char *format, ...)
+void reading_warn(struct reading *reading, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
 /* Finishes a stream that has been read to its end, and reports its fault if it has one. */
-void intake_close(struct intake *intake, struct stream *stream);
+void reading_close(struct reading *reading, struct stream *stream);
 
 #endif

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * intake.c - collect the readers' warnings.
+ * reading.c - collect the readers' warnings.
  */
-#include "input/intake.h"
+#include "input/reading.h"
 
 /* Thousands of files may share one fault; the loss counters still cover them all. */
 #define MAX_WARNINGS 8
 
-void intake_warn(struct intake *intake, const char *format, ...)
+void reading_warn(struct reading *reading, const char *format, ...)
 {
-	GPtrArray *list = intake->warnings;
+	GPtrArray *list = reading->warnings;
 	guint count = list->len - 1;
 	va_list args;
 
@@ -22,12 +22,12 @@ void intake_warn(struct intake *intake, const char *format, ...)
 	g_ptr_array_add(list, NULL);
 }
 
-void intake_close(struct intake *intake, struct stream *stream)
+void reading_close(struct reading *reading, struct stream *stream)
 {
 	uint64_t unread = stream_finish(stream);
 
 	if (!stream->fault)
 		return;
-	intake->loss.counts[LOSS_DAMAGED_BYTES] += MAX(unread, 1);
-	intake_warn(intake, "%s: %s", stream->name, stream->fault);
+	reading->loss.counts[LOSS_DAMAGED_BYTES] += MAX(unread, 1);
+	reading_warn(reading, "%s: %s", stream->name, stream->fault);
 }
