@@ -11,24 +11,16 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* Adds a run of members that are all uint64_t, so that a new one cannot be left out. */
+static void add_counters(void *into, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size / sizeof(uint64_t); i++)
+		((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
+}
+
 void io_totals_add(struct io_totals *into, const struct io_totals *from)
 {
-	into->opens += from->opens;
-	into->reads += from->reads;
-	into->writes += from->writes;
-	into->syncs += from->syncs;
-	into->errors += from->errors;
-	into->faults += from->faults;
-	into->time_ns += from->time_ns;
-	into->read_bytes += from->read_bytes;
-	into->write_bytes += from->write_bytes;
-	into->cache_hit_bytes += from->cache_hit_bytes;
-	into->cache_unknown_bytes += from->cache_unknown_bytes;
-	into->device_read_bytes += from->device_read_bytes;
-	into->device_write_bytes += from->device_write_bytes;
-	into->journal_bytes += from->journal_bytes;
-	into->metadata_bytes += from->metadata_bytes;
-	into->mmap_bytes += from->mmap_bytes;
+	add_counters(into, from, sizeof(*into));
 }
 
 bool io_totals_used(const struct io_totals *io)
@@ -56,12 +48,11 @@ static int compare_files(const void *left, const void *right)
 static void fold_file(struct row *other, struct row *row)
 {
 	struct file_totals *into = (struct file_totals *)other, *from = (struct file_totals *)row;
+	size_t start = offsetof(struct file_totals, io);
 
-	if (into) {
-		io_totals_add(&into->io, &from->io);
-		into->readahead_bytes += from->readahead_bytes;
-		into->readahead_used_bytes += from->readahead_used_bytes;
-	}
+	if (into)
+		add_counters((char *)into + start, (char *)from + start,
+			     offsetof(struct file_totals, id) - start);
 	free(from->path);
 	free(from);
 }

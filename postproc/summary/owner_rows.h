@@ -9,7 +9,10 @@
 
 extern const struct row_type file_row_type, process_row_type;
 
-/* Both make a row if there is none, and give the "other" row for NULL. It lasts until the next. */
+/*
+ * Both make a row if there is none, and give the "other" row for NULL. The next call on the same
+ * table may fold the row and free it.
+ */
 struct file_totals *owners_file(struct rows *rows, const struct file *file);
 struct process_totals *owners_process(struct rows *rows, const struct process *process);
 

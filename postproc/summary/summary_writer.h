@@ -8,12 +8,9 @@
 #include "base/json_writer.h"
 #include "summary/totals.h"
 
-#define SUMMARY_SCHEMA "iotrace-summary/1"
 #define SUMMARY_INDENT_DEPTH 5
 
 /* Writes the members of a summary into an object that the caller opens, may add to, and ends. */
 void summary_write(struct json_writer *w, const struct totals *t, int64_t rank);
-
-void summary_write_stat(struct json_writer *w, const char *key, const struct histogram *h);
 
 #endif

@@ -75,7 +75,7 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 		io->opens++;
 		break;
 	case IO_CLOSE:
-case IO_UNKNOWN:
+	case IO_UNKNOWN:
 		break;
 	}
 	if (!call->second_half) {
@@ -178,7 +178,7 @@ static void add_request(struct totals *t, const struct op *op)
 		histogram_add(&sum->size_bytes, block->size_bytes);
 	add_duration(&sum->queue_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_ISSUE]);
 	add_duration(&sum->device_ns, stage_ns[block->bio_based ? STAGE_QUEUE : STAGE_ISSUE],
-		 stage_ns[STAGE_COMPLETE]);
+		     stage_ns[STAGE_COMPLETE]);
 	add_duration(&sum->total_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_COMPLETE]);
 }
 
@@ -244,7 +244,10 @@ static void list_devices(struct totals *t)
 	t->devices = (struct device_totals **)g_ptr_array_free(list, false);
 }
 
-/* A count may fall, as when a frame that was taken for lost turns up. No interval is negative. */
+/*
+ * Sets the loss to that since the last interval, and never below 0: a count may fall, as when a
+ * frame that was taken for lost turns up.
+ */
 static void count_loss(struct totals *t)
 {
 	struct totals_state *state = t->state;

@@ -34,7 +34,7 @@ struct device_totals {
 	struct request_totals ops[BLOCK_OP_COUNT];
 };
 
-/* What files and processes have in common. */
+/* What files and processes have in common. Every member is a uint64_t that adds up. */
 struct io_totals {
 	uint64_t opens, reads, writes, syncs, errors, faults;
 	uint64_t time_ns; /* in calls */
@@ -49,6 +49,7 @@ struct io_totals {
 struct file_totals {
 	struct row row;
 	struct io_totals io;
+	/* Like those of io, the members from here to id are uint64_t, and folding adds them. */
 	uint64_t readahead_bytes, readahead_used_bytes;
 	struct file_id id;
 	enum file_type type;

@@ -49,7 +49,8 @@ void data_io_add_call(struct data_io *io, const struct op *op)
 		io->calls++;
 		io->errors += call->result < 0;
 		io->call_ns += op->end_ns - op->start_ns;
-		io->device_wait_ns += op->end_ns - op->start_ns - call->timing.breakdown_ns[PART_OTHER];
+		io->device_wait_ns +=
+			op->end_ns - op->start_ns - call->timing.breakdown_ns[PART_OTHER];
 	}
 	if (call->result <= 0)
 		return;
@@ -132,21 +133,27 @@ enum answer data_op_rename_synced(const struct data_op *op)
 	return none_left(op, op->durability.renamed_files, op->durability.unsynced_renames);
 }
 
+static struct data_field *add_field(struct data_fields *f, const char *name,
+				    enum data_field_type type, bool known)
+{
+	g_assert(f->count < G_N_ELEMENTS(f->list));
+	f->list[f->count] = (struct data_field){ name, known ? type : FIELD_NULL, type, 0, NULL };
+	return &f->list[f->count++];
+}
+
 static void add_number(struct data_fields *f, const char *name, bool known, uint64_t value)
 {
-	f->list[f->count++] =
-		(struct data_field){ name, known ? FIELD_NUMBER : FIELD_NULL, value, NULL };
+	add_field(f, name, FIELD_NUMBER, known)->number = value;
 }
 
 static void add_answer(struct data_fields *f, const char *name, enum answer answer)
 {
-	f->list[f->count++] = (struct data_field){ name, answer ? FIELD_BOOLEAN : FIELD_NULL,
-						   answer == ANSWER_YES, NULL };
+	add_field(f, name, FIELD_BOOLEAN, answer != ANSWER_NONE)->number = answer == ANSWER_YES;
 }
 
 static void add_word(struct data_fields *f, const char *name, const char *word)
 {
-	f->list[f->count++] = (struct data_field){ name, word ? FIELD_WORD : FIELD_NULL, 0, word };
+	add_field(f, name, FIELD_WORD, word)->word = word;
 }
 
 struct data_fields data_io_fields(const struct data_io *io, const struct known *known)

@@ -89,15 +89,17 @@ enum answer {
 enum answer data_op_synced(const struct data_op *op);
 enum answer data_op_rename_synced(const struct data_op *op);
 
+enum data_field_type {
+	FIELD_NULL,
+	FIELD_NUMBER,
+	FIELD_BOOLEAN,
+	FIELD_WORD
+};
+
 /* The figures that the summary and the graph both give, under the same names. */
 struct data_field {
 	const char *name;
-	enum {
-		FIELD_NULL,
-		FIELD_NUMBER,
-		FIELD_BOOLEAN,
-		FIELD_WORD
-	} type;
+	enum data_field_type type, type_if_known;
 	uint64_t number;
 	const char *word;
 };

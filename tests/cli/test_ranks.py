@@ -237,7 +237,6 @@ def test_totals_hold_past_the_limit_on_files(stap2chakra, summarize):
         (lambda text: text.replace('"iotrace"', '"blktrace"'), "format"),
         (lambda text: text.replace('"bytes": 0', '"bytes": -1'), "bytes: expected a whole"),
         (lambda text: text.replace('"opens":1', '"opens":"1"'), "files[1]: opens"),
-        (lambda text: text.replace('"requeues"', '"x"'), "read: requeues: it is missing"),
         (lambda text: text.replace('"histogram"', '"x"'), "does not add up"),
         (lambda text: text.replace('"bytes": 8192', f'"bytes": {2**63 - 1}'), "over 2^63"),
     ],

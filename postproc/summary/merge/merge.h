@@ -12,24 +12,14 @@
 
 #define MERGE_ROW_LIMIT 65536U
 
-struct merged_row {
-	char *key;       /* what rows with the same identity have in common */
-	uint64_t weight; /* heavier rows come first, and are kept */
-	json_t *value;   /* a sum; or, in a table without a shape, a row as it was read */
-};
-
-struct merged_table {
-	const struct shape *shape;
-	bool present, unknown; /* in some summary, it was there; it was null */
-	GPtrArray *rows;       /* of struct merged_row */
-	GHashTable *by_key;
-};
-
 struct merge {
-	struct sums sums;
-	json_t *head; /* of summary_shape */
+	struct fields
+		*summary; /* of summary_shape; its tables get their rows when it is finished */
 	struct ranks ranks;
-	struct merged_table tables[SUMMARY_TABLES]; /* but for TABLE_RANKS */
+	struct unknown_keys unknown; /* which the merge leaves out */
+
+	struct merged_table *tables; /* for each field of the summary */
+	uint64_t buckets;
 };
 
 struct merge *merge_new(void);
@@ -37,7 +27,7 @@ struct merge *merge_new(void);
 /* Borrows the path. After -1 the merge can only be freed. */
 int merge_add(struct merge *m, const char *path, struct error *err);
 
-/* After one summary or more. */
+/* Call it once, after one summary or more. Returns -1 if a summary was given twice. */
 int merge_finish(struct merge *m, struct error *err);
 
 void merge_free(struct merge *m);

@@ -7,137 +7,127 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "summary/shapes.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static void free_rank(void *row)
+int ranks_take_row(struct ranks *r, struct fields *row, const char *file, struct error *err)
 {
-	struct rank *rank = row;
-
-	g_free(rank->host);
-	g_free(rank->start_time);
-	free(rank);
-}
-
-static char *copy_text(const json_t *object, const char *key)
-{
-	return g_strdup(json_string_value(json_object_get(object, key)));
-}
-
-static struct rank *add(struct ranks *r, const json_t *number, const json_t *capture,
-			const char *file)
-{
-	struct rank *rank = xmalloc(sizeof(*rank));
-
-	*rank = (struct rank){
-		.rank = json_is_integer(number) ? json_integer_value(number) : -1,
-		.host = copy_text(capture, "host"),
-		.start_time = copy_text(capture, "start_time"),
-		.from_ns = sums_count(capture, "from_ns"),
-		.duration_ns = sums_count(capture, "duration_ns"),
-		.events = sums_count(capture, "events"),
-		.file = file,
-	};
-
+	const char *start_time = fields_text(row, "start_time");
 	g_autoptr(GDateTime) start =
-		rank->start_time ? g_date_time_new_from_iso8601(rank->start_time, NULL) : NULL;
+		start_time ? g_date_time_new_from_iso8601(start_time, NULL) : NULL;
+	struct rank rank = { .row = row, .file = file };
 
 	if (start)
-		rank->start_us = g_date_time_to_unix(start) * G_USEC_PER_SEC +
-				 g_date_time_get_microsecond(start) +
-				 (int64_t)(rank->from_ns / 1000);
-	if (!r->rows)
-		r->rows = g_ptr_array_new_with_free_func(free_rank);
-	g_ptr_array_add(r->rows, rank);
-	return rank;
-}
-
-static int check_limit(const struct ranks *r, struct error *err)
-{
-	if (r->rows->len > RANKS_LIMIT)
+		rank.start_us = g_date_time_to_unix(start) * G_USEC_PER_SEC +
+				g_date_time_get_microsecond(start) +
+				(int64_t)(fields_count(row, "from_ns") / 1000);
+	r->all = xreallocarray(r->all, r->count + 1, sizeof(*r->all));
+	r->all[r->count++] = rank;
+	if (r->count > RANKS_LIMIT)
 		return error_set(err, "there are more ranks than the limit of %u", RANKS_LIMIT);
 	return 0;
 }
 
-int ranks_add_summary(struct ranks *r, const json_t *summary, const char *file, struct error *err)
+/* Sets each field of into that from has under the same key. */
+static void copy_shared(struct fields *into, const struct fields *from)
 {
-	struct rank *rank =
-		add(r, json_object_get(summary, "rank"), json_object_get(summary, "capture"), file);
-	json_t *syscalls = json_object_get(summary, "syscalls"), *call;
-	const char *name;
+	for (uint32_t i = 0; i < into->count; i++) {
+		const struct field *field = fields_find(from, into->all[i].key);
 
-	rank->complete =
-		json_is_true(json_object_get(json_object_get(summary, "loss"), "complete"));
-	rank->has_calls = json_is_object(syscalls);
-	json_object_foreach(syscalls, name, call)
-	{
-		rank->calls += sums_count(call, "count");
-		rank->bytes += sums_count(call, "bytes");
-		rank->call_ns += sums_count(json_object_get(call, "latency_ns"), "sum");
+		if (field)
+			field_assign(&into->all[i], field);
 	}
-	return check_limit(r, err);
 }
 
-int ranks_add_row(struct ranks *r, const json_t *row, const char *file, struct error *err)
+/* Sets a field of the row to the sum of a figure over all calls; to null if one lacks it. */
+static void sum_calls(struct fields *row, const char *key, const struct field *syscalls,
+		      const char *figure)
 {
-	struct rank *rank = add(r, json_object_get(row, "rank"), row, file);
+	bool known = syscalls->known;
+	uint64_t sum = 0;
 
-	rank->complete = json_is_true(json_object_get(row, "complete"));
-	rank->has_calls = json_is_integer(json_object_get(row, "call_ns"));
-	rank->calls = sums_count(row, "calls");
-	rank->bytes = sums_count(row, "bytes");
-	rank->call_ns = sums_count(row, "call_ns");
-	return check_limit(r, err);
+	for (uint32_t i = 0; i < syscalls->members->count; i++) {
+		const struct field *field = fields_find(syscalls->members->all[i].members, figure);
+
+		known &= field->known;
+		sum += field->type == TYPE_STAT ? field->stat->sum : field->count;
+	}
+	fields_set(row, key, known, sum);
 }
 
+int ranks_add_summary(struct ranks *r, const struct fields *summary, const char *file,
+		      struct error *err)
+{
+	const struct field *syscalls = fields_find(summary, "syscalls");
+	struct fields *row = shape_blank(&rank_shape);
+
+	copy_shared(row, summary);
+	copy_shared(row, fields_find(summary, "capture")->members);
+	copy_shared(row, fields_find(summary, "loss")->members);
+	sum_calls(row, "calls", syscalls, "count");
+	sum_calls(row, "bytes", syscalls, "bytes");
+	sum_calls(row, "call_ns", syscalls, "latency_ns");
+	return ranks_take_row(r, row, file, err);
+}
+
+/* Orders two ranks by a number or a text of their rows, null first. */
+static int compare_by(const struct rank *x, const struct rank *y, const char *key)
+{
+	const struct field *a = fields_find(x->row, key), *b = fields_find(y->row, key);
+
+	if (!a->known || !b->known)
+		return ORDER(a->known, b->known);
+	return a->type == TYPE_TEXT ? g_strcmp0(a->text, b->text) : ORDER(a->count, b->count);
+}
+
+/* Orders by host and start. Ranks that compare equal are of one summary. */
 static int compare_places(const void *a, const void *b)
 {
-	const struct rank *x = *(struct rank *const *)a, *y = *(struct rank *const *)b;
-	int order = g_strcmp0(x->host, y->host);
+	static const char *const ties[] = { "start_time", "rank", "duration_ns", "events",
+					    "call_ns" };
+	const struct rank *x = a, *y = b;
+	int order = compare_by(x, y, "host");
 
 	order = order ? order : ORDER(x->start_us, y->start_us);
-	order = order ? order : g_strcmp0(x->start_time, y->start_time);
-	order = order ? order : ORDER(x->rank, y->rank);
-	order = order ? order : ORDER(x->duration_ns, y->duration_ns);
-	order = order ? order : ORDER(x->events, y->events);
-	return order ? order : ORDER(x->call_ns, y->call_ns);
+	for (size_t i = 0; !order && i < ARRAY_SIZE(ties); i++)
+		order = compare_by(x, y, ties[i]);
+	return order;
 }
 
 static int compare_ranks(const void *a, const void *b)
 {
-	const struct rank *x = *(struct rank *const *)a, *y = *(struct rank *const *)b;
+	int order = compare_by(a, b, "rank");
 
-	return x->rank != y->rank ? ORDER(x->rank, y->rank) : compare_places(a, b);
+	return order ? order : compare_places(a, b);
 }
 
 static int compare_times(const void *a, const void *b)
 {
-	const struct rank *x = *(struct rank *const *)a, *y = *(struct rank *const *)b;
+	int order = compare_by(a, b, "call_ns");
 
-	return x->call_ns != y->call_ns ? ORDER(x->call_ns, y->call_ns) : compare_ranks(b, a);
+	return order ? order : compare_ranks(b, a);
 }
 
 /* Less a microsecond, so that rounding cannot make neighbouring intervals overlap. */
 static int64_t end_us(const struct rank *rank)
 {
-	return rank->start_us + (int64_t)(rank->duration_ns / 1000) - 1;
+	return rank->start_us + (int64_t)(fields_count(rank->row, "duration_ns") / 1000) - 1;
 }
 
 static int find_repeats(struct ranks *r, struct error *err)
 {
-	struct rank **rows = (struct rank **)r->rows->pdata, *latest = NULL;
+	struct rank *latest = NULL;
 
-	g_ptr_array_sort(r->rows, compare_places);
-	for (guint i = 0; i < r->rows->len; i++) {
-		struct rank *rank = rows[i];
-
-		if (i && compare_places(&rows[i - 1], &rows[i]) == 0)
+	qsort(r->all, r->count, sizeof(*r->all), compare_places);
+	for (struct rank *rank = r->all; rank < r->all + r->count; rank++) {
+		if (rank > r->all && compare_places(rank - 1, rank) == 0)
 			return error_set(err,
 					 "%s and %s hold the same summary, which would count twice",
-					 rows[i - 1]->file, rank->file);
-		if (!rank->host || !rank->start_us)
+					 rank[-1].file, rank->file);
+		if (!fields_text(rank->row, "host") || !rank->start_us)
 			continue;
-		if (latest && g_strcmp0(latest->host, rank->host) != 0)
+		if (latest && compare_by(latest, rank, "host") != 0)
 			latest = NULL;
 		if (latest && rank->start_us < end_us(latest))
 			latest->overlaps = rank->overlaps = true;
@@ -147,26 +137,43 @@ static int find_repeats(struct ranks *r, struct error *err)
 	return 0;
 }
 
-int ranks_finish(struct ranks *r, struct error *err)
+static void find_slowest(struct ranks *r, struct field *slowest)
 {
-	struct rank **rows = (struct rank **)r->rows->pdata;
-	guint count = r->rows->len;
+	qsort(r->all, r->count, sizeof(*r->all), compare_times);
+	/* A rank without calls sorts first, and might have been the slowest. */
+	slowest->known = fields_find(r->all[0].row, "call_ns")->known;
+	copy_shared(slowest->members, r->all[r->count - 1].row);
+	fields_set(slowest->members, "median_call_ns", true,
+		   fields_count(r->all[(r->count - 1) / 2].row, "call_ns"));
+}
+
+int ranks_finish(struct ranks *r, struct fields *summary, struct error *err)
+{
+	struct field *rows = fields_find(summary, "ranks");
+	struct field *start = fields_find(fields_find(summary, "capture")->members, "start_time");
+	const struct rank *first = NULL;
 
 	if (find_repeats(r, err) < 0)
 		return -1;
-	g_ptr_array_sort(r->rows, compare_times);
-	r->slowest = rows[count - 1];
-	r->median_call_ns = rows[(count - 1) / 2]->call_ns;
-	for (guint i = 0; i < count; i++) {
-		r->overlapping += rows[i]->overlaps;
-		if (!rows[i]->has_calls)
-			r->slowest = NULL;
+	find_slowest(r, fields_find(summary, "slowest_rank"));
+	qsort(r->all, r->count, sizeof(*r->all), compare_ranks);
+	for (struct rank *rank = r->all; rank < r->all + r->count; rank++) {
+		r->overlapping += rank->overlaps;
+		fields_set(rank->row, "overlaps", true, rank->overlaps);
+		fields_take(rows->members, NULL, rank->row);
+		if (rank->start_us && (!first || rank->start_us < first->start_us))
+			first = rank;
 	}
-	g_ptr_array_sort(r->rows, compare_ranks);
+	rows->known = r->finished = true;
+	start->known = false;
+	if (first)
+		field_assign(start, fields_find(first->row, "start_time"));
 	return 0;
 }
 
 void ranks_clear(struct ranks *r)
 {
-	g_clear_pointer(&r->rows, g_ptr_array_unref);
+	for (size_t i = 0; !r->finished && i < r->count; i++)
+		fields_free(r->all[i].row);
+	free(r->all);
 }
