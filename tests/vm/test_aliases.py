@@ -9,8 +9,12 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 EVERY_ALIAS = ROOT / "tests/vm/every_alias.stp"
 DELAY_MS = 300
+READS = 3000
 
 SCRIPT = f"""
+    READ_FILES='import os
+    files = [os.open("/tmp/f" + "x" * n, os.O_CREAT) for n in range(37)]
+    for n in range({READS}): os.pread(files[n * n % 37], n + 1, 0)'
     dm_delay slow $DISK1 0 0
     make_fs ext4 /dev/mapper/slow /mnt/a
     make_fs xfs $DISK2 /mnt/b
@@ -24,10 +28,12 @@ SCRIPT = f"""
     dmsetup reload slow --table "0 $(sectors $DISK1) delay $DISK1 0 {DELAY_MS} $DISK1 0 0"
     dmsetup resume slow
 
+    # One at a time: the first two modules after a boot would race to make /proc/systemtap.
     # The last to be loaded tells when it is armed, which the others are by then.
     staprun -o $OUT/slow $IN/slow_calls.ko min_ms={DELAY_MS // 2} & readers=($!)
+    wait_for test -s $OUT/slow
     staprun -o $OUT/completions $IN/completions.ko & readers+=($!)
-    wait_for test -s $OUT/slow -a -s $OUT/completions
+    wait_for test -s $OUT/completions
     staprun -o $OUT/aliases $IN/every_alias.ko & readers+=($!)
     wait_for grep -qs timer $OUT/aliases
 
@@ -37,8 +43,21 @@ SCRIPT = f"""
     dd if=/mnt/a/data of=/mnt/b/copy bs=4k count=1 oflag=dsync status=none
     mv /mnt/a/data /mnt/a/moved
     sync /mnt/a/moved
+    # stapio can exit with lines still unread.
+    wait_for grep -q 'task.exit comm=sync' $OUT/aliases
     kill -INT "${{readers[@]}}"
     wait "${{readers[@]}}"
+
+    # With its reader stopped, a script's lines cross the end of a sub-buffer at every alignment.
+    head -c 10 /dev/zero >/tmp/warm
+    staprun -o $OUT/every_read $IN/slow_calls.ko min_ms=0 & reader=$!
+    wait_for sh -c 'cat /tmp/warm >/dev/null; grep -qs /tmp/warm $OUT/every_read'
+    kill -STOP $reader
+    python3 -c "$READ_FILES"
+    kill -CONT $reader
+    wait_for sh -c 'cat /tmp/warm >/tmp/last; grep -q /tmp/last $OUT/every_read'
+    kill -INT $reader
+    wait $reader
 """
 
 
@@ -107,6 +126,15 @@ def test_slow_calls_shows_the_delayed_reads(out):
         ["dd", "read", "8192", "8192"],
         ["dd", "read", "4096", "4096"],
     ]
+
+
+def test_slow_calls_prints_every_line_and_none_for_its_own_reader(out):
+    rows = [line.split() for line in (out / "every_read").read_text().splitlines()[1:]]
+    assert {len(row) for row in rows} == {7}
+    assert [
+        (int(row[4]), row[6]) for row in rows if row[3] == "pread64" and "/tmp/f" in row[6]
+    ] == [(n + 1, "/tmp/f" + "x" * (n * n % 37)) for n in range(READS)]
+    assert "stapio" not in {row[2] for row in rows}
 
 
 def test_completions_shows_files_on_disks_and_stacked_devices(out, first_sector):
