@@ -114,10 +114,18 @@ struct field *field_word(struct fields *f, const char *key, const char *utf8)
 	return field;
 }
 
+/* Says whether a text needs no escaping, as a name or as JSON. Most do not, and it is costly. */
+static bool is_plain(const char *text)
+{
+	while (g_ascii_isprint(*text) && *text != '"' && *text != '\\' && *text != '<')
+		text++;
+	return !*text;
+}
+
 struct field *field_name(struct fields *f, const char *key, enum privacy privacy, const char *bytes)
 {
-	g_autoptr(GString) scratch = bytes ? g_string_new(NULL) : NULL;
-	struct field *field = field_word(f, key, bytes ? text_utf8(scratch, bytes) : NULL);
+	g_autoptr(GString) scratch = bytes && !is_plain(bytes) ? g_string_new(NULL) : NULL;
+	struct field *field = field_word(f, key, scratch ? text_utf8(scratch, bytes) : bytes);
 
 	field->privacy = privacy;
 	return field;
@@ -273,8 +281,9 @@ static void write_text(struct json_writer *w, const struct field *field,
 	g_autofree char *rewritten = rewriter && field->privacy == TEXT_REWRITTEN
 					     ? rewriter->text(rewriter->context, field->text)
 					     : NULL;
+	const char *text = rewriter && field->privacy != TEXT_KEPT ? rewritten : field->text;
 
-	jw_string(w, field->key, rewriter && field->privacy != TEXT_KEPT ? rewritten : field->text);
+	(text && is_plain(text) ? jw_word : jw_string)(w, field->key, text);
 }
 
 static void write_members(struct json_writer *w, const char *key, bool array,
