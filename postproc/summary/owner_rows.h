@@ -5,7 +5,52 @@
 #ifndef SUMMARY_OWNER_ROWS_H
 #define SUMMARY_OWNER_ROWS_H
 
-#include "summary/totals.h"
+#include <glib.h>
+
+#include "model/op.h"
+#include "summary/rows.h"
+
+#define TOTALS_FILE_LIMIT 262144U
+#define TOTALS_PROCESS_LIMIT 65536U
+
+/* What files and processes have in common. Every member is a uint64_t that adds up. */
+struct io_totals {
+	uint64_t opens, reads, writes, syncs, errors, faults;
+	uint64_t time_ns; /* in calls */
+	uint64_t read_bytes, write_bytes;
+	uint64_t cache_hit_bytes, cache_unknown_bytes; /* the rest of read_bytes were misses */
+	/* For a file, its data alone. For a process, all that it caused, the next two included. */
+	uint64_t device_read_bytes, device_write_bytes;
+	uint64_t journal_bytes, metadata_bytes;
+	uint64_t mmap_bytes; /* of device_read_bytes */
+};
+
+struct file_totals {
+	struct row row;
+	struct io_totals io;
+	/* Like those of io, the members from here to id are uint64_t, and folding adds them. */
+	uint64_t readahead_bytes, readahead_used_bytes;
+	struct file_id id;
+	enum file_type type;
+	uint32_t name_flags;
+	char *path; /* the latest; NULL if unknown */
+};
+
+struct process_totals {
+	struct row row;
+	struct io_totals io;
+	struct process process; /* its parent is NULL */
+};
+
+void io_totals_add(struct io_totals *into, const struct io_totals *from);
+
+/* Says whether anything was counted, as in an "other" row. */
+bool io_totals_used(const struct io_totals *io);
+
+static inline uint64_t file_unused_readahead_bytes(const struct file_totals *file)
+{
+	return file->readahead_bytes - MIN(file->readahead_bytes, file->readahead_used_bytes);
+}
 
 extern const struct row_type file_row_type, process_row_type;
 

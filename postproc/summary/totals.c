@@ -9,7 +9,6 @@
 
 #include "base/alloc.h"
 #include "select/filter.h"
-#include "summary/owner_rows.h"
 
 struct device_slot {
 	struct device_totals totals;

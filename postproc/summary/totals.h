@@ -10,11 +10,9 @@
 
 #include "base/histogram.h"
 #include "select/consumer.h"
-#include "summary/rows.h"
+#include "summary/owner_rows.h"
 #include "summary/slowest.h"
 
-#define TOTALS_FILE_LIMIT 262144U
-#define TOTALS_PROCESS_LIMIT 65536U
 #define TOTALS_SLOWEST 20U
 
 struct call_totals {
@@ -32,35 +30,6 @@ struct request_totals {
 struct device_totals {
 	struct device device; /* its events are those of the time that the totals cover */
 	struct request_totals ops[BLOCK_OP_COUNT];
-};
-
-/* What files and processes have in common. Every member is a uint64_t that adds up. */
-struct io_totals {
-	uint64_t opens, reads, writes, syncs, errors, faults;
-	uint64_t time_ns; /* in calls */
-	uint64_t read_bytes, write_bytes;
-	uint64_t cache_hit_bytes, cache_unknown_bytes; /* the rest of read_bytes were misses */
-	/* For a file, its data alone. For a process, all that it caused, the next two included. */
-	uint64_t device_read_bytes, device_write_bytes;
-	uint64_t journal_bytes, metadata_bytes;
-	uint64_t mmap_bytes; /* of device_read_bytes */
-};
-
-struct file_totals {
-	struct row row;
-	struct io_totals io;
-	/* Like those of io, the members from here to id are uint64_t, and folding adds them. */
-	uint64_t readahead_bytes, readahead_used_bytes;
-	struct file_id id;
-	enum file_type type;
-	uint32_t name_flags;
-	char *path; /* the latest; NULL if unknown */
-};
-
-struct process_totals {
-	struct row row;
-	struct io_totals io;
-	struct process process; /* its parent is NULL */
 };
 
 struct totals {
@@ -104,16 +73,6 @@ void totals_finish(struct totals *t, uint64_t end_ns);
 
 /* Empties finished totals, to cover the time from their end on. */
 void totals_restart(struct totals *t);
-
-void io_totals_add(struct io_totals *into, const struct io_totals *from);
-
-/* Says whether anything was counted, as in an "other" row. */
-bool io_totals_used(const struct io_totals *io);
-
-static inline uint64_t file_unused_readahead_bytes(const struct file_totals *file)
-{
-	return file->readahead_bytes - MIN(file->readahead_bytes, file->readahead_used_bytes);
-}
 
 void totals_free(struct totals *t);
 
