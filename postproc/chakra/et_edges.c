@@ -4,6 +4,7 @@
  */
 #include "chakra/et_edges.h"
 
+#include <glib.h>
 #include <inttypes.h>
 #include <stdlib.h>
 

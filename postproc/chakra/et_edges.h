@@ -5,7 +5,8 @@
 #ifndef CHAKRA_ET_EDGES_H
 #define CHAKRA_ET_EDGES_H
 
-#include "chakra/et_check.h"
+#include "chakra/et_reader.h"
+#include "chakra/et_verdict.h"
 
 struct et_edges;
 

@@ -13,8 +13,8 @@
 #include "chakra/et_reader.h"
 #include "cli/message.h"
 #include "input/capture/frame.h"
-#include "select/event_filter.h"
 #include "input/input.h"
+#include "select/event_filter.h"
 
 #define CONSUMER_LIMIT 8
 #define GRAPH_SNIFF_BYTES 64 /* less than a live capture's first frame */
@@ -312,6 +312,8 @@ static int pass_events(struct pipeline *p, struct error *err)
 
 int pipeline_run(struct pipeline *p, struct error *err)
 {
+	if (p->wants_events)
+		join_find_inodes(p->join);
 	if (p->wants_events && p->filter)
 		p->event_filter = event_filter_new(p->filter);
 	/* A line would garble what is printed, or paged, while the capture is read. */

@@ -121,16 +121,34 @@ static void dispatch(struct join *j, const struct event *ev)
 		call_on_throttle(&j->tasks, ev);
 		break;
 	case EVENT_BIO_QUEUE:
+		block_on_queue(&j->block, ev);
+		break;
 	case EVENT_BIO_SPLIT:
-	case EVENT_BIO_REMAP:
+		block_on_split(&j->block, ev);
+		break;
 	case EVENT_RQ_GET:
+		block_on_get(&j->block, ev);
+		break;
 	case EVENT_RQ_INSERT:
+		block_on_insert(&j->block, ev);
+		break;
 	case EVENT_RQ_ISSUE:
+		block_on_issue(&j->block, ev);
+		break;
 	case EVENT_RQ_REQUEUE:
+		block_on_requeue(&j->block, ev);
+		break;
 	case EVENT_RQ_REMAP:
+		block_on_request_remap(&j->block, ev);
+		break;
 	case EVENT_RQ_COMPLETE:
+		block_on_complete(&j->block, ev);
+		break;
 	case EVENT_BIO_COMPLETE:
-		block_on_event(&j->block, ev);
+		block_on_bio_complete(&j->block, ev);
+		break;
+	case EVENT_BIO_REMAP:
+		block_on_remap(&j->block, ev);
 		break;
 	case EVENT_COMMIT_START:
 		journal_on_start(&j->journals, ev);
@@ -195,6 +213,11 @@ const struct loss *join_loss(const struct join *j)
 const struct device *join_device(const struct join *j, uint32_t index)
 {
 	return device_at(&j->block.devices, index);
+}
+
+void join_find_inodes(struct join *j)
+{
+	j->block.finds_inodes = true;
 }
 
 const struct completion *join_completion(const struct join *j)

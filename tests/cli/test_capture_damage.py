@@ -8,7 +8,7 @@ import struct
 from dataclasses import replace
 
 import pytest
-from lib.capture import CONTROL, Capture, Kind, Task, join, seal
+from lib.capture import CONTROL, Capture, File, Kind, Task, join, seal
 from lib.conversion import convert, events, run, write, zstd
 from lib.workload import Workload
 
@@ -248,3 +248,34 @@ def test_a_record_from_before_what_has_been_passed_on_is_counted_as_late():
     assert [e["tid"] for e in events("-", input=join(frames))] == [1000, 2000]
     result = convert("-", input=join(frames))
     assert result.lost == {"late_records": 1} and not result.loss["complete"]
+
+
+@pytest.mark.parametrize("number", [0, 200, 1 << 40])
+def test_a_call_of_an_unknown_number_is_timed_and_moves_no_bytes(tmp_path, number):
+    c = Capture()
+    c.call_enter(10, APP, number, File(11), size=1 << 30)
+    c.call_exit(30, APP, elapsed=20, result=1 << 30)
+    c.async_submit(40, APP, "write", File(11), id=1, call=number, size=512)
+    c.async_done(45, id=1, result=512)
+    result = convert(c.write(tmp_path / "run.iot"))
+    assert result.lost == {"unknown_records": 2} and not result.loss["complete"]
+    assert list(result.summary["syscalls"]) == ["unknown"]
+    unknown, (file,) = result.summary["syscalls"]["unknown"], result.summary["files"]
+    assert (unknown["count"], unknown["latency_ns"]["sum"]) == (2, 25)
+    assert (file["read_bytes"], file["write_bytes"]) == (0, 512)
+    assert b"syscall" not in result.graph
+
+
+def test_a_file_of_an_unknown_type_is_counted(tmp_path):
+    c = Capture()
+    c.call(10, 20, APP, "read", File(11, type=9), size=100)
+    result = convert(c.write(tmp_path / "run.iot"))
+    assert list(result.lost) == ["unknown_records"]
+    assert result.summary["syscalls"]["read"]["bytes"] == 100
+
+
+def test_a_tracer_that_stopped_before_its_command_leaves_no_complete_capture(tmp_path):
+    (path,) = write(tmp_path, run=DATA + b"\x89IOT\x01\x00\x38\x00stopped early\n")
+    result = assert_warned_once(path)
+    assert result.lost == {"missing_end": 1}
+    assert "stopped before its command" in result.warnings[0]

@@ -88,7 +88,7 @@ class File:
     ino: int
     dev: int = DISK
     generation: int = 0
-    type: str = "regular"
+    type: str | int = "regular"
 
 
 @dataclass(frozen=True)
@@ -198,7 +198,7 @@ class _Context:
         if file != self.file:
             self.file = file
             if file:
-                kind = FILE_TYPES.index(file.type)
+                kind = _number(FILE_TYPES, file.type)
                 yield encode(Kind.FILE, kind, file.dev, file.ino, file.generation)
             else:
                 yield encode(Kind.FILE)
@@ -367,9 +367,9 @@ class Capture:
                                 task=task, cpu=cpu))
 
     def async_submit(self, time: int, task: Task, op: str | int, file: File, *, id: int,
-                     call: str = "io_submit", size: int = 0, offset: int = 0, mode: int = 0,
+                     call: str | int = "io_submit", size: int = 0, offset: int = 0, mode: int = 0,
                      fd: int | None = None, cpu: int | None = None) -> None:
-        self._on(file, self.add(Kind.ASYNC_SUBMIT, time, id, CALLS.index(call),
+        self._on(file, self.add(Kind.ASYNC_SUBMIT, time, id, _number(CALLS, call),
                                 _number(IO_OPS, op), size, offset, mode, _plus_one(fd),
                                 task=task, cpu=cpu))
 

@@ -38,7 +38,8 @@ static struct device_state *device_of(struct block *b, uint32_t dev)
 {
 	struct device_state *device = device_get(&b->devices, dev);
 
-	b->core->loss.counts[LOSS_IGNORED_EVENTS] += !device;
+	if (!device)
+		b->core->loss.counts[LOSS_IGNORED_EVENTS]++;
 	return device;
 }
 
@@ -50,52 +51,73 @@ void block_on_disk_name(struct block *b, const struct event *ev)
 		device_name(device, ev, b->core->capture_flags);
 }
 
-static void on_device_event(struct block *b, struct device_state *device, const struct event *ev)
-{
-	enum event_kind kind = ev->kind;
+typedef void handler(struct block *b, struct device_state *device, const struct event *ev);
 
-	if (kind == EVENT_BIO_QUEUE) {
-		device->pub.events[STAGE_QUEUE]++;
-		bio_on_queue(b, device, ev);
-		bios_trim(b);
-	} else if (kind == EVENT_RQ_GET) {
-		device->pub.events[STAGE_GET]++;
-		piece_on_get(b, device, ev);
-	} else if (kind == EVENT_RQ_INSERT) {
-		device->pub.events[STAGE_INSERT]++;
-		piece_on_insert(b, device, ev);
-	} else if (kind == EVENT_RQ_ISSUE) {
-		device->pub.events[STAGE_ISSUE]++;
-		request_on_issue(b, device, ev);
-		requests_trim(b);
-	} else if (kind == EVENT_RQ_COMPLETE) {
-		device->pub.events[STAGE_COMPLETE]++;
-		request_on_complete(b, device, ev);
-	} else if (kind == EVENT_BIO_COMPLETE) {
-		bio_on_complete(b, device, ev);
-	} else if (kind == EVENT_BIO_SPLIT) {
-		piece_on_split(b, device, ev);
-		bios_trim(b);
-	} else if (kind == EVENT_RQ_REQUEUE) {
-		request_on_requeue(b, device, ev);
-	} else if (kind == EVENT_RQ_REMAP) {
-		bio_on_request_remap(b, device, ev);
-		bios_trim(b);
-	}
+/* stage is the one that the device counts the event towards, or STAGE_COUNT for none. */
+static inline void handle(struct block *b, const struct event *ev, handler *take, enum stage stage)
+{
+	struct device_state *device = device_of(b, ev->block.dev);
+
+	b->completion.device = NULL;
+	if (!device)
+		return;
+	if (stage != STAGE_COUNT)
+		device->pub.events[stage]++;
+	take(b, device, ev);
 }
 
-void block_on_event(struct block *b, const struct event *ev)
+void block_on_queue(struct block *b, const struct event *ev)
 {
-	struct device_state *device;
+	handle(b, ev, bio_on_queue, STAGE_QUEUE);
+	bios_trim(b);
+}
 
-	if (ev->kind == EVENT_BIO_REMAP) {
-		stack_on_remap(b, ev);
-		return;
-	}
-	b->completion.device = NULL;
-	device = device_of(b, ev->block.dev);
-	if (device)
-		on_device_event(b, device, ev);
+void block_on_split(struct block *b, const struct event *ev)
+{
+	handle(b, ev, piece_on_split, STAGE_COUNT);
+	bios_trim(b);
+}
+
+void block_on_get(struct block *b, const struct event *ev)
+{
+	handle(b, ev, piece_on_get, STAGE_GET);
+}
+
+void block_on_insert(struct block *b, const struct event *ev)
+{
+	handle(b, ev, piece_on_insert, STAGE_INSERT);
+}
+
+void block_on_issue(struct block *b, const struct event *ev)
+{
+	handle(b, ev, request_on_issue, STAGE_ISSUE);
+	requests_trim(b);
+}
+
+void block_on_requeue(struct block *b, const struct event *ev)
+{
+	handle(b, ev, request_on_requeue, STAGE_COUNT);
+}
+
+void block_on_request_remap(struct block *b, const struct event *ev)
+{
+	handle(b, ev, bio_on_request_remap, STAGE_COUNT);
+	bios_trim(b);
+}
+
+void block_on_complete(struct block *b, const struct event *ev)
+{
+	handle(b, ev, request_on_complete, STAGE_COMPLETE);
+}
+
+void block_on_bio_complete(struct block *b, const struct event *ev)
+{
+	handle(b, ev, bio_on_complete, STAGE_COUNT);
+}
+
+void block_on_remap(struct block *b, const struct event *ev)
+{
+	stack_on_remap(b, ev);
 }
 
 void block_trim(struct block *b)

@@ -13,9 +13,18 @@ void block_init(struct block *b, struct tasks *tasks, struct journals *journals)
 /* What the tasks must tell when a call starts to watch a file. */
 struct watch_listener block_listener(struct block *b);
 
-/* Takes an EVENT_DISK_NAME, or any event of TOPIC_BLOCK. */
+/* Each takes the event of its name. */
 void block_on_disk_name(struct block *b, const struct event *ev);
-void block_on_event(struct block *b, const struct event *ev);
+void block_on_queue(struct block *b, const struct event *ev);
+void block_on_split(struct block *b, const struct event *ev);
+void block_on_get(struct block *b, const struct event *ev);
+void block_on_insert(struct block *b, const struct event *ev);
+void block_on_issue(struct block *b, const struct event *ev);
+void block_on_requeue(struct block *b, const struct event *ev);
+void block_on_request_remap(struct block *b, const struct event *ev);
+void block_on_complete(struct block *b, const struct event *ev);
+void block_on_bio_complete(struct block *b, const struct event *ev);
+void block_on_remap(struct block *b, const struct event *ev);
 
 /* Does what need not be done at every event: applies caps, and ends what has waited too long. */
 void block_trim(struct block *b);

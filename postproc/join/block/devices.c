@@ -13,12 +13,10 @@ struct device_state *device_find(const struct devices *devices, uint32_t dev)
 	return node ? container_of(node, struct device_state, node) : NULL;
 }
 
-struct device_state *device_get(struct devices *devices, uint32_t dev)
+static struct device_state *add(struct devices *devices, uint32_t dev)
 {
-	struct device_state *device = device_find(devices, dev);
+	struct device_state *device;
 
-	if (device)
-		return device;
 	if (devices->by_index.count == MAX_DEVICES)
 		return NULL;
 	device = xcalloc(1, sizeof(*device));
@@ -31,6 +29,14 @@ struct device_state *device_get(struct devices *devices, uint32_t dev)
 	map_insert(&devices->by_dev, &device->node, dev);
 	*vec_push(&devices->by_index, struct device_state *) = device;
 	return device;
+}
+
+struct device_state *device_get(struct devices *devices, uint32_t dev)
+{
+	if (devices->latest && devices->latest->pub.dev == dev)
+		return devices->latest;
+	devices->latest = device_find(devices, dev);
+	return devices->latest ? devices->latest : add(devices, dev);
 }
 
 void device_name(struct device_state *device, const struct event *ev, uint32_t capture_flags)

@@ -30,7 +30,8 @@ struct device_state {
 
 struct devices {
 	struct map by_dev;
-	struct vec by_index; /* struct device_state * */
+	struct device_state *latest; /* that device_get returned */
+	struct vec by_index;         /* struct device_state * */
 };
 
 struct device_state *device_find(const struct devices *devices, uint32_t dev);

@@ -94,12 +94,17 @@ static uint64_t share_out(const struct wait_log *log, uint32_t reasons, struct e
 
 static void break_down(const struct wait_log *log, struct extent time, struct timing *timing)
 {
-	uint64_t shares_ns[REASON_COUNT] = { 0 };
-	uint32_t reasons = 0;
+	uint64_t own_ns[REASON_COUNT] = { 0 };
+	const uint64_t *shares_ns = timing->reasons_ns;
+	uint32_t with_part = 0;
 
 	for (int reason = 0; reason < REASON_COUNT; reason++)
-		reasons |= (uint32_t)(reason_part(reason) != PART_OTHER) << reason;
-	timing->breakdown_ns[PART_OTHER] = share_out(log, log->reasons & reasons, time, shares_ns);
+		with_part |= (uint32_t)(reason_part(reason) != PART_OTHER) << reason;
+	/* A reason that has no part of its own takes no time from those that have. */
+	if (log->reasons & ~with_part) {
+		own_ns[REASON_UNEXPLAINED] = share_out(log, log->reasons & with_part, time, own_ns);
+		shares_ns = own_ns;
+	}
 	for (int reason = 0; reason < REASON_COUNT; reason++)
 		timing->breakdown_ns[reason_part(reason)] += shares_ns[reason];
 }

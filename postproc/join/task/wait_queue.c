@@ -43,11 +43,11 @@ void wait_queue_release(struct wait_queue *queue, uint64_t now_ns)
 	vec_free(&queue->waiters);
 }
 
-void wait_queue_leave(struct call_state *call, uint64_t now_ns)
+static void remove_waiter(struct call_state *call, uint64_t now_ns)
 {
-	struct vec *waiters = call->queue ? &call->queue->waiters : NULL;
+	struct vec *waiters = &call->queue->waiters;
 
-	for (uint32_t i = 0; waiters && i < waiters->count; i++) {
+	for (uint32_t i = 0; i < waiters->count; i++) {
 		struct waiter *waiter = vec_at(waiters, struct waiter, i);
 
 		if (waiter->call != call)
@@ -56,6 +56,12 @@ void wait_queue_leave(struct call_state *call, uint64_t now_ns)
 		memmove(waiter, waiter + 1, (--waiters->count - i) * sizeof(*waiter));
 		return;
 	}
+}
+
+void wait_queue_leave(struct call_state *call, uint64_t now_ns)
+{
+	if (call->queue)
+		remove_waiter(call, now_ns);
 }
 
 void wait_queue_enter(struct wait_queue *queue, struct waiter waiter, uint64_t now_ns)

@@ -6,7 +6,9 @@
 #define REPORT_PAGE_HTML_CHARTS_H
 
 #include "base/json_writer.h"
-#include "report/page/html.h"
+#include "explain/trees.h"
+#include "report/page/flows.h"
+#include "report/page/timeline.h"
 
 /* Writes valid UTF-8, without its middle if it is long. */
 void html_text(struct json_writer *w, const char *key, const char *text);
