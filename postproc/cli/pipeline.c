@@ -313,7 +313,7 @@ static int pass_events(struct pipeline *p, struct error *err)
 int pipeline_run(struct pipeline *p, struct error *err)
 {
 	if (p->wants_events)
-		join_find_inodes(p->join);
+		join_describe_completions(p->join);
 	if (p->wants_events && p->filter)
 		p->event_filter = event_filter_new(p->filter);
 	/* A line would garble what is printed, or paged, while the capture is read. */

@@ -5,7 +5,7 @@
 #ifndef FINDINGS_RULES_H
 #define FINDINGS_RULES_H
 
-#include "findings/findings.h"
+#include "findings/finding.h"
 
 /* Fills *out, and returns true, if it does. */
 bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct totals *totals,

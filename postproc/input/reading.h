@@ -10,7 +10,8 @@
 #include <glib.h>
 
 #include "base/stream.h"
-#include "input/input.h"
+#include "model/event.h"
+#include "model/loss.h"
 
 #define MAX_CPUS 8192U
 /* A file that goes on for this long with nothing new in it is refused, however it inflates. */

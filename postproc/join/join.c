@@ -62,7 +62,7 @@ static void on_gap(struct join *j, const struct event *ev)
 }
 
 /* What is in flight at a gap's end may have ended unseen, and be mistaken for something later. */
-static void give_up_block_layer(struct join *j)
+static __attribute__((noinline)) void give_up_block_layer(struct join *j)
 {
 	block_abandon(&j->block);
 	journals_trim(&j->journals, 0);
@@ -166,7 +166,7 @@ static void dispatch(struct join *j, const struct event *ev)
 }
 
 /* Between events, so that what a handler has borrowed stays. Each table may be a little over. */
-static void trim(struct join *j)
+static __attribute__((noinline)) void trim(struct join *j)
 {
 	uint64_t *counts = j->core.loss.counts;
 	uint64_t calls = calls_abandon_oldest(&j->tasks, MAX_CALLS);
@@ -215,9 +215,9 @@ const struct device *join_device(const struct join *j, uint32_t index)
 	return device_at(&j->block.devices, index);
 }
 
-void join_find_inodes(struct join *j)
+void join_describe_completions(struct join *j)
 {
-	j->block.finds_inodes = true;
+	j->block.describes_completions = true;
 }
 
 const struct completion *join_completion(const struct join *j)

@@ -29,8 +29,8 @@ const struct loss *join_loss(const struct join *j);
 /* Returns the device with this index, or NULL past the last. */
 const struct device *join_device(const struct join *j, uint32_t index);
 
-/* Makes join_completion give the inode too, which costs a walk over each request. */
-void join_find_inodes(struct join *j);
+/* Switches the next function on. It costs a walk over each request. */
+void join_describe_completions(struct join *j);
 
 /* Describes the latest completion event. Its device is NULL if the event was ignored. */
 const struct completion *join_completion(const struct join *j);

@@ -10,6 +10,7 @@
 
 #include "input/blktrace/blktrace_file.h"
 #include "input/capture/frame.h"
+#include "input/input.h"
 
 static void store(uint8_t *at, uint64_t value, unsigned bytes)
 {

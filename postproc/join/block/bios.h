@@ -77,20 +77,16 @@ struct bio {
 
 static inline enum block_op block_op_of(uint32_t opf, uint32_t size_bytes)
 {
-	if ((opf & OPF_PREFLUSH) && !size_bytes)
+	static const uint8_t ops[] = {
+		[OPF_READ] = BLOCK_READ,
+		[OPF_WRITE] = BLOCK_WRITE,
+		[OPF_FLUSH] = BLOCK_FLUSH,
+		[OPF_DISCARD] = BLOCK_DISCARD,
+	};
+
+	if (__builtin_expect(!size_bytes, 0) && (opf & OPF_PREFLUSH))
 		return BLOCK_FLUSH;
-	switch (opf & OPF_OP_MASK) {
-	case OPF_READ:
-		return BLOCK_READ;
-	case OPF_WRITE:
-		return BLOCK_WRITE;
-	case OPF_FLUSH:
-		return BLOCK_FLUSH;
-	case OPF_DISCARD:
-		return BLOCK_DISCARD;
-	default:
-		return BLOCK_OTHER;
-	}
+	return (opf & OPF_OP_MASK) < sizeof(ops) ? ops[opf & OPF_OP_MASK] : BLOCK_OTHER;
 }
 
 static inline enum block_op bio_op(const struct bio *bio)

@@ -58,9 +58,10 @@ static inline void handle(struct block *b, const struct event *ev, handler *take
 {
 	struct device_state *device = device_of(b, ev->block.dev);
 
-	b->completion.device = NULL;
-	if (!device)
+	if (!device) {
+		b->completion.device = NULL;
 		return;
+	}
 	if (stage != STAGE_COUNT)
 		device->pub.events[stage]++;
 	take(b, device, ev);

@@ -47,7 +47,7 @@ struct block {
 	struct requests requests;
 	struct stack stack;
 	struct completion completion; /* of the latest completion event */
-	bool finds_inodes;            /* for it */
+	bool describes_completions;   /* or else that is not kept up */
 };
 
 #endif

@@ -73,8 +73,10 @@ void request_describe(struct block *b, const struct request *rq, uint64_t sector
 		      uint32_t size_bytes, uint32_t done_bytes)
 {
 	const struct file *file = NULL;
-	bool one_file = b->finds_inodes && block_op_transfers(rq->op);
+	bool one_file = block_op_transfers(rq->op);
 
+	if (!b->describes_completions)
+		return;
 	b->requests.shares.count = 0;
 	if (one_file)
 		request_shares(rq, &b->requests.shares);

@@ -191,7 +191,8 @@ void handover_op(struct handover *h, struct op *op, struct ref *self)
 		hold(h, op, causes, self);
 	else
 		consume(h, op, causes, self);
-	drain(h);
+	if (!list_empty(&h->ready))
+		drain(h);
 }
 
 uint64_t handover_force(struct handover *h, uint32_t keep)

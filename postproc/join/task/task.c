@@ -29,13 +29,19 @@ struct call_state *call_using(const struct task *task, const struct file *file, 
 	return file == task->fault || call->op.call.async ? NULL : call;
 }
 
-void task_move_on(struct tasks *t, struct task *task)
+static void forget_activity(struct tasks *t, struct task *task)
 {
 	ref_drop(&t->core->handover, task->async);
 	task->async = NULL;
 	file_drop(task->fault);
 	task->fault = NULL;
 	runs_end(t->core, &task->runs);
+}
+
+void task_move_on(struct tasks *t, struct task *task)
+{
+	if (task->async || task->fault || task->runs.any)
+		forget_activity(t, task);
 }
 
 bool tasks_syncing(const struct tasks *t, const struct file *file)
