@@ -10,7 +10,7 @@
 #include "chakra/graph.h"
 #include "chakra/nest.h"
 #include "cli/data_options.h"
-#include "report/data_tables.h"
+
 #include "report/text_report.h"
 #include "summary/data_summary.h"
 #include "summary/summary_writer.h"
@@ -82,7 +82,7 @@ struct conversion {
 	struct et_writer *inner_writer; /* of the storage nodes, if they go through the nest */
 	struct data_run data;
 	struct totals *totals;
-	struct evidence *evidence;
+	struct diagnosis *diagnosis;
 };
 
 /* The capture's own name, without its directory and what says how it is stored. */
@@ -111,13 +111,8 @@ static void name_outputs(struct conversion *c, const char *capture)
 static void print_result(const struct conversion *c)
 {
 	uint64_t nodes = et_node_count(c->writer);
-	struct findings findings;
 
-	findings_make(&findings, c->evidence, c->totals);
-	report_heading(stdout, c->totals);
-	report_tables(stdout, c->totals, REPORT_ROWS);
-	data_tables_print(stdout, c->data.ops, &c->totals->known, REPORT_ROWS);
-	report_findings(stdout, c->totals, &findings, REPORT_ROWS);
+	text_report_print(stdout, c->diagnosis, c->data.ops, REPORT_ROWS);
 	fputs("\nGraph:   ", stdout);
 	text_print(stdout, c->graph_path);
 	printf(" (%s node%s)\nSummary: ", text_count(nodes).text, nodes == 1 ? "" : "s");
@@ -180,9 +175,9 @@ static int convert(struct conversion *c, struct error *err)
 			   c->nest ? nest_sink(c->nest) : (struct data_sink){ 0 }, err) < 0)
 		return -1;
 	c->totals = totals_new(source);
-	c->evidence = evidence_new(source);
+	c->diagnosis = diagnosis_new(source);
 	pipeline_add(p, totals_consumer(c->totals));
-	pipeline_add(p, evidence_consumer(c->evidence));
+	pipeline_add(p, diagnosis_consumer(c->diagnosis));
 	if (pipeline_run(p, err) < 0 || data_run_finish(&c->data, err) < 0 ||
 	    finish_graph(c, err) < 0)
 		return -1;
@@ -212,7 +207,7 @@ static int run(const struct invocation *inv, struct error *err)
 
 	int result = convert(&c, err);
 
-	evidence_free(c.evidence);
+	diagnosis_free(c.diagnosis);
 	totals_free(c.totals);
 	data_run_clear(&c.data);
 	astra_free(c.astra);

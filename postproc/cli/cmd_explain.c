@@ -47,7 +47,7 @@ static int print_trees(const GPtrArray *trees, const struct invocation *inv, str
 		explain_print(stdout, trees->pdata[i], s->steps);
 	}
 	if (trees->len && !(source->info.layers & LAYER_BLOCK))
-		puts("\nThe block layer was off, so time spent on devices counts as \"other\".");
+		puts("\nThe block layer was off, so time spent on devices is unexplained.");
 	return 0;
 }
 

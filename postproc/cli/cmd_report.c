@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * cmd_report.c - the report command: one screen of text, and a page of charts if asked.
+ * cmd_report.c - the report command: one screen of text or JSON, and a page of charts if asked.
  */
 #include "report/text_report.h"
 
 #include "cli/data_options.h"
-#include "report/data_tables.h"
+#include "report/json_report.h"
 #include "report/page/html.h"
 
 struct settings {
 	const char *html;
 	uint64_t top;
+	bool json;
 };
 
 static const struct settings defaults = { .top = 5 };
@@ -18,14 +19,15 @@ static const struct settings defaults = { .top = 5 };
 static const struct option_spec options[] = {
 	{ "html", 0, "FILE", option_path, offsetof(struct settings, html),
 	  "also write a page with charts" },
+	{ "json", 0, NULL, option_flag, offsetof(struct settings, json),
+	  "print the findings and blind spots as JSON" },
 	{ "top", 0, "N", option_number, offsetof(struct settings, top),
 	  "show this many rows of each table, and findings (5)" },
 	{ 0 },
 };
 
 struct report {
-	struct totals *totals;
-	struct evidence *evidence;
+	struct diagnosis *diagnosis;
 	struct data_run data;
 	/* For the page alone. */
 	FILE *page;
@@ -38,10 +40,8 @@ static void add_consumers(struct report *r, struct pipeline *p)
 {
 	const struct source *source = pipeline_source(p);
 
-	r->totals = totals_new(source);
-	r->evidence = evidence_new(source);
-	pipeline_add(p, totals_consumer(r->totals));
-	pipeline_add(p, evidence_consumer(r->evidence));
+	r->diagnosis = diagnosis_new(source);
+	pipeline_add(p, diagnosis_consumer(r->diagnosis));
 	if (!r->page)
 		return;
 	r->timeline = timeline_new(source);
@@ -55,7 +55,10 @@ static void add_consumers(struct report *r, struct pipeline *p)
 static int report(struct report *r, const struct invocation *inv, struct error *err)
 {
 	const struct settings *s = inv->settings;
-	struct findings findings;
+	bool page_only = g_strcmp0(s->html, "-") == 0;
+
+	if (s->json && page_only)
+		return usage_error(err, "--json and --html - cannot share standard output");
 
 	if (pipeline_open(inv->pipeline, err) < 0 ||
 	    (s->html && pipeline_output(inv->pipeline, s->html, 0, &r->page, err) < 0))
@@ -64,19 +67,16 @@ static int report(struct report *r, const struct invocation *inv, struct error *
 	if (data_run_start(&r->data, inv, NULL, (struct data_sink){ 0 }, err) < 0 ||
 	    pipeline_run(inv->pipeline, err) < 0 || data_run_finish(&r->data, err) < 0)
 		return -1;
-	findings_make(&findings, r->evidence, r->totals);
+
 	if (r->page)
-		html_write(r->page,
-			   &(struct html_content){ r->totals, &findings, r->timeline, r->flows,
-						   trees_list(r->trees), r->data.ops });
+		html_write(r->page, &(struct html_content){ r->diagnosis, r->timeline, r->flows,
+							    trees_list(r->trees), r->data.ops });
 	if (pipeline_commit(inv->pipeline, err) < 0)
 		return -1;
-	if (g_strcmp0(s->html, "-") != 0) {
-		report_heading(stdout, r->totals);
-		report_tables(stdout, r->totals, s->top);
-		data_tables_print(stdout, r->data.ops, &r->totals->known, s->top);
-		report_findings(stdout, r->totals, &findings, s->top);
-	}
+	if (s->json)
+		json_report_write(stdout, r->diagnosis);
+	else if (!page_only)
+		text_report_print(stdout, r->diagnosis, r->data.ops, s->top);
 	return 0;
 }
 
@@ -89,15 +89,14 @@ static int run(const struct invocation *inv, struct error *err)
 	trees_free(r.trees);
 	flows_free(r.flows);
 	timeline_free(r.timeline);
-	evidence_free(r.evidence);
-	totals_free(r.totals);
+	diagnosis_free(r.diagnosis);
 	return result;
 }
 
 const struct command report_command = {
 	.name = "report",
 	.operands = "CAPTURE...",
-	.purpose = "say what happened and what is wrong, as text or as a page",
+	.purpose = "say what happened and what is wrong, as text, JSON or a page",
 	.options = options,
 	.settings_size = sizeof(struct settings),
 	.defaults = &defaults,

@@ -29,19 +29,19 @@ static uint64_t own_weight(const struct step *step, const struct step *root)
 /* However much data a sync wrote, its longest commit and its longest flush are shown. */
 static void weigh(struct entry *entries, size_t count)
 {
-	struct entry *longest[PART_COUNT] = { NULL };
+	struct entry *longest[REASON_COUNT] = { NULL };
 
 	for (struct entry *e = entries + 1; e < entries + count; e++) {
-		struct entry **rival = &longest[step_part(e->step)];
+		struct entry **rival = &longest[step_reason(e->step)];
 
 		e->weight = own_weight(e->step, entries->step);
 		if (e->weight > (*rival ? (*rival)->weight : 1))
 			*rival = e;
 	}
-	if (longest[PART_FLUSH])
-longest[PART_FLUSH]->weight = UINT64_MAX;
-if (longest[PART_JOURNAL])
-longest[PART_JOURNAL]->weight = UINT64_MAX;
+	if (longest[REASON_FLUSH])
+		longest[REASON_FLUSH]->weight = UINT64_MAX;
+	if (longest[REASON_JOURNAL])
+		longest[REASON_JOURNAL]->weight = UINT64_MAX;
 	for (struct entry *e = entries + count - 1; e > entries; e--) {
 		struct entry *parent = &entries[e->step->parent->index];
 
@@ -122,7 +122,8 @@ GArray *outline_make(const struct tree *tree, size_t step_count)
 	for (size_t i = 0; i < shown; i++)
 		order[i]->shown = order[i];
 	count_the_rest(entries, count);
-	entries[0].rest.at_least |= tree->call.timing.waits_omitted && tree->call.timing.foreign_wait_ns;
+	entries[0].rest.at_least |=
+		tree->call.timing.waits_omitted && tree->call.timing.foreign_wait_ns;
 	qsort(order, shown, sizeof(*order), earlier_first);
 	list_below(lines, entries, order, shown);
 	free(order);

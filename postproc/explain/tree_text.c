@@ -5,7 +5,8 @@
 #include "explain/tree_text.h"
 
 #include "base/text.h"
-#include "explain/labels.h"
+#include "explain/tree_labels.h"
+#include "findings/labels.h"
 
 #define TIME_COLUMNS "  %9s %8s %8s  "
 #define BRANCH_WIDTH 3
@@ -21,7 +22,7 @@ static void print_root(FILE *out, const struct tree *tree)
 	label_root_facts(text, tree);
 	if (root->kind == STEP_CALL && step_duration_ns(root)) {
 		g_string_append(text, "\n  ");
-		label_parts(text, tree->call.timing.breakdown_ns, true);
+		label_reasons(text, tree->call.timing.reasons_ns, true);
 	} else if (root->issue_ns > root->start_ns) {
 		g_string_append_printf(text, "\n  queued %s, on the device %s",
 				       text_duration(root->issue_ns - root->start_ns).text,

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "findings/evidence.h"
+#include "findings/crowding.h"
 
 #define STEPS_IN_ALL 400000U
 #define STEPS_IN_A_TREE 20000U
@@ -135,7 +135,7 @@ static void add_waits(struct held *held, const struct op_call *call)
 		step->foreign = w->foreign;
 		step->owner = stranger(held, w->bio.owner);
 		g_ptr_array_add(tree->unmatched, step);
-		if (evidence_crowded(w) && stranger(held, w->holder).known &&
+		if (crowding_ahead(w) != CROWD_NONE && stranger(held, w->holder).known &&
 		    step_duration_ns(step) >= longest_ns) {
 			longest_ns = step_duration_ns(step);
 			tree->ahead = actor_of(w->holder);

@@ -94,12 +94,12 @@ static inline const struct step *tree_root(const struct tree *tree)
 	return tree->steps->pdata[0];
 }
 
-/* The part of a call's time that a request or wait makes, once it has left the queue. */
-static inline enum part step_part(const struct step *step)
+/* The reason that a request or wait gives to a call's time, once it has left the queue. */
+static inline enum reason step_reason(const struct step *step)
 {
 	if (step->block_op == BLOCK_FLUSH)
-		return PART_FLUSH;
-	return step->io_class == CLASS_JOURNAL ? PART_JOURNAL : PART_DATA;
+		return REASON_FLUSH;
+	return step->io_class == CLASS_JOURNAL ? REASON_JOURNAL : REASON_DATA;
 }
 
 static inline uint64_t step_duration_ns(const struct step *step)

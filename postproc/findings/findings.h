@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * findings.h - the problems that a capture shows, ranked by the time that they cost.
- *
- * The rules are in rules.c and in stap2chakra(1). The words for a finding are report/wording.c's.
  */
 #ifndef FINDINGS_FINDINGS_H
 #define FINDINGS_FINDINGS_H
 
-#include "findings/finding.h"
+#include "findings/evidence.h"
+#include "findings/kinds.h"
+#include "summary/totals.h"
 
 #define FINDINGS_LIMIT 50U
 
 struct findings {
-	struct finding list[FINDINGS_LIMIT + 1]; /* errors, then the costliest; one slot is spare */
+	struct finding
+		list[FINDINGS_LIMIT + 1]; /* the most urgent, then the costliest; one is spare */
 	size_t count;
 	size_t omitted;
 };

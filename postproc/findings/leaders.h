@@ -13,6 +13,7 @@
 struct leader {
 	uint64_t serial;
 	uint32_t pid;
+	uint32_t flags; /* enum thread_flag */
 	char comm[16];
 	uint64_t weight, inherited;
 };

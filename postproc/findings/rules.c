@@ -7,6 +7,8 @@
  */
 #include "findings/rules.h"
 
+#include <string.h>
+
 #include "base/alloc.h"
 
 #define MS UINT64_C(1000000)
@@ -25,7 +27,7 @@
 #define SMALL_REQUEST_COUNT 256U
 #define TINY_CALL_COUNT 1000U
 
-/* A rule gets a finding that has only its kind and tally. */
+/* A rule gets a finding that has only its kind, its tally and the subject that that implies. */
 typedef bool rule(struct finding *f, const struct totals *totals);
 
 static bool holds(enum finding_kind kind, const struct finding *f, const struct totals *totals)
@@ -55,6 +57,14 @@ static uint64_t own_wait(uint64_t ns, const struct finding *f, const struct tota
 	return ns - portion(ns, contention.cost_ns, f->tally->wait_ns);
 }
 
+/* For a rule that compares calls with requests, which a loss anywhere may tilt. */
+static void note_ratio(struct finding *f, const struct totals *totals)
+{
+	f->reason = reason_name(REASON_DATA);
+	if (!loss_complete(&totals->loss))
+		f->doubt = DOUBT_LOSS;
+}
+
 static bool errors(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
@@ -62,7 +72,31 @@ static bool errors(struct finding *f, const struct totals *totals)
 	(void)totals;
 	f->cost_ns = MAX(t->failed_calls.ns, t->failed_requests.ns);
 	f->example_id = t->failed_calls.worst_id;
+	f->urgency = t->failed_calls.count ? URGENCY_ERROR_IN_CALL : URGENCY_ERROR;
+	f->device = t->failed_device ? t->failed_device : f->device;
 	return t->failed_calls.count || t->failed_requests.count;
+}
+
+/* Takes the comparison, if it shows the greatest loss so far. */
+static void compare_crowds(struct finding *f, const struct crowding *c, struct usage crowded,
+			   struct usage quiet)
+{
+	bool compared = quiet.count >= PATTERN_CALLS;
+	double usual_ns = (double)quiet.ns / MAX(quiet.count, 1) * crowded.count;
+	double expected_ns = compared ? usual_ns : 0;
+
+	if (crowded.ns < 2 * usual_ns || crowded.ns - expected_ns <= f->cost_ns ||
+	    !is_pattern(crowded.count, crowded.ns - expected_ns))
+		return;
+	f->cost_ns = crowded.ns - expected_ns;
+	f->reason = reason_name(reasons_largest(c->reasons_ns));
+	f->example_id = crowded.worst_id;
+	f->doubt = compared ? DOUBT_NONE : DOUBT_NO_BASELINE;
+	f->device = c->device;
+	f->crowded = crowded;
+	f->quiet = quiet;
+	f->culprits = &c->culprits;
+	f->culprit = leaders_first(&c->culprits, 0);
 }
 
 /* A full queue need not slow anyone, so crowded calls are compared with their like. */
@@ -71,46 +105,38 @@ static bool contention(struct finding *f, const struct totals *totals)
 	(void)totals;
 	for (size_t i = 0; i < ARRAY_SIZE(f->tally->crowding); i++) {
 		const struct crowding *c = &f->tally->crowding[i];
-		bool compared = c->quiet.count >= PATTERN_CALLS;
-		double usual_ns = compared ? (double)c->quiet.ns / c->quiet.count : 0;
-		double expected_ns = usual_ns * c->crowded.count;
+		const struct usage *none = &c->calls[CROWD_NONE], *light = &c->calls[CROWD_LIGHT];
+		const struct usage *heavy = &c->calls[CROWD_HEAVY];
 
-		if (c->crowded.ns < 2 * expected_ns || c->crowded.ns - expected_ns <= f->cost_ns)
-			continue;
-		f->cost_ns = c->crowded.ns - expected_ns;
-		f->crowding = *c;
-		f->doubt = compared ? DOUBT_NONE : DOUBT_NO_BASELINE;
+		compare_crowds(f, c, *heavy, usage_sum(none, light));
+		if (none->count >= PATTERN_CALLS)
+			compare_crowds(f, c, usage_sum(heavy, light), *none);
 	}
-	f->example_id = f->crowding.crowded.worst_id;
-	f->culprit = leaders_first(&f->tally->culprits, 0);
-	return f->culprit && is_pattern(f->crowding.crowded.count, f->cost_ns);
+	return f->culprit != NULL;
 }
 
 static bool throttling(struct finding *f, const struct totals *totals)
 {
 	(void)totals;
 	f->cost_ns = f->tally->throttled.ns;
+	f->reason = reason_name(REASON_DIRTY_LIMIT);
 	f->example_id = f->tally->throttled.worst_id;
 	return true;
 }
 
-static bool sync_overhead(struct finding *f, const struct totals *totals)
+static bool slow_syncs(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
-	const uint64_t *parts = t->sync_parts_ns;
-	uint64_t overhead_ns = parts[PART_JOURNAL] + parts[PART_FLUSH];
+	bool journal = f->kind == FINDING_SYNC_JOURNAL;
+	const struct slow_syncs *slow = journal ? &t->journal_syncs : &t->flush_syncs;
 
-	if ((parts[PART_FLUSH] > parts[PART_JOURNAL]) != (f->kind == FINDING_SYNC_FLUSH))
-		return false;
-	f->cost_ns = own_wait(overhead_ns, f, totals);
-	f->example_id = t->syncs.worst_id;
-	return overhead_ns > parts[PART_DATA] + parts[PART_QUEUED] &&
-	       overhead_ns >= t->syncs.ns / 3 && is_pattern(t->syncs.count, f->cost_ns);
-}
-
-static uint64_t unused_readahead(const struct tally *t)
-{
-	return t->readahead_bytes - MIN(t->readahead_bytes, t->readahead_used_bytes);
+	f->syncs = slow;
+	f->cost_ns = own_wait(slow->reasons_ns[REASON_JOURNAL] + slow->reasons_ns[REASON_FLUSH], f,
+			      totals);
+	f->reason = reason_name(journal ? REASON_JOURNAL : REASON_FLUSH);
+	f->example_id = slow->calls.worst_id;
+	return (3 * slow->calls.count >= t->syncs.count || slow->calls.ns >= t->syncs.ns / 3) &&
+	       is_pattern(slow->calls.count, f->cost_ns);
 }
 
 /* Readahead that nobody waits for still keeps the device from other work. */
@@ -124,7 +150,7 @@ static uint64_t read_time(const struct finding *f, const struct totals *totals)
 static bool wasted_readahead(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
-	uint64_t unused_bytes = unused_readahead(t);
+	uint64_t unused_bytes = tally_unused_readahead(t);
 
 	f->moved_bytes = t->traffic[DIRECTION_READ].requests.bytes;
 	f->asked_bytes = f->moved_bytes - MIN(f->moved_bytes, unused_bytes);
@@ -132,6 +158,7 @@ static bool wasted_readahead(struct finding *f, const struct totals *totals)
 	f->example_id = t->read_waits.worst_id;
 	if (t->mapped || totals->filter || totals->loss.counts[LOSS_EVICTED_RANGES])
 		f->doubt = DOUBT_UNSEEN_USE;
+	note_ratio(f, totals);
 	return totals->known.readahead && unused_bytes >= UNUSED_READAHEAD_BYTES &&
 	       unused_bytes >= f->moved_bytes / 2;
 }
@@ -153,6 +180,8 @@ static bool read_amplification(struct finding *f, const struct totals *totals)
 	const struct tally *t = f->tally;
 	const struct traffic *reads = &t->traffic[DIRECTION_READ];
 
+	note_ratio(f, totals);
+	f->traffic = reads;
 	f->asked_bytes = reads->calls.bytes;
 	f->moved_bytes = reads->requests.bytes;
 	f->cost_ns = excess_time(read_time(f, totals), f->moved_bytes, f->asked_bytes);
@@ -172,6 +201,7 @@ static bool cache_misses(struct finding *f, const struct totals *totals)
 	const struct usage *misses = &f->tally->misses;
 
 	f->cost_ns = own_wait(misses->ns, f, totals);
+	f->reason = reason_name(REASON_DATA);
 	f->example_id = misses->worst_id;
 	return misses->count >= PATTERN_CALLS && !reads_are_inflated(f, totals);
 }
@@ -194,10 +224,12 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	uint64_t data_bytes = writes->requests.bytes - t->overhead.bytes;
 	/* Data beyond the pages that traced writes touched was dirtied earlier, or by a mapping. */
 	uint64_t own_bytes = MIN(data_bytes, t->touched_bytes);
-	uint64_t waits_ns = t->sync_parts_ns[PART_DATA] + t->sync_parts_ns[PART_QUEUED];
-	uint64_t own_ns =
-		portion(MAX(writes->requests.ns - t->overhead.ns, waits_ns), own_bytes, data_bytes);
 
+	uint64_t own_ns = portion(MAX(writes->requests.ns - t->overhead.ns, t->sync_data_ns),
+				  own_bytes, data_bytes);
+
+	note_ratio(f, totals);
+	f->traffic = writes;
 	f->asked_bytes = writes->calls.bytes;
 	f->moved_bytes = own_bytes + t->overhead.bytes;
 	f->cost_ns = own_wait(t->overhead.ns + excess_time(own_ns, own_bytes, f->asked_bytes), f,
@@ -207,31 +239,33 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	return is_amplified(f);
 }
 
-static bool small_requests(struct finding *f, enum direction direction, const struct totals *totals)
+/* Whether a log needs such writes, or another finding gives their cause. */
+static bool small_writes_explained(const struct finding *f, const struct totals *totals)
 {
-	const struct traffic *traffic = &f->tally->traffic[direction];
-	const struct usage *small = &traffic->small_requests;
+	const struct small_requests *small = &f->traffic->small;
+	uint64_t half = small->all.count / 2;
 
-	f->cost_ns = own_wait(MAX(small->ns, traffic->small_wait_ns), f, totals);
-	f->example_id = traffic->small_wait_ns ? traffic->calls.worst_id : 0;
-	return small->count >= SMALL_REQUEST_COUNT && small->count >= traffic->requests.count / 2;
+	return (f->tally->syncs.count > half && small->scattered < half) ||
+	       holds(FINDING_WRITE_AMPLIFICATION, f, totals) ||
+	       holds(FINDING_SYNC_JOURNAL, f, totals) || holds(FINDING_SYNC_FLUSH, f, totals);
 }
 
-static bool small_reads(struct finding *f, const struct totals *totals)
+static bool small_requests(struct finding *f, const struct totals *totals)
 {
-	return small_requests(f, DIRECTION_READ, totals) && !reads_are_inflated(f, totals) &&
-	       !holds(FINDING_CACHE_MISSES, f, totals);
-}
+	bool reads = f->kind == FINDING_SMALL_READS;
+	const struct traffic *traffic =
+		&f->tally->traffic[reads ? DIRECTION_READ : DIRECTION_WRITE];
+	const struct small_requests *small = &traffic->small;
 
-static bool small_writes(struct finding *f, const struct totals *totals)
-{
-	const struct traffic *writes = &f->tally->traffic[DIRECTION_WRITE];
-	uint64_t half = writes->small_requests.count / 2;
-	bool is_log = f->tally->syncs.count > half && writes->scattered < half;
-
-	return small_requests(f, DIRECTION_WRITE, totals) && !is_log &&
-	       !holds(FINDING_WRITE_AMPLIFICATION, f, totals) &&
-	       !holds(FINDING_SYNC_JOURNAL, f, totals) && !holds(FINDING_SYNC_FLUSH, f, totals);
+	f->traffic = traffic;
+	f->cost_ns = own_wait(MAX(small->all.ns, small->direct_waits.ns), f, totals);
+	f->reason = reason_name(small_requests_queue_is_full(small) ? REASON_QUEUED : REASON_DATA);
+	f->example_id = small->direct_waits.worst_id;
+	if (small->all.count < SMALL_REQUEST_COUNT || small->all.count < traffic->request_count / 2)
+		return false;
+	if (reads)
+		return !reads_are_inflated(f, totals) && !holds(FINDING_CACHE_MISSES, f, totals);
+	return !small_writes_explained(f, totals);
 }
 
 static bool tiny_calls(struct finding *f, const struct totals *totals)
@@ -241,42 +275,43 @@ static bool tiny_calls(struct finding *f, const struct totals *totals)
 	const struct usage *tiny = &traffic->tiny_calls;
 
 	(void)totals;
+	f->traffic = traffic;
 	f->cost_ns = tiny->ns;
 	/* Calls that each go to the device have a greater problem than their number. */
 	return tiny->count >= TINY_CALL_COUNT && tiny->count >= traffic->calls.count / 2 &&
-	       tiny->count >= 2 * (traffic->requests.count + f->tally->syncs.count);
+	       tiny->count >= 2 * (traffic->request_count + f->tally->syncs.count);
 }
 
-static const struct {
-	rule *test;
-	bool compares; /* calls with requests, so that a loss anywhere may tilt it */
-} rules[FINDING_KIND_COUNT] = {
-	[FINDING_ERRORS] = { errors, false },
-	[FINDING_CONTENTION] = { contention, false },
-	[FINDING_THROTTLING] = { throttling, false },
-	[FINDING_SYNC_JOURNAL] = { sync_overhead, false },
-	[FINDING_SYNC_FLUSH] = { sync_overhead, false },
-	[FINDING_WASTED_READAHEAD] = { wasted_readahead, true },
-	[FINDING_READ_AMPLIFICATION] = { read_amplification, true },
-	[FINDING_CACHE_MISSES] = { cache_misses, false },
-	[FINDING_WRITE_AMPLIFICATION] = { write_amplification, true },
-	[FINDING_SMALL_READS] = { small_reads, false },
-	[FINDING_SMALL_WRITES] = { small_writes, false },
-	[FINDING_TINY_READS] = { tiny_calls, false },
-	[FINDING_TINY_WRITES] = { tiny_calls, false },
-};
+/* Where the input has no flags, the names of those that do I/O must tell: kworker/0:1, jbd2/sda-8.
+ */
+static bool is_kernel_thread(const struct leader *user, const struct capture_info *info)
+{
+	if (!(info->lacks & LACKS_THREAD_FLAGS))
+		return user->flags & THREAD_KERNEL;
+	return strchr(user->comm, '/') || g_str_has_prefix(user->comm, "flush-") ||
+	       g_str_has_prefix(user->comm, "kswapd") ||
+	       g_pattern_match_simple("md*_r*", user->comm);
+}
 
 bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct totals *totals,
 		 struct finding *out)
 {
+	static rule *const rules[] = { FINDING_TABLE(FINDING_FUNCTION) };
 	uint64_t hundredth_ns = (totals->end_ns - totals->start_ns) / 100;
 
-	*out = (struct finding){ .kind = kind, .tally = tally };
-	if (!rules[kind].test(out, totals))
+	*out = (struct finding){
+		.kind = kind,
+		.tally = tally,
+		.path = tally->path,
+		.device = tally->several_disks ? NULL : tally->disk,
+		.user = tally->scope == SCOPE_ALL ? NULL : leaders_first(&tally->users, 0.5),
+	};
+	if (!rules[kind](out, totals))
 		return false;
-	if (kind == FINDING_ERRORS)
+	out->by_kernel = out->user && is_kernel_thread(out->user, &totals->info);
+	if (out->urgency != URGENCY_BY_COST)
 		return true;
-	if (tally->unsure || (rules[kind].compares && !loss_complete(&totals->loss)))
+	if (tally->unsure)
 		out->doubt = DOUBT_LOSS;
 	return out->cost_ns >= CLAMP(hundredth_ns, LOWEST_FLOOR_NS, HIGHEST_FLOOR_NS);
 }

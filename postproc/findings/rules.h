@@ -5,7 +5,8 @@
 #ifndef FINDINGS_RULES_H
 #define FINDINGS_RULES_H
 
-#include "findings/finding.h"
+#include "findings/kinds.h"
+#include "summary/totals.h"
 
 /* Fills *out, and returns true, if it does. */
 bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct totals *totals,

@@ -80,6 +80,16 @@ static struct tally *inherit_tally(struct tallies *all, uint32_t dev, const char
 	return NULL;
 }
 
+void tallies_name(struct tally *file, const char *path)
+{
+	if (!file || !path || g_strcmp0(file->path, path) == 0)
+		return;
+	free(file->path);
+	file->path = xstrdup(path);
+	map_remove(file->paths, &file->path_node);
+	map_insert(file->paths, &file->path_node, g_str_hash(path));
+}
+
 /* path may be NULL. */
 static struct tally *find_file_tally(struct tallies *all, struct file_id id, const char *path)
 {
@@ -96,12 +106,8 @@ static struct tally *find_file_tally(struct tallies *all, struct file_id id, con
 	if (!t)
 		t = add_tally(all, SCOPE_FILE, key);
 	t->file = id;
-	if (path && g_strcmp0(t->path, path)) {
-		free(t->path);
-		t->path = xstrdup(path);
-		map_remove(&all->paths, &t->path_node);
-		map_insert(&all->paths, &t->path_node, g_str_hash(path));
-	}
+	if (!t->path)
+		tallies_name(t, path);
 	return t;
 }
 
@@ -122,6 +128,25 @@ struct targets tallies_find(struct tallies *all, const struct file *file,
 		targets.all[targets.count++] = find_tally(all, SCOPE_PROCESS, process->serial);
 	targets.all[targets.count++] = find_tally(all, SCOPE_ALL, 0);
 	return targets;
+}
+
+const struct tally *tallies_of_process(const struct tallies *all, const struct process *process)
+{
+	if (!process)
+		return NULL;
+	return (const struct tally *)map_find(&all->scopes[SCOPE_PROCESS].map, process->serial);
+}
+
+bool streams_follow(struct streams *s, uint64_t offset, uint64_t size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(s->ends); i++) {
+		if (s->ends[i] == offset) {
+			s->ends[i] += size;
+			return true;
+		}
+	}
+	s->ends[s->next++ % ARRAY_SIZE(s->ends)] = offset + size;
+	return offset == 0;
 }
 
 void tallies_clear(struct tallies *all)

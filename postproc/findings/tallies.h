@@ -9,7 +9,10 @@
 #define FINDINGS_TALLIES_H
 
 #include "findings/leaders.h"
+#include "findings/usage.h"
 #include "summary/rows.h"
+
+#define SMALL_REQUEST_BYTES 16384U /* at most */
 
 enum scope {
 	SCOPE_FILE, /* or device, for the requests that have no known file */
@@ -18,25 +21,55 @@ enum scope {
 	SCOPE_COUNT
 };
 
-/* Some calls or requests. For requests, ns is their share of the device's busy time. */
-struct usage {
-	uint64_t count, bytes, ns;
-	uint64_t worst_ns, worst_id; /* the call that added most to ns; no id for requests */
+/* Of the small requests of one direction. */
+struct small_requests {
+	struct usage all;
+	uint64_t scattered;             /* did not follow on from a recent one */
+	uint64_t cached;                /* moved pages of the page cache */
+	uint64_t latency_ns, queued_ns; /* added up, though they overlap */
+	struct usage direct_waits;      /* of small, direct, synchronous calls */
 };
+
+/* A request that is alone in flight also takes a moment to be issued. */
+static inline bool small_requests_queue_is_full(const struct small_requests *small)
+{
+	return small->queued_ns > small->latency_ns / 3 &&
+	       small->latency_ns > small->all.ns / 2 * 3;
+}
 
 /* What is counted once for reads and once for writes. */
 struct traffic {
 	struct usage calls;
 	struct usage tiny_calls;
-	struct usage requests; /* on the bottom devices, the journal's and metadata included */
-	struct usage small_requests;
-	uint64_t scattered;     /* small requests that did not follow on from a recent one */
-	uint64_t small_wait_ns; /* of small, direct, synchronous calls */
+	uint64_t scattered_tiny_calls;
+	/* On the bottom devices, for the processes that made those calls; overhead included. */
+	struct usage requests;
+	uint64_t request_count; /* of all, whoever made them */
+	struct small_requests small;
 };
 
-/* Calls of one kind that waited for a device, by whether another process had filled its queue. */
+/* How much of other processes' I/O a call's bios found ahead of them. */
+enum crowd {
+	CROWD_NONE = 0,
+	CROWD_LIGHT = 1, /* enough to explain a slowdown that is measured */
+	CROWD_HEAVY = 2, /* enough to suspect one that cannot be */
+	CROWD_COUNT
+};
+
+/* Calls of one kind that waited for a device, by their crowd. */
 struct crowding {
-	struct usage quiet, crowded; /* crowded.bytes is what was ahead */
+	struct usage calls[CROWD_COUNT];   /* bytes is what was ahead */
+	uint64_t reasons_ns[REASON_COUNT]; /* the rest is of those that met a crowd */
+	struct leaders culprits;
+	const struct device *device;
+};
+
+/* Syncs and synchronous writes in each of which one reason took more time than any other. */
+struct slow_syncs {
+	struct usage calls;
+	uint64_t reasons_ns[REASON_COUNT];
+	/* Each call is in one of these at most. */
+	uint64_t of_directories, of_file_systems, first_of_file, data_only;
 };
 
 /* Where the latest sequential streams have got to. */
@@ -52,11 +85,13 @@ struct tally {
 	enum scope scope;
 	uint64_t birth;              /* breaks ties */
 	struct file_id file;         /* SCOPE_FILE */
-	char *path;                  /* SCOPE_FILE; NULL if unknown */
+	char *path;                  /* SCOPE_FILE: at its latest I/O; NULL if unknown */
 	const struct device *device; /* set if the tally is that of a device and not of a file */
-	struct leaders users;        /* by time */
-	bool unsure;                 /* records were lost while one of its operations ran */
-	bool mapped;                 /* there were faults, whose use of readahead is not seen */
+	const struct device *disk;   /* that its requests went to, unless several_disks */
+	bool several_disks;
+	struct leaders users; /* by time */
+	bool unsure;          /* records were lost while one of its operations ran */
+	bool mapped;          /* there were faults, whose use of readahead is not seen */
 
 	struct traffic traffic[2]; /* by direction */
 	uint64_t wait_ns;          /* all that its calls waited for devices */
@@ -64,29 +99,35 @@ struct tally {
 	uint64_t buffered_bytes, missed_bytes;
 	struct usage read_waits;
 	struct usage misses; /* but for a first sequential pass with working readahead */
-	uint64_t random_misses, repeated_misses;
+	uint64_t random_misses, repeated_misses, opening_misses; /* the last at a file's start */
 	uint64_t readahead_bytes, readahead_used_bytes;
 
 	uint64_t touched_bytes; /* writes, widened to whole pages */
-	struct usage overhead; /* of the write requests: journal and metadata */
+	struct usage overhead;  /* of the write requests: journal and metadata */
 	struct usage throttled;
 	struct usage syncs;
-	uint64_t sync_parts_ns[PART_COUNT];
+	uint64_t sync_data_ns; /* their waits for data, queued or not */
+	struct slow_syncs journal_syncs, flush_syncs;
 
 	struct crowding crowding[DIRECTION_NONE + 1]; /* of reads, writes and syncs */
-	struct leaders culprits;
-	const struct device *crowded_device;
 
 	struct usage failed_calls, failed_requests;
 	uint32_t call_error, request_error; /* the first of each */
 	const struct device *failed_device;
+	bool write_failed;
 
 	/* SCOPE_FILE alone keeps this, to classify the next operation. */
 	struct {
-		struct streams reads, requests;
+		struct streams calls[2], requests;
 		uint64_t extent, missed_bytes;
+		bool synced;
 	} history;
 };
+
+static inline uint64_t tally_unused_readahead(const struct tally *t)
+{
+	return t->readahead_bytes - MIN(t->readahead_bytes, t->readahead_used_bytes);
+}
 
 struct tallies {
 	struct rows scopes[SCOPE_COUNT]; /* each row is a struct tally */
@@ -104,9 +145,21 @@ struct targets {
 /* Takes zeroed tallies. */
 void tallies_init(struct tallies *all);
 
-/* Any of the last three may be NULL. device stands in for an unknown file. */
+/*
+ * Any of the last three may be NULL. device stands in for an unknown file. A file's tally keeps its
+ * name until tallies_name gives it another.
+ */
 struct targets tallies_find(struct tallies *all, const struct file *file,
 			    const struct device *device, const struct process *process);
+
+/* Gives a file's tally the name under which I/O was just done. Either may be NULL. */
+void tallies_name(struct tally *file, const char *path);
+
+/* Returns NULL if the process has no tally. */
+const struct tally *tallies_of_process(const struct tallies *all, const struct process *process);
+
+/* Says whether a transfer begins where a recent one ended, and remembers where it ends. */
+bool streams_follow(struct streams *s, uint64_t offset, uint64_t size);
 
 void tallies_clear(struct tallies *all);
 

@@ -5,8 +5,7 @@
 #include "report/data_tables.h"
 
 #include "base/text.h"
-#include "explain/labels.h"
-#include "summary/overview.h"
+#include "findings/labels.h"
 
 #define CHECKPOINT_ROWS 10U /* they are few, and each matters */
 
@@ -43,7 +42,7 @@ static const char *const titles[GROUPING_COUNT][DATA_KIND_COUNT][2] = {
 
 static void add_share(struct table *t, bool known, uint64_t part, uint64_t whole)
 {
-	table_number(t, known && whole, whole ? overview_percent(MIN(part, whole), whole) : 0);
+	table_number(t, known && whole, whole ? percent_of(MIN(part, whole), whole) : 0);
 }
 
 static const char *source_word(const struct data_io *io, const struct known *known)

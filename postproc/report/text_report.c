@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * text_report.c - the report for a terminal, in parts that a command puts together.
+ * text_report.c - the report for a terminal.
  */
 #include "report/text_report.h"
 
@@ -8,20 +8,21 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "explain/labels.h"
+#include "findings/labels.h"
+#include "findings/wording.h"
+#include "report/data_tables.h"
 #include "report/totals_tables.h"
-#include "report/wording.h"
-#include "summary/overview.h"
 
 #define WIDTH 80
 
-/* The length of the first line. A number stays with the unit or noun that follows it. */
+/* The length of the first line. A number stays with the unit that follows it, or its option. */
 static size_t first_line(const char *text, size_t room)
 {
 	if (strlen(text) <= room)
 		return strlen(text);
 	for (size_t length = room; length; length--) {
-		if (text[length] == ' ' && !g_ascii_isdigit(text[length - 1]))
+		if (text[length] == ' ' && !g_ascii_isdigit(text[length - 1]) &&
+		    (length < 4 || strncmp(text + length - 4, "--id", 4) != 0))
 			return length;
 	}
 	return strcspn(text, " ");
@@ -51,14 +52,21 @@ static void print_calls(FILE *out, const struct totals *t, const struct overview
 	if (t->known.cache && overview_hit_percent(&o->io, &hit_percent))
 		g_string_append_printf(line, " (%u%% from the cache)", hit_percent);
 	g_string_append_printf(line, " and wrote %s", text_bytes(o->io.write_bytes).text);
-	if (o->unfinished_calls)
+	if (o->unfinished.count)
 		g_string_append_printf(line, "; %s more did not end in the capture",
-				       text_count(o->unfinished_calls).text);
+				       text_count(o->unfinished.count).text);
 	print_wrapped(out, "Calls:   ", line->str);
-	if (!o->call_ns || !t->known.devices)
-		return;
-	g_string_printf(line, "%s in calls: ", text_duration(o->call_ns).text);
-	label_parts(line, o->parts_ns, false);
+}
+
+static void print_time(FILE *out, const struct overview *o)
+{
+	g_autoptr(GString) line = g_string_new(NULL);
+
+	g_string_printf(line, "%s in calls", text_duration(o->call_ns).text);
+	if (o->unfinished.ns)
+		g_string_append_printf(line, " (%s of it in unfinished ones)",
+				       text_duration(o->unfinished.ns).text);
+	label_reasons(g_string_append(line, ": "), o->reasons_ns, false);
 	print_wrapped(out, "Time:    ", line->str);
 }
 
@@ -78,9 +86,8 @@ static void print_disks(FILE *out, const struct totals *t, const struct overview
 		print_wrapped(out, "Causes:  ", line->str);
 }
 
-void report_heading(FILE *out, const struct totals *t)
+static void print_heading(FILE *out, const struct totals *t, const struct overview *o)
 {
-	struct overview o = overview_make(t);
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	label_status(line, t);
@@ -88,12 +95,14 @@ void report_heading(FILE *out, const struct totals *t)
 	label_origin(g_string_truncate(line, 0), t);
 	fprintf(out, "%s\n\n", line->str);
 	if (t->known.calls)
-		print_calls(out, t, &o);
+		print_calls(out, t, o);
+	if (o->call_ns)
+		print_time(out, o);
 	if (t->known.devices)
-		print_disks(out, t, &o);
+		print_disks(out, t, o);
 }
 
-void report_tables(FILE *out, const struct totals *t, size_t row_limit)
+static void print_tables(FILE *out, const struct totals *t, size_t row_limit)
 {
 	g_autoptr(GPtrArray) tables = tables_make(t, row_limit);
 
@@ -105,7 +114,7 @@ static void print_finding(FILE *out, const struct finding *f, size_t rank)
 {
 	struct wording w = wording_make(f);
 
-	fprintf(out, "%zu. %s [%s, %s]\n", rank, w.title->str, w.kind,
+	fprintf(out, "%zu. %s [%s, %s]\n", rank, w.title->str, wording_kind_name(f->kind),
 		text_duration(f->cost_ns).text);
 	print_wrapped(out, "   ", w.evidence->str);
 	if (w.doubt)
@@ -116,23 +125,29 @@ static void print_finding(FILE *out, const struct finding *f, size_t rank)
 	wording_clear(&w);
 }
 
-void report_findings(FILE *out, const struct totals *t, const struct findings *findings,
-		     size_t limit)
+static void print_findings(FILE *out, const struct diagnosis *d, size_t limit)
 {
+	const struct findings *findings = &d->findings;
 	size_t shown = MIN(findings->count, limit);
 	size_t omitted = findings->count - shown + findings->omitted;
-	const char *unchecked = wording_unchecked(t);
 
-	if (findings->count)
-		fputs("\nFindings, by the time they cost:\n", out);
-	else if (loss_complete(&t->loss))
-		fputs("\nNo findings.\n", out);
-	else
-		fputs("\nNo findings in what was recorded.\n", out);
+	fprintf(out, "\n%s\n",
+		findings->count ? "Findings, by the time they cost:" : diagnosis_verdict(d));
 	for (size_t i = 0; i < shown; i++)
 		print_finding(out, &findings->list[i], i + 1);
 	if (omitted)
 		fprintf(out, "and %s more\n", text_count(omitted).text);
-	if (unchecked)
-		print_wrapped(out, "", unchecked);
+}
+
+void text_report_print(FILE *out, const struct diagnosis *d, const struct data_ops *data_ops,
+		       size_t limit)
+{
+	print_heading(out, d->totals, &d->overview);
+	print_tables(out, d->totals, limit);
+	data_tables_print(out, data_ops, &d->totals->known, limit);
+	print_findings(out, d, limit);
+	if (d->blind_spots->len)
+		fputs("\nBlind spots:\n", out);
+	for (size_t i = 0; i < d->blind_spots->len; i++)
+		print_wrapped(out, "-  ", d->blind_spots->pdata[i]);
 }

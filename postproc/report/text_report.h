@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * text_report.h - the report for a terminal, in parts that a command puts together.
+ * text_report.h - the report for a terminal.
  */
 #ifndef REPORT_TEXT_REPORT_H
 #define REPORT_TEXT_REPORT_H
 
 #include <stdio.h>
 
-#include "findings/findings.h"
+#include "findings/diagnosis.h"
+#include "training/data_ops.h"
 
-/* Whether the capture is complete, where it is from, and its sums. The totals are finished. */
-void report_heading(FILE *out, const struct totals *t);
-
-void report_tables(FILE *out, const struct totals *t, size_t row_limit);
-
-void report_findings(FILE *out, const struct totals *t, const struct findings *findings,
-		     size_t limit);
+/* Shows at most limit rows of each table, and as many findings. data_ops may be NULL. */
+void text_report_print(FILE *out, const struct diagnosis *d, const struct data_ops *data_ops,
+		       size_t limit);
 
 #endif

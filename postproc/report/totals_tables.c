@@ -4,8 +4,8 @@
  */
 #include "report/totals_tables.h"
 
-#include "explain/labels.h"
-#include "summary/overview.h"
+#include "findings/labels.h"
+#include "findings/overview.h"
 
 /* clang-format off */
 static const struct heading device_headings[] = {

@@ -39,7 +39,7 @@ def test_a_sync_shows_its_data_commit_and_flush(s, explain):
     assert explain(s).splitlines() == [
         "fsync /srv/data: 10.0 ms",
         "  id 1, at 0.001000s, by app (pid 100)",
-        "  journal 6.00 ms, flush 3.00 ms, data 1.00 ms, other 2.00 us",
+        "  journal 6.00 ms, flush 3.00 ms, data 1.00 ms, unexplained 2.00 us",
         "      START     TOOK   QUEUED  STEP [LINK]",
         "   +1.00 us  1.00 ms        -  |- sda write 4.00 KiB, sector 25165824 [exact]",
         "   +1.00 ms  6.00 ms        -  |- sda journal write 4.00 KiB, sector 2048 [exact]",

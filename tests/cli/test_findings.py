@@ -4,26 +4,8 @@
 import errno
 
 import pytest
-from lib.capture import ALL_HOOKS, File, Layer, Opf, Task
-from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, AppScene, Scene, findings
-
-
-class Stage(AppScene):
-    def commits(self, count, file=None, task=None, **parts):
-        for i in range(count):
-            self.write(task or self.app, file or self.data, i * PAGE)
-            self.fsync(task or self.app, file or self.data, offset=i * PAGE, **parts)
-
-    def scattered(self, count, size=PAGE, **facts):
-        for i in range(count):
-            self.miss(self.app, self.data, (count - i) * MIB, size, **facts)
-
-    def behind(self, hog, count, *, wait, ahead=MIB):
-        """Direct reads, each queued just after a write of the hog's."""
-        bulk = self.file("/srv/bulk")
-        for i in range(count):
-            self.request(self.now, wait, hog, bulk, i * MIB, ahead, opf=Opf.WRITE, cached=False)
-            self.direct(self.app, "pread64", self.data, i * MIB, wait=wait)
+from lib.capture import File, Kind, Layer, Opf, Task
+from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, Scene, Stage, findings
 
 
 @pytest.fixture
@@ -246,7 +228,7 @@ def test_contention_names_the_other_process_and_costs_the_difference(s, found):
     assert f.title == "Calls on /srv/data by app (pid 100) waited behind backup (pid 101)"
     assert f.cost == "100 ms" and "Unsure" not in f.text
     assert "1.00 MiB of other processes' I/O ahead on sda" in f.text
-    assert "waited 14.0 ms on average, against 4.00 ms for the 8 that did not" in f.text
+    assert "waited 14.0 ms on average, against 4.00 ms for the 8 that found less" in f.text
 
 
 @pytest.mark.parametrize(
@@ -383,21 +365,7 @@ def test_block_only_input_says_what_it_cannot_show(report):
     text = report(s)
     [f] = findings(text)
     assert (f.title, f.cost) == ("Many small read requests for sda by app (pid 100)", "150 ms")
-    assert "no calls, so only errors and small requests" in text and "Calls:" not in text
-
-
-@pytest.mark.parametrize(
-    "settings, blind_spot",
-    [
-        ({"layers": Layer.ALL ^ Layer.PAGE}, "page layer was off"),
-        ({"layers": Layer.ALL ^ Layer.JOURNAL}, "journal layer was off"),
-        ({"hooks": ALL_HOOKS ^ 1 << 13}, "throttling could not be observed"),
-    ],
-)
-def test_a_report_says_what_it_could_not_look_for(report, settings, blind_spot):
-    s = Stage(**settings)
-    s.direct(s.app, "pread64", s.data, 0)
-    assert blind_spot in " ".join(report(s).split())
+    assert "no calls, so only stuck requests, errors and" in text and "Calls:" not in text
 
 
 def test_loss_makes_a_ratio_unsure(s, report):
@@ -409,10 +377,6 @@ def test_loss_makes_a_ratio_unsure(s, report):
     assert "Unsure: records were lost" in findings(text)[0].text
 
 
-def test_no_findings_in_a_lossy_capture_is_not_a_clean_bill(report):
-    assert "No findings in what was recorded." in report(Stage(ended=False))
-
-
 def test_a_findings_example_is_its_worst_call(s, found, stap2chakra, tmp_path):
     for journal in 5, 5, 5, 5, 70, 5, 5, 5:
         s.fsync(s.app, s.data, journal=journal * MS)
@@ -420,3 +384,60 @@ def test_a_findings_example_is_its_worst_call(s, found, stap2chakra, tmp_path):
     command = found(s)[0].text.split("See: ")[1].split()
     explained = stap2chakra(*command, s.save(tmp_path)).stdout
     assert explained.startswith("fsync /srv/data: 70.0 ms\n")
+
+
+def test_a_sync_finding_its_evidence_and_its_example_agree(s, found, stap2chakra, tmp_path):
+    s.commits(10, data=MS, journal=9 * MS)
+    s.commits(1, data=940 * MS, journal=60 * MS)
+    [f] = found(s)
+    assert (f.kind, f.cost) == ("sync-journal", "90.0 ms")
+    assert f.text.startswith("10 of 11 syncs") and "journal 90%, data 10%." in f.text
+    explained = stap2chakra(*f.text.split("See: ")[1].split(), s.save(tmp_path)).stdout
+    assert "\n  journal 9.00 ms, data 1.00 ms" in explained
+
+
+def test_commits_do_not_dominate_where_data_is_the_largest_part(s, kinds):
+    s.commits(10, data=8 * MS, journal=7 * MS, flush=6 * MS)
+    assert kinds(s) == []
+
+
+@pytest.mark.parametrize("others, expected", [(20, True), (21, False)])
+def test_slow_syncs_are_a_third_of_all(s, kinds, others, expected):
+    s.commits(10, data=MS, journal=9 * MS)
+    s.commits(others, data=20 * MS)
+    assert kinds(s) == ["sync-journal"] * expected
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+def test_a_neighbours_commits_are_not_the_writers_amplification(s, kinds, recorded):
+    neighbour, theirs = s.process("neighbour"), s.file("/srv/theirs")
+    s.write(s.app, s.data, 0, 6)
+    for _ in range(20):
+        s.fsync(neighbour, theirs, data=5 * MS, journal=2 * MS, commit_bytes=MIB)
+    if not recorded:
+        calls = Kind.CALL_ENTER, Kind.CALL_EXIT
+        records = s.capture.records
+        records[:] = [r for r in records if r.task != neighbour or r.kind not in calls]
+    assert kinds(s) == []
+
+
+def test_the_commit_of_a_whole_file_system_is_not_its_callers_amplification(s, kinds):
+    s.write(s.app, s.data, 0, 6)
+    s.fsync(s.app, None, journal=100 * MS, commit_bytes=8 * MIB, name="sync")
+    assert kinds(s) == []
+
+
+@pytest.mark.parametrize("hogs", [2, 4])
+def test_contention_from_small_requests(s, found, hogs):
+    bulk = s.file("/srv/bulk")
+    s.take_turns([(s.app, s.data)], 10)
+    s.take_turns([(s.process("backup"), bulk) for _ in range(hogs)] + [(s.app, s.data)], 10)
+    [f] = [f for f in found(s) if "by app" in f.title]
+    assert f.title.startswith("Calls on /srv/data by app (pid 100) waited behind backup")
+    assert f.cost == f"{10 * hogs * 5} ms" and "Unsure" not in f.text
+
+
+def test_a_crowd_is_not_blamed_if_the_few_calls_without_it_were_as_slow(s, kinds):
+    quiet_reads(s, 2)
+    s.behind(s.process("backup"), 20, wait=5 * MS)
+    assert kinds(s) == []

@@ -31,7 +31,7 @@ def test_completeness_comes_first_and_then_the_sums(stap2chakra, capture):
     assert lines[1].endswith("on testhost, Linux 6.1.0-test, from 2023-11-14T22:13:20Z")
     assert lines[3:7] == [
         "Calls:   6, which read 4.00 MiB (75% from the cache) and wrote 2.00 MiB",
-        "Time:    20.0 ms in calls: data 50%, other 30%, journal 15%, flush 5%",
+        "Time:    20.0 ms in calls: data 50%, unexplained 30%, journal 15%, flush 5%",
         "Disks:   read 1.00 MiB and wrote 3.00 MiB",
         "Causes:  syscall 3.00 MiB, journal 1.00 MiB",
     ]
@@ -53,7 +53,7 @@ def test_a_filter_is_announced_and_applied(stap2chakra, capture):
 
 def test_convert_prints_a_short_report(stap2chakra, capture, tmp_path):
     text = stap2chakra(capture, cwd=tmp_path).stdout
-    assert text.startswith("The capture is complete.\n") and "No findings." in text
+    assert text.startswith("The capture is complete.\n") and "Nothing was found" in text
 
 
 def test_a_busy_host_still_fits_a_screen(stap2chakra, tmp_path):

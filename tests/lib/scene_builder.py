@@ -3,7 +3,9 @@
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,17 +32,18 @@ class Scene:
         self.capture.disk_name(1, "sda")
         self.capture.thread(1, JOURNAL_THREAD, "jbd2/sda-8", kernel=True)
 
-    def process(self, comm: str | bytes) -> Task:
+    def process(self, comm: str | bytes, **facts: Any) -> Task:
         """Pids count from 100."""
         self._last_pid += 1
-        self.capture.thread(self.now, Task(self._last_pid), comm)
+        self.capture.thread(self.now, Task(self._last_pid), comm, **facts)
         return Task(self._last_pid)
 
-    def file(self, path: str | bytes) -> File:
+    def file(self, path: str | bytes, **facts: Any) -> File:
         """Inodes count from 12."""
         self._last_ino += 1
-        self.capture.file_name(self.now, File(self._last_ino), path)
-        return File(self._last_ino)
+        file = File(self._last_ino, **facts)
+        self.capture.file_name(self.now, file, path)
+        return file
 
     def call(self, task: Task, name: str, file: File | None, took: int, **facts: Any) -> None:
         self.capture.call(self.now, self.now + took, task, name, file, **facts)
@@ -80,11 +83,12 @@ class Scene:
             self.capture.throttle(self.now + US, task, pause=pause)
         self.call(task, "pwrite64", file, pause + 2 * US, offset=offset, size=size)
 
-    def fsync(self, task: Task, file: File, *, offset: int = 0, size: int = PAGE, data: int = 0,
-              journal: int = 0, flush: int = 0, commit_bytes: int = PAGE) -> None:  # fmt: skip
+    def fsync(self, task: Task, file: File | None, *, offset: int = 0, size: int = PAGE, data: int = 0,
+              journal: int = 0, flush: int = 0, commit_bytes: int = PAGE,
+              name: str = "fsync") -> None:  # fmt: skip
         """Writes a range, commits and flushes, each for as long as is given, if at all."""
         c, at = self.capture, self.now + US
-        if data:
+        if data and file:
             self.request(at, data, task, file, offset, size, opf=Opf.WRITE | Opf.SYNC)
             at += data
         if journal:
@@ -98,7 +102,12 @@ class Scene:
             c.commit_end(at, JOURNAL_THREAD, self._transaction)
         if flush:
             c.flush(at, at + flush, task)
-        self.call(task, "fsync", file, data + journal + flush + 2 * US)
+        self.call(task, name, file, data + journal + flush + 2 * US)
+
+    def diagnosis(self, stap2chakra: Callable[..., Any], *args: object) -> Any:
+        """What report --json prints."""
+        done = stap2chakra("report", "--json", *args, "-", input=bytes(self.capture))
+        return json.loads(done.stdout)
 
     def save(self, directory: Path) -> Path:
         return self.capture.write(directory / "scene.iot")
@@ -110,6 +119,43 @@ class AppScene(Scene):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.app, self.data = self.process("app"), self.file("/srv/data")
+
+
+class Stage(AppScene):
+    """With the workloads that findings are about."""
+
+    def commits(
+        self, count: int, file: File | None = None, task: Task | None = None, **parts: Any
+    ) -> None:
+        for i in range(count):
+            self.write(task or self.app, file or self.data, i * PAGE)
+            self.fsync(task or self.app, file or self.data, offset=i * PAGE, **parts)
+
+    def scattered(self, count: int, size: int = PAGE, **facts: Any) -> None:
+        for i in range(count):
+            self.miss(self.app, self.data, (count - i) * MIB, size, **facts)
+
+    def behind(self, hog: Task, count: int, *, wait: int, ahead: int = MIB) -> None:
+        """Direct reads, each queued just after a write of the hog's."""
+        bulk = self.file("/srv/bulk")
+        for i in range(count):
+            self.request(self.now, wait, hog, bulk, i * MIB, ahead, opf=Opf.WRITE, cached=False)
+            self.direct(self.app, "pread64", self.data, i * MIB, wait=wait)
+
+    def take_turns(
+        self, tasks: list[tuple[Task, File]], rounds: int, service: int = 5 * MS
+    ) -> None:
+        """Direct random reads, one in flight for each task, on a disk that serves one at a time."""
+        start, count = self.now, len(tasks)
+        for turn in range(rounds * count):
+            task, file = tasks[turn % count]
+            issue, offset = start + turn * service + 10 * US, (rounds * count - turn) * 64 * KIB
+            begin = start + turn * 10 if turn < count else issue - (count - 1) * service + US
+            self.request(begin + 5, issue + service - begin - 5, task, file, offset, PAGE,
+                         cached=False, issue=max(issue, begin + 5))  # fmt: skip
+            self.capture.call(begin, issue + service + 5, task, "pread64", file, offset=offset,
+                              size=PAGE, mode=Mode.DIRECT)  # fmt: skip
+        self.now = start + rounds * count * service + MS
 
 
 @dataclass
@@ -127,5 +173,5 @@ def findings(report: str) -> list[Finding]:
         Finding(title, kind, cost, " ".join(text.split()))
         for title, kind, cost, text in re.findall(pattern, report, re.MULTILINE)
     ]
-    assert bool(found) != ("\nNo findings" in report), report
+    assert bool(found) != bool(re.search("^(No findings|Nothing was found)", report, re.M)), report
     return found

@@ -4,12 +4,11 @@
  */
 #include "report/page/html.h"
 
-#include "explain/labels.h"
+#include "findings/labels.h"
+#include "findings/wording.h"
 #include "report/data_tables.h"
 #include "report/page/html_charts.h"
 #include "report/totals_tables.h"
-#include "report/wording.h"
-#include "summary/overview.h"
 
 #define ROW_LIMIT 100U
 
@@ -31,13 +30,11 @@ static void write_tile(struct json_writer *w, const char *title, enum unit unit,
 	jw_object_end(w);
 }
 
-static void write_heading(struct json_writer *w, const struct totals *t)
+static void write_heading(struct json_writer *w, const struct totals *t, const struct overview *o)
 {
-	static const uint64_t no_parts[PART_COUNT];
-	struct overview o = overview_make(t);
 	g_autoptr(GString) text = g_string_new(t->info.host[0] ? "I/O report: " : "I/O report");
 	unsigned hit_percent = 0;
-	bool hits_known = t->known.cache && overview_hit_percent(&o.io, &hit_percent);
+	bool hits_known = t->known.cache && overview_hit_percent(&o->io, &hit_percent);
 
 	label_name(text, t->info.host);
 	html_text(w, "title", text->str);
@@ -48,14 +45,14 @@ static void write_heading(struct json_writer *w, const struct totals *t)
 	jw_bool(w, "complete", loss_complete(&t->loss));
 	jw_bool(w, "has_calls", t->known.calls);
 	jw_array(w, "tiles");
-	write_tile(w, "Calls", UNIT_COUNT, t->known.calls, o.calls);
-	write_tile(w, "Read by calls", UNIT_BYTES, t->known.calls, o.io.read_bytes);
+	write_tile(w, "Calls", UNIT_COUNT, t->known.calls, o->calls);
+	write_tile(w, "Read by calls", UNIT_BYTES, t->known.calls, o->io.read_bytes);
 	write_tile(w, "From the cache", UNIT_PERCENT, hits_known, hit_percent);
-	write_tile(w, "Read from disks", UNIT_BYTES, t->known.devices, o.disk_read_bytes);
-	write_tile(w, "Written by calls", UNIT_BYTES, t->known.calls, o.io.write_bytes);
-	write_tile(w, "Written to disks", UNIT_BYTES, t->known.devices, o.disk_write_bytes);
+	write_tile(w, "Read from disks", UNIT_BYTES, t->known.devices, o->disk_read_bytes);
+	write_tile(w, "Written by calls", UNIT_BYTES, t->known.calls, o->io.write_bytes);
+	write_tile(w, "Written to disks", UNIT_BYTES, t->known.devices, o->disk_write_bytes);
 	jw_array_end(w);
-	html_parts(w, t->known.devices ? o.parts_ns : no_parts);
+	html_reasons(w, o->reasons_ns);
 }
 
 static void write_findings(struct json_writer *w, const struct findings *findings)
@@ -65,7 +62,7 @@ static void write_findings(struct json_writer *w, const struct findings *finding
 		struct wording words = wording_make(f);
 
 		jw_object(w, NULL);
-		jw_string(w, "kind", words.kind);
+		jw_string(w, "kind", wording_kind_name(f->kind));
 		html_text(w, "title", words.title->str);
 		html_text(w, "evidence", words.evidence->str);
 		jw_string(w, "doubt", words.doubt);
@@ -112,14 +109,19 @@ static void write_table(struct json_writer *w, const struct table *table)
 
 static void write_data(FILE *out, const struct html_content *content)
 {
+	const struct diagnosis *d = content->diagnosis;
 	struct json_writer w = { .out = out, .in_html = true };
-	g_autoptr(GPtrArray) tables = tables_make(content->totals, ROW_LIMIT);
+	g_autoptr(GPtrArray) tables = tables_make(d->totals, ROW_LIMIT);
 
-	data_tables_add(tables, content->data_ops, &content->totals->known, ROW_LIMIT);
+	data_tables_add(tables, content->data_ops, &d->totals->known, ROW_LIMIT);
 	jw_object(&w, NULL);
-	write_heading(&w, content->totals);
-	write_findings(&w, content->findings);
-	jw_string(&w, "unchecked", wording_unchecked(content->totals));
+	write_heading(&w, d->totals, &d->overview);
+	write_findings(&w, &d->findings);
+	jw_string(&w, "verdict", diagnosis_verdict(d));
+	jw_array(&w, "blind_spots");
+	for (size_t i = 0; i < d->blind_spots->len; i++)
+		jw_string(&w, NULL, d->blind_spots->pdata[i]);
+	jw_array_end(&w);
 	html_timeline(&w, content->timeline);
 	html_flows(&w, content->flows);
 	html_trees(&w, content->trees);

@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 #include "explain/trees.h"
-#include "findings/findings.h"
+#include "findings/diagnosis.h"
 #include "report/page/flows.h"
 #include "report/page/timeline.h"
 #include "training/data_ops.h"
@@ -20,8 +20,7 @@
 
 /* All are finished. There are at most HTML_TREES trees. */
 struct html_content {
-	const struct totals *totals;
-	const struct findings *findings;
+	const struct diagnosis *diagnosis;
 	const struct timeline *timeline;
 	const struct flows *flows;
 	const GPtrArray *trees;

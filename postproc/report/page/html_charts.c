@@ -4,7 +4,8 @@
  */
 #include "report/page/html_charts.h"
 
-#include "explain/labels.h"
+#include "explain/tree_labels.h"
+#include "findings/labels.h"
 
 #define TEXT_END_LETTERS 200
 #define DEVICE_LIMIT 8U
@@ -26,12 +27,12 @@ void html_text(struct json_writer *w, const char *key, const char *text)
 	jw_string(w, key, both);
 }
 
-void html_parts(struct json_writer *w, const uint64_t *parts_ns)
+void html_reasons(struct json_writer *w, const uint64_t *reasons_ns)
 {
-	jw_object(w, "parts");
-	for (enum part part = 0; part < PART_COUNT; part++) {
-		if (parts_ns[part])
-			jw_uint(w, part_name(part), parts_ns[part]);
+	jw_object(w, "reasons");
+	for (enum reason reason = 0; reason < REASON_COUNT; reason++) {
+		if (reasons_ns[reason])
+			jw_uint(w, reason_name(reason), reasons_ns[reason]);
 	}
 	jw_object_end(w);
 }
@@ -202,12 +203,12 @@ void html_flows(struct json_writer *w, const struct flows *flows)
 	jw_object_end(w);
 }
 
-/* A step has the colour of the part of a call's time that it makes. */
+/* A step has the colour of its reason. */
 static const char *step_colour(const struct step *step)
 {
 	if (step->error)
 		return "failed";
-	return step->kind == STEP_PAGES ? "page" : part_name(step_part(step));
+	return step->kind == STEP_PAGES ? "page" : reason_name(step_reason(step));
 }
 
 static void write_line(struct json_writer *w, const struct line *line, const struct step *root)
@@ -233,11 +234,12 @@ static void write_line(struct json_writer *w, const struct line *line, const str
 static void write_tree(struct json_writer *w, const struct tree *tree)
 {
 	const struct step *root = tree_root(tree);
-	uint64_t request_parts_ns[PART_COUNT] = { [PART_QUEUED] = root->issue_ns - root->start_ns };
+	uint64_t request_reasons_ns[REASON_COUNT] = { [REASON_QUEUED] =
+							      root->issue_ns - root->start_ns };
 	g_autoptr(GArray) lines = outline_make(tree, STEP_LIMIT);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	request_parts_ns[step_part(root)] = root->end_ns - root->issue_ns;
+	request_reasons_ns[step_reason(root)] = root->end_ns - root->issue_ns;
 	jw_object(w, NULL);
 	jw_uint(w, "id", tree->id);
 	label_root(text, tree);
@@ -247,7 +249,8 @@ static void write_tree(struct json_writer *w, const struct tree *tree)
 		label_root_ahead(g_string_append(text, "; "), tree);
 	html_text(w, "facts", text->str);
 	jw_uint(w, "duration_ns", step_duration_ns(root));
-	html_parts(w, root->kind == STEP_CALL ? tree->call.timing.breakdown_ns : request_parts_ns);
+	html_reasons(w,
+		     root->kind == STEP_CALL ? tree->call.timing.reasons_ns : request_reasons_ns);
 	jw_array(w, "steps");
 	for (size_t i = 0; i < lines->len; i++)
 		write_line(w, &g_array_index(lines, struct line, i), root);

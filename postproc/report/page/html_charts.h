@@ -13,8 +13,8 @@
 /* Writes valid UTF-8, without its middle if it is long. */
 void html_text(struct json_writer *w, const char *key, const char *text);
 
-/* An object of the parts that are not 0. */
-void html_parts(struct json_writer *w, const uint64_t *parts_ns);
+/* An object of the reasons that are not 0. */
+void html_reasons(struct json_writer *w, const uint64_t *reasons_ns);
 
 void html_timeline(struct json_writer *w, const struct timeline *t);
 void html_flows(struct json_writer *w, const struct flows *flows);

@@ -60,17 +60,19 @@ function findingCard(finding) {
 }
 
 function findingsSection(data) {
-  const none = html(
-      "div", {class: "card"}, data.complete ? "No findings." : "No findings in what was recorded.");
+  const none = html("div", {class: data.blind_spots.length ? "card warn" : "card"}, data.verdict);
+  const blind = html(
+      "div", {class: "card", id: "blind-spots"}, html("h3", {}, "Blind spots"),
+      data.blind_spots.map(text => html("p", {}, text)));
   const split = html(
       "div", {class: "card"},
       html("div", {class: "bar"}, html("h3", {}, "Where the calls' time went")),
-      partsBar(data.parts), partsLegend(data.parts));
+      reasonsBar(data.reasons), reasonsLegend(data.reasons));
 
   return section(
       "Findings", omitted(data.findings_omitted, "findings"),
       data.findings.length ? html("div", {class: "pair"}, data.findings.map(findingCard)) : none,
-      data.unchecked && aside(data.unchecked), Object.keys(data.parts).length ? split : null);
+      data.blind_spots.length ? blind : null, Object.keys(data.reasons).length ? split : null);
 }
 
 function activitySection(data) {

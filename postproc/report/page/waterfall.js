@@ -2,26 +2,19 @@
 // waterfall.js - each slow call, with its pages and requests laid out along its time.
 "use strict";
 
-// In the order in which a sync goes through them.
-const PARTS = ["throttled", "queued", "data", "journal", "flush", "other"];
-
-function partEntries(parts) {
-  return PARTS.filter(name => name in parts).map(name => [name, parts[name]]);
-}
-
-// parts: {name: ns}.
-function partsBar(parts) {
+// reasons: {name: ns}.
+function reasonsBar(reasons) {
   const piece = ([name, ns]) => html("span", {class: name, style: `flex: ${ns} 0 0`});
 
-  return html("div", {class: "parts"}, partEntries(parts).map(piece));
+  return html("div", {class: "parts"}, Object.entries(reasons).map(piece));
 }
 
-function partsLegend(parts) {
-  const total = sum(Object.values(parts));
+function reasonsLegend(reasons) {
+  const total = sum(Object.values(reasons));
   const entry =
       ([name, ns]) => [name, `${name} ${format.ns(ns)} (${Math.round(100 * ns / total) || "<1"}%)`];
 
-  return legend(partEntries(parts).map(entry));
+  return legend(Object.entries(reasons).map(entry));
 }
 
 // Times count from the call's start. What lies outside the call is cut off.
@@ -60,8 +53,8 @@ function waterfall(call) {
       "details", {id: "call-" + call.id, "data-chart": "waterfall"},
       html(
           "summary", {}, title, html("span", {}, format.ns(call.duration_ns)),
-          partsBar(call.parts)),
-      html("div", {class: "legend"}, call.facts), partsLegend(call.parts),
+          reasonsBar(call.reasons)),
+      html("div", {class: "legend"}, call.facts), reasonsLegend(call.reasons),
       call.steps.map(step => stepRow(step, call.duration_ns)));
 }
 

@@ -1,112 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * labels.c - what text for people calls a capture, a file, a process, a call and its steps.
+ * tree_labels.c - what text for people calls a call and its steps.
  */
-#include "explain/labels.h"
+#include "explain/tree_labels.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "summary/overview.h"
-
-void label_name(GString *out, const char *name)
-{
-	g_autoptr(GString) scratch = g_string_new(NULL);
-
-	g_string_append(out, text_terminal(scratch, name));
-}
-
-void label_file(GString *out, const char *path, struct file_id id)
-{
-	if (path)
-		label_name(out, path);
-	else if (id.ino)
-		g_string_append_printf(out, "inode %" PRIu64 " on %s", id.ino,
-				       text_device(id.dev).text);
-	else
-		g_string_append_printf(out, "device %s", text_device(id.dev).text);
-}
-
-void label_process(GString *out, const char *comm, uint32_t pid)
-{
-	label_name(out, comm);
-	g_string_append_printf(out, *comm ? " (pid %u)" : "pid %u", pid);
-}
-
-void label_count(GString *out, uint64_t count, const char *noun)
-{
-	g_string_append_printf(out, "%s %s%s", text_count(count).text, noun, count == 1 ? "" : "s");
-}
-
-void label_instant(GString *out, uint64_t ns)
-{
-	/* Rounding up keeps the instant inside a call that starts then. */
-	uint64_t us = ns / 1000 + (ns % 1000 != 0);
-
-	g_string_append_printf(out, "%" PRIu64 ".%06" PRIu64 "s", us / 1000000, us % 1000000);
-}
-
-void label_origin(GString *out, const struct totals *t)
-{
-	g_string_append_printf(out, "%s of %s", text_duration(t->end_ns - t->start_ns).text,
-			       t->info.lacks & LACKS_SETTINGS ? t->info.format : "I/O");
-	if (t->info.host[0]) {
-		g_string_append(out, " on ");
-		label_name(out, t->info.host);
-	}
-	if (t->info.kernel[0]) {
-		g_string_append(out, ", Linux ");
-		label_name(out, t->info.kernel);
-	}
-	if (t->info.start_wall_ns)
-		g_string_append_printf(out, ", from %.19sZ",
-				       text_wall_time(t->info.start_wall_ns + t->start_ns).text);
-}
-
-void label_status(GString *out, const struct totals *t)
-{
-	if (!loss_complete(&t->loss)) {
-		g_string_append(out, "The capture is INCOMPLETE (");
-		loss_describe(&t->loss, out);
-		g_string_append(out, "), so counts may be too low and causes missing.");
-	} else if (t->info.lacks & LACKS_RECORD_COUNTS) {
-		g_string_append(out, "The capture shows no sign of loss.");
-	} else {
-		g_string_append(out, "The capture is complete.");
-	}
-	if (t->info.flags & CAPTURE_NARROWED)
-		g_string_append_printf(out, " Calls are those of pid %u and its descendants.",
-				       t->info.target_pid);
-	if (t->info.flags & CAPTURE_DEVICE_FILTER)
-		g_string_append(out, " Only some devices were traced.");
-	if (t->filter)
-		g_string_append(out, " Only what passes the filters is counted.");
-}
-
-void label_parts(GString *out, const uint64_t *parts_ns, bool with_times)
-{
-	uint64_t left_ns[PART_COUNT], total_ns = 0;
-
-	memcpy(left_ns, parts_ns, sizeof(left_ns));
-	for (enum part part = 0; part < PART_COUNT; part++)
-		total_ns += parts_ns[part];
-	for (const char *comma = "";; comma = ", ") {
-		enum part top = 0;
-
-		for (enum part part = 0; part < PART_COUNT; part++)
-			top = left_ns[part] > left_ns[top] ? part : top;
-		if (!left_ns[top] || (!with_times && left_ns[top] < total_ns / 200))
-			return;
-		g_string_append_printf(out, "%s%s ", comma, part_name(top));
-		if (with_times)
-			g_string_append(out, text_duration(left_ns[top]).text);
-		else
-			g_string_append_printf(out, "%u%%",
-					       overview_percent(left_ns[top], total_ns));
-		left_ns[top] = 0;
-	}
-}
+#include "findings/labels.h"
 
 static void label_request(GString *out, const struct step *step)
 {

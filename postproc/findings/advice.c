@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * advice.c - what to try about a finding, chosen by its evidence.
+ *
+ * Advice must be something that its reader can do, and that the evidence does not show to be done
+ * already. A kernel thread takes none.
+ */
+#include "findings/advice.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef const char *adviser(const struct finding *f);
+
+#define DATA_IS_LOST " After a failed write or sync, assume that the data is lost."
+#define CHECK_SPACE                                                                                \
+	"Free some space or inodes, or raise the quota; a thin pool can be full under a file "     \
+	"system that is not."
+#define CHECK_DEVICE                                                                               \
+	"Read the kernel's log, then check the health of the device or server, and the paths to "  \
+	"it."
+#define READ_LESS_AHEAD                                                                            \
+	"Tell the kernel that access is random (posix_fadvise with POSIX_FADV_RANDOM), or lower "  \
+	"the device's read_ahead_kb."
+
+static bool most(uint64_t part, uint64_t whole)
+{
+	return part > whole / 2;
+}
+
+static const char *errors(const struct finding *f)
+{
+	const struct tally *t = f->tally;
+	uint32_t error = t->failed_device ? t->request_error : t->call_error;
+
+	if (error == ENOSPC || error == EDQUOT)
+		return t->write_failed ? CHECK_SPACE DATA_IS_LOST : CHECK_SPACE;
+	if (error == ESTALE)
+		return "The file was removed or replaced on its server. Open it again.";
+	return t->write_failed ? CHECK_DEVICE DATA_IS_LOST : CHECK_DEVICE;
+}
+
+static const char *contention(const struct finding *f)
+{
+	if (f->culprit->flags & THREAD_TRACER)
+		return "That is the tracer. Write the capture to another device.";
+	if (f->culprit->flags & THREAD_KERNEL)
+		return "That is the kernel's own work, such as writeback, swap or a RAID resync. "
+		       "Find what "
+		       "feeds it under Causes, or move these files to another device.";
+	if (f->user && strcmp(f->user->comm, f->culprit->comm) == 0)
+		return "Both are one program. Have it spread its bulk work, such as a checkpoint, "
+		       "over "
+		       "more time, or move these files to another device.";
+	return "Limit that program with a cgroup (io.max, io.latency), run it at another time, or "
+	       "move one of the two to another device.";
+}
+
+static const char *throttling(const struct finding *f)
+{
+	(void)f;
+	return "The storage takes data more slowly than it is written. Start writeback sooner "
+	       "(vm.dirty_background_bytes, sync_file_range); if the writes come in bursts, raise "
+	       "vm.dirty_bytes, or the memory limit of the writer's cgroup.";
+}
+
+static const char *slow_syncs(const struct finding *f)
+{
+	const struct slow_syncs *s = f->syncs;
+	uint64_t count = s->calls.count;
+
+	if (most(s->of_file_systems, count))
+		return "These calls sync whole file systems, with everyone's changes. Sync only "
+		       "the files that need it.";
+	if (f->kind == FINDING_SYNC_FLUSH)
+		return "Sync once for several changes, or use a device whose write cache survives "
+		       "a "
+		       "power failure, where a flush costs little or nothing.";
+	if (most(s->of_directories, count))
+		return "A directory's sync commits the names that were made, changed or removed in "
+		       "it. "
+		       "Sync it once for several of them.";
+	if (count > 1 && most(s->of_directories + s->first_of_file, count))
+		return "Most are syncs of one file after another, or of their directories, and a "
+		       "new "
+		       "file always needs a commit. Write several files before syncing them, or "
+		       "keep one and reuse it.";
+	if (most(s->data_only, count))
+		return "These already sync data only, so the writes must be growing the file or "
+		       "filling "
+		       "new blocks. Write that space once beforehand (fallocate is not enough), or "
+		       "sync "
+		       "once for several writes.";
+	return "Overwrite space that was written beforehand and use fdatasync, so that a file's "
+	       "sync "
+	       "has no metadata to commit; or sync once for several writes.";
+}
+
+static const char *wasted_readahead(const struct finding *f)
+{
+	(void)f;
+	return READ_LESS_AHEAD;
+}
+
+static const char *read_amplification(const struct finding *f)
+{
+	if (most(tally_unused_readahead(f->tally), f->moved_bytes))
+		return READ_LESS_AHEAD;
+	return "The kernel reads whole pages. Store what is read together side by side, or keep it "
+	       "in memory.";
+}
+
+static const char *cache_misses(const struct finding *f)
+{
+	const struct tally *t = f->tally;
+
+	if (most(t->repeated_misses, t->misses.count))
+		return "The data does not stay in the cache. Give that more memory, and look at "
+		       "the cgroup's limit too.";
+	if (most(t->random_misses, t->misses.count))
+		return "Warm the cache first, if it has room for the data, or ask ahead with "
+		       "POSIX_FADV_WILLNEED so that the waits overlap.";
+	if (most(t->opening_misses, t->misses.count))
+		return "Readahead cannot help from one small file to the next. Read several at "
+		       "once, or "
+		       "pack them into larger files.";
+	return "The reads are sequential, yet little is read ahead. Raise the device's "
+	       "read_ahead_kb, "
+	       "and see that the program does not ask for POSIX_FADV_RANDOM.";
+}
+
+static const char *write_amplification(const struct finding *f)
+{
+	const struct tally *t = f->tally;
+
+	if (!most(t->overhead.bytes, f->moved_bytes))
+		return "The kernel writes whole pages. Gather small changes into whole pages "
+		       "before they are written out.";
+	if (t->syncs.count > 1)
+		return "Write more between syncs, so that one commit serves more data.";
+	return "Change less metadata for the data: write fewer and larger files.";
+}
+
+static const char *small_requests(const struct finding *f)
+{
+	const struct small_requests *s = &f->traffic->small;
+
+	if (f->by_kernel)
+		return "The kernel made these for others, as it does in writeback and swap. Look "
+		       "for what feeds it: a program that dirties scattered pages, or a lack of "
+		       "memory.";
+	if (f->kind == FINDING_SMALL_WRITES && most(s->cached, s->all.count))
+		return "These are dirty pages, which the kernel merges where they are neighbours. "
+		       "Keep "
+		       "changes closer together, or write them out less often.";
+	if (!most(s->scattered, s->all.count))
+		return "They are mostly sequential, so fewer and larger ones would do.";
+	if (small_requests_queue_is_full(s))
+		return "The device's queue is full, so more threads would only wait longer. Make "
+		       "fewer and "
+		       "larger requests, or use a device with a deeper queue, or a faster one.";
+	if (s->latency_ns > 4 * s->all.ns)
+		return "Several are in flight at once already. Sort or batch them so that "
+		       "neighbours merge.";
+	return "Sort or batch them so that neighbours merge, or keep more in flight at once "
+	       "(threads, "
+	       "libaio, io_uring).";
+}
+
+static const char *tiny_calls(const struct finding *f)
+{
+	if (most(f->traffic->scattered_tiny_calls, f->traffic->tiny_calls.count))
+		return "They are at scattered offsets. Keep whole blocks in the program, or map "
+		       "the file.";
+	return "Buffer in the program, so that one call moves many kilobytes.";
+}
+
+const char *advice_for(const struct finding *f)
+{
+	static adviser *const advisers[] = { FINDING_TABLE(FINDING_FUNCTION) };
+
+	return advisers[f->kind](f);
+}

@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * blind_spots.c - what a capture does not show or explain, in words and with its size.
+ */
+#include "findings/blind_spots.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "findings/labels.h"
+
+#define say g_string_append_printf
+
+/* Appends a blind spot, or nothing if the capture does not have it. */
+typedef void check(GString *out, const struct totals *t, const struct overview *o);
+
+static bool over_a_fifth(uint64_t part, uint64_t whole)
+{
+	return part > whole / 5;
+}
+
+static void lost_records(GString *out, const struct totals *t, const struct overview *o)
+{
+	(void)o;
+	if (loss_complete(&t->loss))
+		return;
+	say(out, "The capture is incomplete: ");
+	loss_describe(&t->loss, out);
+	say(out, ".");
+}
+
+static void unexplained_time(GString *out, const struct totals *t, const struct overview *o)
+{
+	uint64_t ns = o->reasons_ns[REASON_UNEXPLAINED];
+	bool disks_seen = t->known.devices && !(t->info.flags & CAPTURE_DEVICE_FILTER) &&
+			  !t->class_bytes[CLASS_UNKNOWN];
+	enum call top = CALL_UNKNOWN;
+
+	if (!over_a_fifth(ns, o->call_ns))
+		return;
+	for (enum call call = 0; call < CALL_COUNT; call++)
+		top = o->unexplained[call].ns > o->unexplained[top].ns ? call : top;
+	say(out, "%u%% of the time in calls (%s) has no known cause. ", percent_of(ns, o->call_ns),
+	    text_duration(ns).text);
+	say(out,
+	    "It may be mere copying to and from the cache, or waits for %sa CPU, a lock, a limit "
+	    "or a server. ",
+	    disks_seen ? "" : "I/O that was not tied to the call, ");
+	say(out, "The most is in %s: %s in ", call_name(top),
+	    text_duration(o->unexplained[top].ns).text);
+	label_count(out, o->unexplained[top].count, "call");
+	if (o->unexplained[top].count > 1)
+		say(out, ", up to %s in one", text_duration(o->unexplained[top].worst_ns).text);
+	say(out, " (explain --id %" PRIu64 ").", o->unexplained[top].worst_id);
+}
+
+static void unknown_bytes(GString *out, const struct totals *t, const struct overview *o)
+{
+	uint64_t bytes = t->class_bytes[CLASS_UNKNOWN], all_bytes = 0;
+
+	(void)o;
+	for (enum io_class c = 0; c < CLASS_COUNT; c++)
+		all_bytes += t->class_bytes[c];
+	if (t->known.attribution && over_a_fifth(bytes, all_bytes))
+		say(out,
+		    "%u%% of the disks' bytes (%s) has no known cause, and is missing from the "
+		    "figures of the files and processes that caused it.",
+		    percent_of(bytes, all_bytes), text_bytes(bytes).text);
+}
+
+static void unknown_sources(GString *out, const struct totals *t, const struct overview *o)
+{
+	uint64_t bytes = o->io.cache_unknown_bytes;
+
+	if (t->known.cache && over_a_fifth(bytes, o->io.read_bytes))
+		say(out,
+		    "%u%% of the bytes read (%s) came from a source that was not seen, so their "
+		    "cache hits and amplification are unknown.",
+		    percent_of(bytes, o->io.read_bytes), text_bytes(bytes).text);
+}
+
+static void untimed_faults(GString *out, const struct totals *t, const struct overview *o)
+{
+	uint64_t bytes = t->class_bytes[CLASS_MMAP];
+
+	if (bytes || o->faulted_bytes)
+		say(out,
+		    "Major faults on mapped files %s %s, and the time that programs waited for "
+		    "them was not measured.",
+		    bytes ? "read" : "brought in",
+		    text_bytes(bytes ? bytes : o->faulted_bytes).text);
+}
+
+static void missing_layers(GString *out, const struct totals *t, const struct overview *o)
+{
+	(void)o;
+	if (!t->known.calls) {
+		say(out,
+		    "This input has no calls, so only stuck requests, errors and small requests "
+		    "were looked for.");
+	} else if (!t->known.devices) {
+		say(out,
+		    "This input has no requests, so only stuck calls, errors, throttling and tiny "
+		    "calls were looked for.");
+	}
+}
+
+static void unseen_pages(GString *out, const struct totals *t, const struct overview *o)
+{
+	bool throttling = t->info.hooks >> HOOK_THROTTLE & 1;
+
+	(void)o;
+	if (!t->known.calls)
+		return;
+	if (!(t->info.layers & LAYER_PAGE))
+		say(out,
+		    "The page layer was off, so throttling, major faults and problems of the page "
+		    "cache may have gone unseen.");
+	else if (!throttling || !t->known.faults)
+		say(out, "%s could not be observed on this kernel.",
+		    throttling        ? "Faults on mapped files"
+		    : t->known.faults ? "Dirty-page throttling"
+				      : "Faults on mapped files and dirty-page throttling");
+}
+
+static void unseen_journal(GString *out, const struct totals *t, const struct overview *o)
+{
+	(void)o;
+	if (!t->known.calls || !t->known.devices)
+		return;
+	if (!(t->info.layers & LAYER_JOURNAL))
+		say(out, "The journal layer was off, so waits for a journal may have gone unseen.");
+	else if (t->journal_hooks & ~t->info.hooks)
+		say(out, "Waits for a journal could not be observed on this kernel, and count as "
+			 "unexplained.");
+}
+
+GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
+{
+	static check *const checks[] = {
+		lost_records,    missing_layers, unexplained_time, unknown_bytes,
+		unknown_sources, untimed_faults, unseen_pages,     unseen_journal,
+	};
+	GPtrArray *spots = g_ptr_array_new_with_free_func(g_free);
+
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		g_autoptr(GString) text = g_string_new(NULL);
+
+		checks[i](text, t, o);
+		if (text->len)
+			g_ptr_array_add(spots, g_strdup(text->str));
+	}
+	return spots;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * kinds.h - the table of the kinds of finding, and what a finding holds.
+ *
+ * stap2chakra(1) states each kind's rule.
+ */
+#ifndef FINDINGS_KINDS_H
+#define FINDINGS_KINDS_H
+
+#include "findings/tallies.h"
+
+/* What is listed first, whatever it cost. */
+enum urgency {
+	URGENCY_BY_COST = 0,
+	URGENCY_ERROR = 1,
+	URGENCY_ERROR_IN_CALL = 2, /* a program saw it */
+};
+
+/* clang-format off */
+/*
+ * Identifier, name, function, title, and the word that joins the title to a file.
+ *
+ * rules.c, wording.c and advice.c each have a static function of that name, for the rule, the
+ * evidence and what to try, and none of them compiles without it.
+ */
+#define FINDING_TABLE(ROW) \
+	ROW(ERRORS,              "io-errors",           errors,              "I/O errors", "on") \
+	ROW(CONTENTION,          "contention",          contention,          "Calls", "on") \
+	ROW(THROTTLING,          "dirty-throttling",    throttling, \
+	    "Dirty-page throttling of writes", "to") \
+	ROW(SYNC_JOURNAL,        "sync-journal",        slow_syncs, \
+	    "Journal commits dominate syncs", "of") \
+	ROW(SYNC_FLUSH,          "sync-flush",          slow_syncs, \
+	    "Device flushes dominate syncs", "of") \
+	ROW(WASTED_READAHEAD,    "wasted-readahead",    wasted_readahead, \
+	    "Wasted readahead", "on") \
+	ROW(READ_AMPLIFICATION,  "read-amplification",  read_amplification, \
+	    "Read amplification", "on") \
+	ROW(CACHE_MISSES,        "cache-misses",        cache_misses,        "Cache misses", "on") \
+	ROW(WRITE_AMPLIFICATION, "write-amplification", write_amplification, \
+	    "Write amplification", "on") \
+	ROW(SMALL_READS,         "small-requests",      small_requests, \
+	    "Many small read requests", "for") \
+	ROW(SMALL_WRITES,        "small-requests",      small_requests, \
+	    "Many small write requests", "for") \
+	ROW(TINY_READS,          "tiny-calls",          tiny_calls, "Many tiny reads", "of") \
+	ROW(TINY_WRITES,         "tiny-calls",          tiny_calls, "Many tiny writes", "to")
+/* clang-format on */
+
+#define FINDING_NUMBER(id, ...) FINDING_##id,
+enum finding_kind {
+	FINDING_TABLE(FINDING_NUMBER)
+};
+
+#define FINDING_KIND_COUNT TABLE_ROWS(FINDING_TABLE)
+
+/* For an array of one of those functions, by kind. */
+#define FINDING_FUNCTION(id, name, function, ...) [FINDING_##id] = function,
+
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_LOSS,        /* records that bear on it were lost */
+	DOUBT_NO_BASELINE, /* the calls were never seen without the other process */
+	DOUBT_UNSEEN_USE,  /* the readahead may have been used in ways that the capture lacks */
+};
+
+/* It borrows from the evidence. Any pointer but the tally may be NULL. */
+struct finding {
+	enum finding_kind kind;
+	const struct tally *tally; /* its evidence */
+	enum urgency urgency;
+	uint64_t cost_ns;
+	const char *reason;  /* the name of the reason that most of the cost has */
+	uint64_t example_id; /* of an operation to explain; 0 if there is none */
+	enum doubt doubt;
+
+	/* Its subject. */
+	const char *path;
+	const struct device *device;
+	const struct leader
+		*user;  /* the process, or kernel thread, with half of the tally's time */
+	bool by_kernel; /* user is a kernel thread */
+
+	/* What the rule worked out, beyond the tally. */
+	const struct traffic *traffic; /* of the direction that it is about */
+	const struct slow_syncs *syncs;
+	uint64_t asked_bytes, moved_bytes; /* amplification, and readahead used and read */
+	struct usage quiet, crowded;       /* contention: the calls compared */
+	const struct leaders *culprits;    /* contention: those that were ahead */
+	const struct leader *culprit;      /* the first of them, which may be a kernel thread */
+};
+
+#endif

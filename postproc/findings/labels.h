@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * labels.h - what text for people calls a capture, a file, a process and a share.
+ *
+ * Every label_ function appends to out, and escapes names, so that the text is safe on a terminal.
+ */
+#ifndef FINDINGS_LABELS_H
+#define FINDINGS_LABELS_H
+
+#include "summary/totals.h"
+
+void label_name(GString *out, const char *name);
+void label_file(GString *out, const char *path, struct file_id id); /* path may be NULL */
+void label_process(GString *out, const char *comm, uint32_t pid);
+void label_count(GString *out, uint64_t count, const char *noun); /* "1 call", "2 calls" */
+void label_instant(GString *out, uint64_t ns);                    /* as --at takes it */
+
+/* Where and when the capture was made, and whether it is complete. */
+void label_origin(GString *out, const struct totals *t);
+void label_status(GString *out, const struct totals *t);
+
+/* "journal 60%, data 30%, unexplained 10%": the reasons that are not 0, the largest first. */
+void label_reasons(GString *out, const uint64_t *reasons_ns, bool with_times);
+
+/* Rounded, but to 0 or 100 only if that is exact. */
+unsigned percent_of(uint64_t part, uint64_t whole);
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * overview.c - the sums that head a report, and those that its blind spots rest on.
+ */
+#include "findings/overview.h"
+
+#include "findings/labels.h"
+
+static void add_call(struct overview *o, const struct op *op)
+{
+	const uint64_t *reasons_ns = op->call.timing.reasons_ns;
+	bool timed = !op->incomplete || !op->unsure;
+
+	if (op->incomplete)
+		usage_add(&o->unfinished, 0, timed ? op->end_ns - op->start_ns : 0, op->self->id);
+	if (!timed)
+		return;
+	o->call_ns += op->end_ns - op->start_ns;
+	reasons_add(o->reasons_ns, reasons_ns);
+	usage_add(&o->unexplained[op->call.call], 0, reasons_ns[REASON_UNEXPLAINED], op->self->id);
+}
+
+void overview_add(struct overview *o, const struct op *op)
+{
+	if (op->kind == OP_CALL && !op->call.second_half)
+		add_call(o, op);
+	else if (op->kind == OP_PAGE && op->page.op == PAGE_ADD && op->page.io_class == CLASS_MMAP)
+		o->faulted_bytes += op->page.size_bytes;
+}
+
+void overview_finish(struct overview *o, const struct totals *t)
+{
+	for (const struct call_totals *c = t->calls; c < t->calls + CALL_COUNT; c++)
+		o->calls += c->count;
+	io_totals_add(&o->io, &t->other_processes.io);
+	for (size_t i = 0; i < t->process_count; i++)
+		io_totals_add(&o->io, &t->processes[i]->io);
+	for (size_t i = 0; i < t->device_count; i++) {
+		if (t->devices[i]->device.stacked)
+			continue;
+		o->disk_read_bytes += t->devices[i]->ops[BLOCK_READ].bytes;
+		o->disk_write_bytes += t->devices[i]->ops[BLOCK_WRITE].bytes;
+	}
+}
+
+bool overview_hit_percent(const struct io_totals *io, unsigned *percent)
+{
+	if (io->read_bytes <= io->cache_unknown_bytes)
+		return false;
+	*percent = percent_of(io->cache_hit_bytes, io->read_bytes - io->cache_unknown_bytes);
+	return true;
+}

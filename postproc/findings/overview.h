@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * overview.h - the sums that head a report, and those that its blind spots rest on.
+ */
+#ifndef FINDINGS_OVERVIEW_H
+#define FINDINGS_OVERVIEW_H
+
+#include "findings/usage.h"
+#include "summary/totals.h"
+
+struct overview {
+	/* All time in calls, but for unfinished ones whose end may only have been lost. */
+	uint64_t call_ns, reasons_ns[REASON_COUNT];
+	struct usage unexplained[CALL_COUNT];
+	struct usage unfinished;
+	uint64_t faulted_bytes; /* that faults on mapped files brought into the cache */
+
+	/* Set by overview_finish. */
+	uint64_t calls;
+	struct io_totals io;                        /* of all processes */
+	uint64_t disk_read_bytes, disk_write_bytes; /* of the devices that are not stacked */
+};
+
+/* Starts from a zeroed overview. */
+void overview_add(struct overview *o, const struct op *op);
+
+/* The totals are finished, and are those of the same operations. */
+void overview_finish(struct overview *o, const struct totals *t);
+
+/* Gives the share of bytes read that came from the page cache, if that is known of any. */
+bool overview_hit_percent(const struct io_totals *io, unsigned *percent);
+
+#endif

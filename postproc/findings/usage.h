@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * usage.h - sums over some calls or requests.
+ */
+#ifndef FINDINGS_USAGE_H
+#define FINDINGS_USAGE_H
+
+#include "model/reasons.h"
+
+/* For requests, ns is their share of the device's busy time. */
+struct usage {
+	uint64_t count, bytes, ns;
+	uint64_t worst_ns, worst_id; /* the call that added most to ns; no id for requests */
+};
+
+static inline void usage_add(struct usage *usage, uint64_t bytes, uint64_t ns, uint64_t id)
+{
+	usage->count++;
+	usage->bytes += bytes;
+	usage->ns += ns;
+	if (ns >= usage->worst_ns) {
+		usage->worst_ns = ns;
+		usage->worst_id = id;
+	}
+}
+
+static inline struct usage usage_sum(const struct usage *a, const struct usage *b)
+{
+	const struct usage *worse = b->worst_ns > a->worst_ns ? b : a;
+
+	return (struct usage){ a->count + b->count, a->bytes + b->bytes, a->ns + b->ns,
+			       worse->worst_ns, worse->worst_id };
+}
+
+static inline void reasons_add(uint64_t *sums_ns, const uint64_t *reasons_ns)
+{
+	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+		sums_ns[reason] += reasons_ns[reason];
+}
+
+/* Of equals, the one of the higher rank. */
+static inline enum reason reasons_largest(const uint64_t *reasons_ns)
+{
+	enum reason top = REASON_UNEXPLAINED;
+
+	for (enum reason r = 0; r < REASON_COUNT; r++) {
+		if (reasons_ns[r] > reasons_ns[top] ||
+		    (reasons_ns[r] && reasons_ns[r] == reasons_ns[top] &&
+		     reason_rank(r) > reason_rank(top)))
+			top = r;
+	}
+	return top;
+}
+
+#endif

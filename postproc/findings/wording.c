@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * wording.c - a finding in words, the same for the terminal, the page and JSON.
+ */
+#include "findings/wording.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "findings/advice.h"
+#include "findings/labels.h"
+
+#define say(w, ...) g_string_append_printf((w)->evidence, __VA_ARGS__)
+
+/* Writes the evidence. It may add to the title. */
+typedef void writer(struct wording *w, const struct finding *f);
+
+static struct short_text mean_duration(const struct usage *e)
+{
+	return text_duration(e->ns / MAX(e->count, 1));
+}
+
+static struct short_text mean_bytes(const struct usage *e)
+{
+	return text_bytes(e->bytes / MAX(e->count, 1));
+}
+
+static void label_actor(GString *out, const struct leader *actor, bool kernel)
+{
+	if (kernel)
+		g_string_append(out, "the kernel's ");
+	label_process(out, actor->comm, actor->pid);
+}
+
+static void errors(struct wording *w, const struct finding *f)
+{
+	const struct tally *t = f->tally;
+
+	if (t->failed_calls.count) {
+		label_count(w->evidence, t->failed_calls.count, "call");
+		say(w, " failed (%s).%s", strerror(t->call_error), t->failed_device ? " " : "");
+	}
+	if (t->failed_device) {
+		label_count(w->evidence, t->failed_requests.count, "request");
+		say(w, " failed on ");
+		label_name(w->evidence, t->failed_device->name);
+		say(w, " (%s).", strerror(t->request_error));
+	}
+}
+
+static void contention(struct wording *w, const struct finding *f)
+{
+	g_string_append(w->title, " waited behind ");
+	label_actor(w->title, f->culprit, f->culprit->flags & THREAD_KERNEL);
+	if (!leaders_first(f->culprits, 0.75))
+		g_string_append(w->title, " and others");
+	label_count(w->evidence, f->crowded.count, "call");
+	say(w, " found %s of other processes' I/O ahead on ", mean_bytes(&f->crowded).text);
+	label_name(w->evidence, f->device->name);
+	say(w, " and waited %s%s", mean_duration(&f->crowded).text,
+	    f->crowded.count > 1 ? " on average" : "");
+	if (f->quiet.count)
+		say(w, ", against %s for the %s that found less", mean_duration(&f->quiet).text,
+		    text_count(f->quiet.count).text);
+	say(w, ".");
+}
+
+static void throttling(struct wording *w, const struct finding *f)
+{
+	const struct tally *t = f->tally;
+
+	say(w, "The kernel paused %s of ", text_count(t->throttled.count).text);
+	label_count(w->evidence, MAX(t->traffic[DIRECTION_WRITE].calls.count, t->throttled.count),
+		    "write");
+	say(w, ", for up to %s, because too many pages were dirty.",
+	    text_duration(t->throttled.worst_ns).text);
+}
+
+static void slow_syncs(struct wording *w, const struct finding *f)
+{
+	const struct usage *slow = &f->syncs->calls;
+
+	if (slow->count < f->tally->syncs.count)
+		say(w, "%s of ", text_count(slow->count).text);
+	label_count(w->evidence, f->tally->syncs.count, "sync");
+	if (slow->count < f->tally->syncs.count)
+		say(w, " spent more time on that than on anything else, and");
+	say(w, " took %s", mean_duration(slow).text);
+	if (slow->count > 1)
+		say(w, " on average and up to %s", text_duration(slow->worst_ns).text);
+	say(w, ": ");
+	label_reasons(w->evidence, f->syncs->reasons_ns, false);
+	say(w, ".");
+}
+
+static void wasted_readahead(struct wording *w, const struct finding *f)
+{
+	say(w, "%s came from the device, and %u%% of that was read ahead and never used.",
+	    text_bytes(f->moved_bytes).text,
+	    percent_of(f->moved_bytes - f->asked_bytes, f->moved_bytes));
+}
+
+static void say_ratio(struct wording *w, const struct finding *f, const char *noun)
+{
+	const struct usage *calls = &f->traffic->calls;
+
+	label_count(w->evidence, calls->count, noun);
+	if (calls->count > 1)
+		say(w, " of %s on average, %s in all,", mean_bytes(calls).text,
+		    text_bytes(f->asked_bytes).text);
+	else
+		say(w, " of %s", text_bytes(f->asked_bytes).text);
+	say(w, " moved %s on the devices: %.1f times as much.", text_bytes(f->moved_bytes).text,
+	    (double)f->moved_bytes / f->asked_bytes);
+}
+
+static void read_amplification(struct wording *w, const struct finding *f)
+{
+	uint64_t unused_bytes = tally_unused_readahead(f->tally);
+
+	say_ratio(w, f, "read");
+	if (unused_bytes)
+		say(w, " Unused readahead was %u%% of that.",
+		    percent_of(unused_bytes, f->moved_bytes));
+}
+
+static void write_amplification(struct wording *w, const struct finding *f)
+{
+	say_ratio(w, f, "write");
+	if (f->tally->overhead.bytes)
+		say(w, " Journal and metadata were %u%% of that.",
+		    percent_of(f->tally->overhead.bytes, f->moved_bytes));
+}
+
+static void cache_misses(struct wording *w, const struct finding *f)
+{
+	const struct tally *t = f->tally;
+
+	say(w, "%u%% of the %s read was not in the page cache. ",
+	    percent_of(t->missed_bytes, t->buffered_bytes), text_bytes(t->buffered_bytes).text);
+	label_count(w->evidence, t->misses.count, "read");
+	say(w, " waited %s on average", mean_duration(&t->misses).text);
+	if (t->repeated_misses > t->misses.count / 2)
+		say(w, ", most of them for data that had been read before");
+	else if (t->random_misses > t->misses.count / 2)
+		say(w, ", most of them at random offsets");
+	else if (t->opening_misses > t->misses.count / 2)
+		say(w, ", most of them at the start of a file");
+	say(w, ".");
+}
+
+static void small_requests(struct wording *w, const struct finding *f)
+{
+	const struct small_requests *small = &f->traffic->small;
+
+	label_count(w->evidence, small->all.count, "request");
+	say(w, " averaged only %s, and %u%% of them were at random places.",
+	    mean_bytes(&small->all).text, percent_of(small->scattered, small->all.count));
+	if (small_requests_queue_is_full(small))
+		say(w, " They spent %u%% of their time queued.",
+		    percent_of(small->queued_ns, small->latency_ns));
+}
+
+static void tiny_calls(struct wording *w, const struct finding *f)
+{
+	const struct usage *tiny = &f->traffic->tiny_calls;
+
+	label_count(w->evidence, tiny->count, "call");
+	say(w, " averaged only %s, %s in all. Their time includes some of the tracer's own.",
+	    mean_bytes(tiny).text, text_bytes(tiny->bytes).text);
+}
+
+#define KIND_WORDS(id, name, function, ...) [FINDING_##id] = { function, name, __VA_ARGS__ },
+static const struct {
+	writer *write;
+	const char *name, *title, *preposition;
+} kinds[] = { FINDING_TABLE(KIND_WORDS) };
+
+const char *wording_kind_name(enum finding_kind kind)
+{
+	return kinds[kind].name;
+}
+
+static void label_subject(GString *out, const struct finding *f)
+{
+	const struct tally *t = f->tally;
+
+	if (t->scope == SCOPE_FILE) {
+		g_string_append_printf(out, " %s ", kinds[f->kind].preposition);
+		if (t->device && !t->path)
+			label_name(out, t->device->name);
+		else
+			label_file(out, t->path, t->file);
+	}
+	if (t->scope == SCOPE_ALL) {
+		g_string_append(out, " across files and processes");
+	} else if (f->user) {
+		g_string_append(out, leaders_first(&t->users, 0.9) ? " by " : " mostly by ");
+		label_actor(out, f->user, f->by_kernel);
+	}
+}
+
+struct wording wording_make(const struct finding *f)
+{
+	static const char *const doubts[] = {
+		[DOUBT_LOSS] = "records were lost, and these figures may be off.",
+		[DOUBT_NO_BASELINE] = "too few such calls ran undisturbed to compare with, so the "
+				      "cost is an upper bound.",
+		[DOUBT_UNSEEN_USE] =
+			"the data may have been used in ways that are not counted, such "
+			"as through a mapping.",
+	};
+	struct wording w = {
+
+		.title = g_string_new(kinds[f->kind].title),
+		.evidence = g_string_new(NULL),
+		.advice = advice_for(f),
+		.doubt = doubts[f->doubt],
+	};
+
+	label_subject(w.title, f);
+	kinds[f->kind].write(&w, f);
+	return w;
+}
+
+void wording_clear(struct wording *w)
+{
+	g_string_free(w->title, TRUE);
+	g_string_free(w->evidence, TRUE);
+}
