@@ -47,6 +47,7 @@ static void put_share(struct json_writer *w, const struct op_share *share)
 	jw_uint(w, "request_offset", share->request_offset);
 	jw_uint(w, "size_bytes", share->size_bytes);
 	jw_uint(w, "readahead_bytes", share->readahead_bytes);
+	jw_name(w, "added_by", share->added_by ? share->added_by->name : NULL);
 	jw_object_end(w);
 }
 

@@ -13,6 +13,7 @@
 
 #include "base/extent.h"
 #include "base/map.h"
+#include "model/device.h"
 #include "model/event.h"
 #include "model/reasons.h"
 
@@ -34,25 +35,6 @@ struct file {
 	enum file_type type;
 	uint32_t name_flags; /* enum name_flag */
 	const char *path;    /* the latest; NULL if unknown */
-};
-
-enum stage {
-	STAGE_QUEUE,
-	STAGE_GET,
-	STAGE_INSERT,
-	STAGE_ISSUE,
-	STAGE_COMPLETE,
-	STAGE_COUNT
-};
-
-#define STAGE_LETTERS "QGIDC" /* as blktrace has them */
-
-struct device {
-	uint32_t dev;
-	uint32_t index; /* from 0, in order of appearance */
-	char name[36];  /* "MAJOR,MINOR" until the capture names it */
-	bool stacked;   /* it passes its I/O on, so its bytes are counted again further down */
-	uint64_t events[STAGE_COUNT]; /* so far, whoever caused them */
 };
 
 /* The true values for a completion event, which by itself lacks some of them. */
@@ -209,6 +191,12 @@ struct op_share {
 	const struct file *file;       /* NULL if there is none or it is unknown */
 	const struct process *process; /* the reader, first dirtier or syncer; NULL if unknown */
 	uint64_t file_offset;          /* or OFFSET_UNKNOWN */
+	/*
+	 * The stacked device that added these bytes to what it was given, or NULL. They have the class
+	 * and process of the write that caused them, and no file unless they are a mirror's copy of
+	 * its data. Btrfs stands here as a device named "btrfs", which has no I/O of its own.
+	 */
+	const struct device *added_by;
 	uint32_t request_offset;
 	uint32_t size_bytes;
 	uint32_t readahead_bytes; /* of size_bytes: outside the pages that a call asked for */

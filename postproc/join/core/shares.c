@@ -44,7 +44,7 @@ static bool continues(const struct op_share *last, const struct op_share *next)
 
 	return last->io_class == next->io_class && last->link == next->link &&
 	       last->file == next->file && last->process == next->process &&
-	       file_end == next->file_offset &&
+	       last->added_by == next->added_by && file_end == next->file_offset &&
 	       last->request_offset + last->size_bytes == next->request_offset &&
 	       !last->readahead_bytes == !next->readahead_bytes;
 }
