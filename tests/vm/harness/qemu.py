@@ -17,7 +17,15 @@ PROGRAM = "qemu-system-x86_64"
 # Each is a virtio-serial port in the guest and a file in the scratch directory. A plain file
 # never pushes back, so nothing is left in the guest's queues when it stops.
 PORTS = ("stdout", "stderr", "out")
-BLANK_DISKS = ("disk1.img", "disk2.img", "nvme.img", "extra.img")
+BLANK_DISKS = ("disk1.img", "disk2.img", "nvme.img", "extra.img", "shared.img")
+
+# One more disk, behind two NVMe controllers, for a run's qemu_args.
+DUAL_PORT_NVME = (
+    *("-drive", "file=shared.img,cache=unsafe,format=raw,if=none,id=shared"),
+    *("-device", "nvme-subsys,id=dual,nqn=dual"),
+    *("-device", "nvme,serial=dual,subsys=dual", "-device", "nvme,serial=dual,subsys=dual"),
+    *("-device", "nvme-ns,drive=shared,nsid=2,shared=on"),
+)
 
 # With norandmaps, QEMU reuses its translation of a program from one process to the next.
 KERNEL_OPTIONS = (

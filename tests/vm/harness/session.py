@@ -28,6 +28,7 @@ class Options:
     stap_cache: bool = False  # for running stap itself, which takes ten minutes without
     count_instructions: bool = False
     append: str = ""  # for the kernel's command line
+    qemu_args: tuple[str, ...] = ()
     timeout_s: float = 600
     follow: dict[str, BinaryIO] = field(default_factory=dict)
 
@@ -75,7 +76,7 @@ def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
             initramfs,
             guest.image,
             append=options.append,
-            qemu_args=guest.qemu_args,
+            qemu_args=guest.qemu_args + options.qemu_args,
             count_instructions=options.count_instructions,
             timeout_s=options.timeout_s,
             follow=options.follow,
