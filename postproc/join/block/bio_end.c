@@ -65,34 +65,12 @@ void bio_finish(struct block *b, struct bio *bio)
 	bio_forget(b, bio);
 }
 
-/* A request with nothing but this bio, or with what of it no other request has taken. */
-static void as_request(struct request *rq, struct bio *bio)
-{
-	request_init(rq, bio->device,
-		     &(struct block_event){ .sector = bio->sector, .opf = bio->opf });
-	rq->op = bio_op(bio);
-	rq->ref = bio->ref;
-	rq->bio_based = bio->device->bio_based || !bio->device->has_requests;
-	if (rq->bio_based || !bio->size_bytes) {
-		request_add_member(rq, bio, 0, bio->size_bytes, LINK_EXACT);
-		rq->stage_ns[STAGE_GET] = bio->get_ns;
-		return;
-	}
-	list_each (node, &bio->pieces) {
-		const struct piece *piece = container_of(node, struct piece, sibling);
-
-		if (!rq->size_bytes)
-			rq->sector = piece->sector;
-		request_add_piece(rq, piece, LINK_EXACT);
-	}
-}
-
 void bio_complete(struct block *b, struct bio *bio, uint32_t error)
 {
 	struct request rq;
 
 	bio->error = error;
-	as_request(&rq, bio);
+	request_of_bio(&rq, bio);
 	rq.error = error;
 	rq.done_bytes = error ? 0 : rq.size_bytes;
 	rq.stage_ns[STAGE_COMPLETE] = b->core->now_ns;
@@ -106,7 +84,7 @@ void bio_abandon(struct block *b, struct bio *bio)
 {
 	struct request rq;
 
-	as_request(&rq, bio);
+	request_of_bio(&rq, bio);
 	if (list_linked(&bio->settled)) {
 		rq.error = bio->error;
 		rq.done_bytes = rq.error ? 0 : rq.size_bytes;

@@ -168,59 +168,101 @@ static void add_flush(struct call_state *call, struct extent time)
 		call_add_wait(call, &(struct wait){ .time = time, .reason = REASON_FLUSH });
 }
 
-static void deliver(struct block *b, const struct bio *bio, struct call_state *call, enum link link,
-		    bool caused, bool ended)
+static inline struct wait wait_of(const struct block *b, const struct bio *bio,
+				  const struct call_state *call, const struct tie *tie, bool ended)
 {
 	struct wait wait = describe(b, bio);
 
-	wait.link = link;
-	wait.foreign = !caused;
+	wait.link = tie->link;
+	wait.foreign = !tie->causes;
 	wait.unfinished = !ended;
 	if (wait.holder == call->op.process) {
 		wait.holder = NULL;
 		wait.bio.ahead_bytes = wait.bio.ahead_count = 0;
 	}
+	return wait;
+}
+
+static void deliver(struct block *b, const struct bio *bio, struct call_state *call,
+		    const struct tie *tie, bool ended)
+{
+	struct wait wait = wait_of(b, bio, call, tie, ended);
+
 	add_flush(call, (struct extent){ bio->queue_ns, bio->preflush_end_ns });
 	call_add_wait(call, &wait);
 	add_flush(call, bio->postflush);
 }
 
-static void deliver_to_tie(struct block *b, const struct bio *bio, const struct tie *tie,
-			   bool ended)
+static inline bool fills_file_of(const struct bio *bio, const struct call_state *call)
 {
-	struct call_state *call = tie->ref->call;
-	uint32_t wait_flags = call_infos[call->op.call.call].wait_flags;
+	return bio_op(bio) == BLOCK_READ && list_linked(&bio->on_file) &&
+	       bio_first_share(bio)->file == call->op.file;
+}
 
-	if (wait_flags && !(call->op.call.flags & wait_flags))
-		return;
+/* The call that waits for the bio by this tie, or NULL. */
+static inline struct call_state *waiting_call(const struct block *b, const struct bio *bio,
+					      const struct tie *tie)
+{
+	struct call_state *call = tie->waits ? tie->ref->call : NULL;
+	uint32_t wait_flags = call ? call_infos[call->op.call.call].wait_flags : 0;
+
+	if (!call || (wait_flags && !(call->op.call.flags & wait_flags)))
+		return NULL;
 	/* A call does not wait for its own readahead, and its offset may have been corrected. */
-	if (bio_op(bio) == BLOCK_READ && list_linked(&bio->on_file) &&
-	    bio_first_share(bio)->file == call->op.file) {
-		if (!needs(b, call, bio))
-			return;
-		call_add_miss(call, bio->file_bytes);
-	}
-	deliver(b, bio, call, tie->link, tie->causes, ended);
+	return fills_file_of(bio, call) && !needs(b, call, bio) ? NULL : call;
+}
+
+/* How many wait for the commit that the bio is part of. They wait on the top device only. */
+static uint32_t commit_waiters(const struct bio *bio)
+{
+	return bio->commit && !bio->parent && !bio->clone ? bio->commit->waiters.count : 0;
 }
 
 void waits_deliver(struct block *b, const struct bio *bio, bool ended)
 {
 	for (uint32_t i = 0; i < bio->ties.count; i++) {
 		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
+		struct call_state *call = waiting_call(b, bio, tie);
 
-		if (tie->waits && tie->ref->call)
-			deliver_to_tie(b, bio, tie, ended);
-	}
-	if (!bio->commit || bio->parent || bio->clone)
-		return;
-	for (uint32_t i = 0; i < bio->commit->waiters.count; i++) {
-		const struct waiter *waiter = vec_at(&bio->commit->waiters, struct waiter, i);
-
-		if (!waiter->call)
+		if (!call)
 			continue;
-		deliver(b, bio, waiter->call, bio->commit->link, true, ended);
+		if (fills_file_of(bio, call))
+			call_add_miss(call, bio->file_bytes);
+		deliver(b, bio, call, tie, ended);
+	}
+	for (uint32_t i = 0; i < commit_waiters(bio); i++) {
+		struct call_state *call = vec_at(&bio->commit->waiters, struct waiter, i)->call;
+		struct tie tie = { .link = bio->commit->link, .causes = true };
+
+		if (!call)
+			continue;
+		deliver(b, bio, call, &tie, ended);
 		/* A log force has no end event. It has lasted at least until this write's end. */
-		if (bio->commit->link == LINK_INFERRED)
-			wait_queue_charge(waiter->call, b->core->now_ns);
+		if (tie.link == LINK_INFERRED)
+			wait_queue_charge(call, b->core->now_ns);
+	}
+}
+
+void waits_visit(const struct block *b, const struct bio *bio, wait_visitor *visit, void *context)
+{
+	struct wait wait;
+
+	for (uint32_t i = 0; i < bio->ties.count; i++) {
+		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
+		struct call_state *call = waiting_call(b, bio, tie);
+
+		if (!call)
+			continue;
+		wait = wait_of(b, bio, call, tie, false);
+		visit(context, call, &wait);
+	}
+	for (uint32_t i = 0; i < commit_waiters(bio); i++) {
+		struct call_state *call = vec_at(&bio->commit->waiters, struct waiter, i)->call;
+		struct tie tie = { .link = bio->commit->link, .causes = true };
+
+		if (!call)
+			continue;
+		wait = wait_of(b, bio, call, &tie, false);
+		visit(context, call, &wait);
 	}
 }

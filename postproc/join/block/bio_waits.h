@@ -21,4 +21,9 @@ void waits_attach(struct block *b, struct bio *bio, const struct task *task);
 /* Tells its calls that they have waited until now; and with `ended`, lists it among their waits. */
 void waits_deliver(struct block *b, const struct bio *bio, bool ended);
 
+typedef void wait_visitor(void *context, struct call_state *call, const struct wait *wait);
+
+/* Shows the unfinished wait of each of its calls, and tells the calls nothing. */
+void waits_visit(const struct block *b, const struct bio *bio, wait_visitor *visit, void *context);
+
 #endif

@@ -5,7 +5,7 @@
 #ifndef JOIN_BLOCK_BLOCK_H
 #define JOIN_BLOCK_BLOCK_H
 
-#include "join/block/block_tables.h"
+#include "join/block/in_flight.h"
 
 /* Takes a zeroed block. */
 void block_init(struct block *b, struct tasks *tasks, struct journals *journals);

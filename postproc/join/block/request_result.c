@@ -42,6 +42,27 @@ void request_add_piece(struct request *rq, const struct piece *piece, enum link 
 	rq->requeues = MAX(rq->requeues, piece->requeues);
 }
 
+void request_of_bio(struct request *rq, struct bio *bio)
+{
+	request_init(rq, bio->device,
+		     &(struct block_event){ .sector = bio->sector, .opf = bio->opf });
+	rq->op = bio_op(bio);
+	rq->ref = bio->ref;
+	rq->bio_based = bio->device->bio_based || !bio->device->has_requests;
+	if (rq->bio_based || !bio->size_bytes) {
+		request_add_member(rq, bio, 0, bio->size_bytes, LINK_EXACT);
+		rq->stage_ns[STAGE_GET] = bio->get_ns;
+		return;
+	}
+	list_each (node, &bio->pieces) {
+		const struct piece *piece = container_of(node, struct piece, sibling);
+
+		if (!rq->size_bytes)
+			rq->sector = piece->sector;
+		request_add_piece(rq, piece, LINK_EXACT);
+	}
+}
+
 void request_drop_members(struct block *b, struct request *rq)
 {
 	for (uint32_t i = 0; i < rq->members.count; i++)
@@ -183,7 +204,7 @@ static bool name_causes(struct block *b, const struct bio *bio, enum link link)
 	return wanted;
 }
 
-static void set_times(struct block *b, struct op *op, const struct request *rq)
+static inline void set_times(struct block *b, struct op *op, const struct request *rq)
 {
 	uint64_t *stage_ns = op->block.stage_ns;
 
@@ -201,14 +222,10 @@ static void set_times(struct block *b, struct op *op, const struct request *rq)
 	}
 }
 
-void request_hand_over(struct block *b, const struct request *rq)
+static inline void set_block(struct op *op, const struct request *rq)
 {
-	struct op op;
-	const struct vec *shares;
-	bool wanted = !(b->core->layers & LAYER_SYSCALL);
-
-	op.kind = OP_BLOCK;
-	op.block = (struct op_block){
+	op->kind = OP_BLOCK;
+	op->block = (struct op_block){
 		.device = &rq->device->pub,
 		.op = rq->op,
 		.opf = rq->opf,
@@ -220,6 +237,44 @@ void request_hand_over(struct block *b, const struct request *rq)
 		.bio_based = rq->bio_based,
 		.bottom = !rq->device->pub.stacked,
 	};
+}
+
+static void set_owner(struct op *op, const struct vec *shares)
+{
+	op->process = shares->count ? vec_at(shares, struct op_share, 0)->process : NULL;
+	op->file = shares->count ? vec_at(shares, struct op_share, 0)->file : NULL;
+}
+
+void request_peek(struct block *b, const struct request *rq, struct op *op)
+{
+	struct request unfinished = *rq;
+	bool wanted = !(b->core->layers & LAYER_SYSCALL);
+
+	*op = (struct op){ 0 };
+	unfinished.stage_ns[STAGE_COMPLETE] = TIME_UNKNOWN;
+	set_block(op, rq);
+	set_times(b, op, &unfinished);
+	for (uint32_t i = 0; i < rq->members.count; i++) {
+		const struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
+
+		wanted |= bio && (bio->wanted || (bio->commit && bio->commit->waiters.count));
+		op->tid = op->tid || !bio ? op->tid : bio->tid;
+	}
+	op->background = !wanted;
+	b->requests.shares.count = 0;
+	request_shares(rq, &b->requests.shares);
+	op->block.shares = b->requests.shares.items;
+	op->block.share_count = b->requests.shares.count;
+	set_owner(op, &b->requests.shares);
+}
+
+void request_hand_over(struct block *b, const struct request *rq)
+{
+	struct op op;
+	const struct vec *shares;
+	bool wanted = !(b->core->layers & LAYER_SYSCALL);
+
+	set_block(&op, rq);
 	set_times(b, &op, rq);
 	b->core->loss.counts[LOSS_INCOMPLETE_REQUESTS] += op.incomplete;
 
@@ -239,9 +294,6 @@ void request_hand_over(struct block *b, const struct request *rq)
 	op.block.share_count = shares->count;
 
 	/* A request that failed or never ended has no shares, but is still somebody's. */
-	if (!shares->count)
-		shares = &b->requests.shares;
-	op.process = shares->count ? vec_at(shares, struct op_share, 0)->process : NULL;
-	op.file = shares->count ? vec_at(shares, struct op_share, 0)->file : NULL;
+	set_owner(&op, shares->count ? shares : &b->requests.shares);
 	handover_op(&b->core->handover, &op, rq->ref);
 }

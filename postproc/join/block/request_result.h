@@ -44,12 +44,19 @@ void request_add_member(struct request *rq, struct bio *bio, uint32_t bio_offset
 void request_add_piece(struct request *rq, const struct piece *piece, enum link link);
 void request_drop_members(struct block *b, struct request *rq);
 
+/* Makes a request of nothing but this bio, or of what of it no other request has taken. */
+void request_of_bio(struct request *rq, struct bio *bio);
+
 /* Appends its shares, not held. */
 void request_shares(const struct request *rq, struct vec *shares);
 
 /* Sets the completion in b. */
 void request_describe(struct block *b, const struct request *rq, uint64_t sector,
 		      uint32_t size_bytes, uint32_t done_bytes);
+
+/* Describes it as incomplete, with shares of all its bytes that last until the next is described.
+ */
+void request_peek(struct block *b, const struct request *rq, struct op *op);
 
 /* As incomplete, if it has no completion time. */
 void request_hand_over(struct block *b, const struct request *rq);
