@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/temporary.h"
 
 #define BLOCK_VALUES 512U
 #define BLOCKS 1024U
@@ -31,13 +32,12 @@ struct disk_array {
 
 FILE *scratch_file(const char *directory)
 {
-	g_autofree char *path = g_build_filename(directory, ".stap2chakra-XXXXXX", NULL);
-	int fd = mkstemp(path);
+	g_autofree char *name = NULL;
+	int fd = temporary_open(directory, 0600, &name);
 
-	if (fd < 0)
-		return NULL;
-	unlink(path);
-	return fdopen(fd, "w+");
+	if (name)
+		unlink(name);
+	return fd < 0 ? NULL : fdopen(fd, "w+");
 }
 
 int scratch_error(struct error *err, const char *directory, int number)

@@ -15,14 +15,18 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
+#include "base/audience.h"
+#include "base/temporary.h"
 
 struct outfile {
 	char *name;      /* as the user gave it */
 	char *target;    /* past any symbolic link; NULL if it is written directly */
-	char *temporary; /* NULL unless it exists */
+	char *directory; /* of the target */
+	char *temporary; /* NULL while it has no name */
 	char *backup;    /* a second link to the earlier file, while the commit may be undone */
 	bool replaces;
 	int fd;
+	int unnamed; /* a second descriptor, which keeps such a file until it has one; or -1 */
 	int failure; /* the first errno */
 	gzFile gzip;
 	FILE *stream;
@@ -64,23 +68,34 @@ static bool is_input(const struct stat *target, const char *const *inputs)
 	return false;
 }
 
-static int open_temporary(struct outfile *file, mode_t mode)
+/* secrets are the inputs whose readers alone may read a new file; it may be NULL. */
+static int open_temporary(struct outfile *file, const char *const *secrets)
 {
+	struct audience audience = { .reach = file->replaces ? AUDIENCE_NONE : AUDIENCE_ALL };
+
 	file->target = file->replaces ? realpath(file->name, NULL) : xstrdup(file->name);
 	if (!file->target)
 		return -1;
+	file->directory = g_path_get_dirname(file->target);
+	for (; secrets && *secrets; secrets++)
+		audience_narrow(&audience, *secrets, file->directory);
 
-	g_autofree char *directory = g_path_get_dirname(file->target);
-	g_autofree char *temporary = g_build_filename(directory, ".stap2chakra-XXXXXX", NULL);
-	int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode);
+	int fd = temporary_open(file->directory, audience_mode(&audience), &file->temporary);
 
-	if (fd >= 0)
-		file->temporary = g_steal_pointer(&temporary);
-	return fd;
+	if (fd < 0)
+		return -1;
+	if (file->replaces)
+		audience_copy(file->target, fd);
+	else
+		audience_admit(&audience, fd);
+	if (file->temporary)
+		return fd;
+	file->unnamed = fd;
+	return dup(fd);
 }
 
-static int open_descriptor(struct outfile *file, const char *path, const char *const *inputs,
-			   struct error *err)
+static int open_descriptor(struct outfile *file, const char *path, unsigned flags,
+			   const char *const *inputs, struct error *err)
 {
 	bool standard = strcmp(path, "-") == 0;
 	struct stat status;
@@ -98,7 +113,7 @@ static int open_descriptor(struct outfile *file, const char *path, const char *c
 	else if (exists && !file->replaces)
 		file->fd = open(path, O_WRONLY | O_CLOEXEC);
 	else
-		file->fd = open_temporary(file, exists ? status.st_mode & 0666 : 0666);
+		file->fd = open_temporary(file, flags & OUTFILE_ANONYMIZED ? NULL : inputs);
 	return file->fd < 0 ? error_set(err, "%s", strerror(errno)) : 0;
 }
 
@@ -122,8 +137,9 @@ int outfile_open(struct outfile **out, const char *path, unsigned flags, const c
 	struct outfile *file = xcalloc(1, sizeof(*file));
 
 	file->name = xstrdup(strcmp(path, "-") == 0 ? "standard output" : path);
-	file->fd = -1;
-	if (open_descriptor(file, path, inputs, err) < 0 || open_stream(file, flags, err) < 0) {
+	file->fd = file->unnamed = -1;
+	if (open_descriptor(file, path, flags, inputs, err) < 0 ||
+	    open_stream(file, flags, err) < 0) {
 		error_wrap(err, "%s", file->name);
 		outfile_free(file);
 		return -1;
@@ -160,8 +176,19 @@ static void close_file(struct outfile *file)
 
 static void put_in_place(struct outfile *file)
 {
-	if (!file->temporary)
+	if (!file->target)
 		return;
+	if (file->unnamed >= 0) {
+		if (temporary_link(file->unnamed, file->target) == 0)
+			return;
+		/* Only a rename replaces a file, and that takes a name. */
+		if (errno == EEXIST)
+			file->temporary = temporary_link_hidden(file->unnamed, file->directory);
+		if (!file->temporary) {
+			note_failure(file);
+			return;
+		}
+	}
 	if (file->replaces) {
 		file->backup = g_strconcat(file->temporary, "~", NULL);
 		if (link(file->target, file->backup) < 0)
@@ -171,6 +198,13 @@ static void put_in_place(struct outfile *file)
 		note_failure(file);
 	else
 		g_clear_pointer(&file->temporary, g_free);
+}
+
+static void drop_backup(struct outfile *file)
+{
+	if (file->backup)
+		unlink(file->backup);
+	g_clear_pointer(&file->backup, g_free);
 }
 
 static void take_back(struct outfile *file)
@@ -199,6 +233,8 @@ int outfile_commit(struct outfile *const *files, size_t count, struct error *err
 			return -1;
 		}
 	}
+	for (size_t i = 0; i < count; i++)
+		drop_backup(files[i]);
 	return 0;
 }
 
@@ -206,15 +242,16 @@ void outfile_free(struct outfile *file)
 {
 	if (!file)
 		return;
-	if (file->temporary)
+	if (file->target)
 		file->failure = ECANCELED; /* nothing more is written */
 	close_file(file);
 	if (file->temporary)
 		unlink(file->temporary);
-	if (file->backup)
-		unlink(file->backup);
+	if (file->unnamed >= 0)
+		close(file->unnamed);
+	drop_backup(file);
 	g_free(file->temporary);
-	g_free(file->backup);
+	g_free(file->directory);
 	free(file->target);
 	free(file->name);
 	free(file);

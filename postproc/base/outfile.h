@@ -14,13 +14,15 @@
 
 enum outfile_flag {
 	OUTFILE_GZIP = 1 << 0,
+	OUTFILE_ANONYMIZED = 1 << 1, /* it may be more readable than the inputs */
 };
 
 struct outfile;
 
 /*
  * Refuses a path that is one of the inputs, a list that ends with NULL, in which "-" is standard
- * input. Returns 0 and a file for the caller to free, or -1.
+ * input. A new file is no more readable than they are, and one that is replaced keeps its mode.
+ * Returns 0 and a file for the caller to free, or -1.
  */
 int outfile_open(struct outfile **out, const char *path, unsigned flags, const char *const *inputs,
 		 struct error *err);

@@ -240,6 +240,8 @@ int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE *
 {
 	struct outfile *file;
 
+	if (p->rewriter.op)
+		flags |= OUTFILE_ANONYMIZED;
 	g_ptr_array_add(p->protected, NULL);
 
 	int result = outfile_open(&file, path, flags, (const char **)p->protected->pdata, err);

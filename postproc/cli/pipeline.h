@@ -43,7 +43,7 @@ int pipeline_open(struct pipeline *p, struct error *err);
 
 const struct source *pipeline_source(const struct pipeline *p);
 
-/* Names a further file that the command reads, so that no output replaces it. */
+/* Names a further file that the command reads, so that no output replaces or discloses it. */
 void pipeline_protect(struct pipeline *p, const char *path);
 
 /*

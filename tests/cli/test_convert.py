@@ -11,6 +11,7 @@ import time
 import pytest
 from lib import graph, scenes, summary
 from lib.capture import join
+from lib.conversion import open_files
 from vm.harness.payload import converter
 
 
@@ -177,7 +178,7 @@ def test_a_signal_finishes_a_live_conversion(tmp_path, number):
             process.stdin.flush()
             # On a pipe the graph's temporary file grows as nodes are written.
             deadline = time.monotonic() + 120
-            while not any(path.stat().st_size for path in tmp_path.iterdir()):
+            while not any(open_files(process.pid, tmp_path)):
                 assert time.monotonic() < deadline and process.poll() is None
                 time.sleep(0.02)
             process.send_signal(number)

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import subprocess
 import tempfile
@@ -83,3 +84,13 @@ def write(directory: Path, **contents: bytes) -> list[Path]:
 def zstd(data: bytes, *options: str) -> bytes:
     command = ["zstd", "-qc", *options]
     return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
+def open_files(pid: int, directory: Path) -> list[int]:
+    """The sizes of the files that a process has open in a directory, with a name or without."""
+    sizes = []
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if link.readlink().parent == directory.resolve():
+                sizes.append(link.stat().st_size)
+    return sizes

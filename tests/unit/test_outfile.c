@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * test_outfile.c - a commit that fails halfway is undone.
+ * test_outfile.c - a commit leaves nothing behind, and is undone if it fails halfway.
  */
 #include "unit.h"
 
@@ -39,10 +39,27 @@ static void a_failed_rename_brings_the_earlier_files_back(void **state)
 	assert_int_equal(rmdir(directory), 0); /* nothing else was left */
 }
 
+static void a_commit_leaves_no_backup_for_a_kill_to_strand(void **state)
+{
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+	struct outfile *file;
+	struct error err;
+
+	(void)state;
+	assert_int_equal(chdir(directory), 0);
+	assert_true(g_file_set_contents("replaced", "earlier", -1, NULL));
+	assert_int_equal(outfile_open(&file, "replaced", 0, NULL, &err), 0);
+	assert_int_equal(outfile_commit(&file, 1, &err), 0);
+	assert_int_equal(unlink("replaced"), 0);
+	assert_int_equal(rmdir(directory), 0);
+	outfile_free(file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_failed_rename_brings_the_earlier_files_back),
+		cmocka_unit_test(a_commit_leaves_no_backup_for_a_kill_to_strand),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
