@@ -39,7 +39,7 @@ struct window *document_window(struct document *d)
 	return &d->window;
 }
 
-int document_need(struct document *d, size_t bytes, struct error *err)
+int document_peek(struct document *d, size_t bytes, struct error *err)
 {
 	struct stream *s = d->stream;
 
@@ -48,6 +48,14 @@ int document_need(struct document *d, size_t bytes, struct error *err)
 	int found = stream_need(s, bytes, WAIT_FOREVER, err);
 
 	d->window = (struct window){ s->at, s->end };
+	return found;
+}
+
+int document_need(struct document *d, size_t bytes, struct error *err)
+{
+	const struct stream *s = d->stream;
+	int found = document_peek(d, bytes, err);
+
 	if (found < 0)
 		return -1;
 	if (MAX(s->end_offset, (uint64_t)s->stat.st_size) > (uint64_t)d->limit_gib << 30)

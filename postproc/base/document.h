@@ -34,6 +34,9 @@ struct window *document_window(struct document *d);
 /* Makes the window hold this many bytes. Returns 1, 0 if the file has fewer left, or -1. */
 int document_need(struct document *d, size_t bytes, struct error *err);
 
+/* The same for a look ahead: damage and the limit are left for document_need to report. */
+int document_peek(struct document *d, size_t bytes, struct error *err);
+
 const char *document_name(const struct document *d);
 uint64_t document_offset(const struct document *d); /* of the window, after decompression */
 bool document_compressed(const struct document *d); /* once something has been read */

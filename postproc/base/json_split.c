@@ -40,10 +40,12 @@ static bool has_byte(struct splitter *s)
 
 static void fail_expecting(struct splitter *s, const char *what)
 {
-	if (has_byte(s))
-		split_fail(s, "not valid JSON: expected %s", what);
-	else
+	if (!has_byte(s)) {
 		split_fail(s, "the JSON is cut short");
+		return;
+	}
+	s->stray_quote = s->after_string;
+	split_fail(s, "not valid JSON: expected %s", what);
 }
 
 int split_open(struct splitter *s, const char *path, unsigned limit_gib, struct error *err)
@@ -73,6 +75,7 @@ static bool accept(struct splitter *s, char c)
 	if (split_peek(s) != c)
 		return false;
 	s->window->at++;
+	s->after_string &= c == ',';
 	return true;
 }
 
@@ -91,6 +94,7 @@ static void advance(struct splitter *s, const uint8_t *to, GString *into)
 static void pass_string(struct splitter *s, GString *into)
 {
 	advance(s, s->window->at + 1, into);
+	s->after_string = true;
 	while (has_byte(s)) {
 		const uint8_t *at = s->window->at, *end = s->window->end;
 
@@ -102,8 +106,10 @@ static void pass_string(struct splitter *s, GString *into)
 		advance(s, at, into);
 		if (stop == '"')
 			return;
-		if (stop == '\n')
+		if (stop == '\n') {
+			s->stray_quote = !s->failed;
 			split_fail(s, "not valid JSON: a string does not end on its line");
+		}
 		if (stop == '\\' && has_byte(s))
 			advance(s, s->window->at + 1, into);
 	}

@@ -17,13 +17,15 @@
 
 struct splitter {
 	bool failed;
-	GString *key;  /* of the current member */
-	GString *text; /* of the last value that was taken, as it was written */
+	bool stray_quote; /* it failed as it does if a string holds a bare quote or line break */
+	GString *key;     /* of the current member */
+	GString *text;    /* of the last value that was taken, as it was written */
 
 	struct document *document;
 	struct window *window;
 	struct error *err;
-	bool opening; /* no member has been read since the last bracket */
+	bool after_string; /* nothing but a comma has been read since one */
+	bool opening;      /* no member has been read since the last bracket */
 };
 
 /* Borrows err. Returns 0, or -1. Either way the caller calls split_close. */

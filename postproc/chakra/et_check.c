@@ -19,6 +19,20 @@
 #define NODE_TYPE(name) CHAKRA_PROTO_MSG__NODE_TYPE__##name
 #define FS_OP(name) CHAKRA_PROTO_MSG__FS_OP__OP_TYPE__FS_OP_##name
 
+#define VALUE(type) CHAKRA_PROTO_MSG__ATTRIBUTE_PROTO__VALUE_##type##_VAL
+
+/* Feeder v1 reads this one member of each, whichever is set. */
+static const struct {
+	const char *name;
+	ChakraProtoMsg__AttributeProto__ValueCase type;
+} feeder_attributes[] = {
+	{ "is_cpu_op", VALUE(BOOL) },      { "num_ops", VALUE(INT64) },
+	{ "tensor_size", VALUE(UINT64) },  { "comm_type", VALUE(INT64) },
+	{ "comm_priority", VALUE(INT32) }, { "comm_size", VALUE(INT64) },
+	{ "comm_src", VALUE(INT32) },      { "comm_dst", VALUE(INT32) },
+	{ "comm_tag", VALUE(INT32) },      { "pg_name", VALUE(STRING) },
+};
+
 struct checker {
 	struct et_verdict *verdict;
 	struct et_edges *edges;
@@ -126,6 +140,28 @@ static void check_storage(struct checker *c, const ChakraProtoMsg__Node *node)
 	c->instants += !node->duration_micros;
 }
 
+static const char *value_name(ChakraProtoMsg__AttributeProto__ValueCase type)
+{
+	const ProtobufCFieldDescriptor *field = protobuf_c_message_descriptor_get_field(
+		&chakra_proto_msg__attribute_proto__descriptor, type);
+
+	return field ? field->name : "no value";
+}
+
+static void check_attributes(struct checker *c, const ChakraProtoMsg__Node *node)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(feeder_attributes); i++) {
+		const char *name = feeder_attributes[i].name;
+		const ChakraProtoMsg__AttributeProto *found = find_attribute(node, name);
+
+		if (found && found->value_case != feeder_attributes[i].type)
+			et_verdict_add(c->verdict, RULE_ATTRIBUTE_TYPE,
+				       "node %" PRIu64 ": %s has %s, and needs %s", node->id, name,
+				       value_name(found->value_case),
+				       value_name(feeder_attributes[i].type));
+	}
+}
+
 static void check_node(struct checker *c, const ChakraProtoMsg__Node *node)
 {
 	const char *field = find_bad_string(&node->base);
@@ -133,6 +169,7 @@ static void check_node(struct checker *c, const ChakraProtoMsg__Node *node)
 
 	if (field)
 		et_verdict_add(c->verdict, RULE_UTF8, "node %" PRIu64 ": %s", node->id, field);
+	check_attributes(c, node);
 	if (node->type == NODE_TYPE(STORAGE_NODE))
 		check_storage(c, node);
 	else if (foreign)
@@ -149,10 +186,7 @@ static void check_node(struct checker *c, const ChakraProtoMsg__Node *node)
 	if (node->type == NODE_TYPE(MEM_LOAD_NODE) || node->type == NODE_TYPE(MEM_STORE_NODE)) {
 		const ChakraProtoMsg__AttributeProto *size = find_attribute(node, "tensor_size");
 
-		object_if(c,
-			  !size || size->value_case !=
-					   CHAKRA_PROTO_MSG__ATTRIBUTE_PROTO__VALUE_UINT64_VAL,
-			  RULE_ASTRA_SIZE, node);
+		object_if(c, !size || size->value_case != VALUE(UINT64), RULE_ASTRA_SIZE, node);
 	}
 }
 

@@ -10,9 +10,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "input/file_kind.h"
+#include "input/graph_sniff.h"
 
-#define VARINT_BYTES 10U
-#define NODE_ID_TAG (1 << 3)
 #define DECODED_LIMIT ((size_t)256 << 20)
 
 /* protobuf-c does not say how long a string is, so each allocation carries its size. */
@@ -84,47 +84,6 @@ const void *et_field_values(const ProtobufCMessage *message, const ProtobufCFiel
 	return *count ? member : NULL;
 }
 
-/* Returns how many bytes the varint has, or 0 if it does not end. */
-static size_t load_varint(const uint8_t *at, size_t size, uint64_t *value)
-{
-	*value = 0;
-	for (size_t i = 0; i < MIN(size, VARINT_BYTES); i++) {
-		*value |= (uint64_t)(at[i] & 0x7f) << 7 * i;
-		if (at[i] < 0x80)
-			return i + 1;
-	}
-	return 0;
-}
-
-/* The metadata has only a version and attributes, and a node begins with a field of its own. */
-bool et_sniff(const uint8_t *at, size_t size)
-{
-	uint64_t length, field;
-	size_t used = load_varint(at, size, &length);
-
-	if (!used || length > ET_MESSAGE_LIMIT)
-		return false;
-
-	size_t end = used + length;
-
-	while (used < MIN(end, size)) {
-		size_t head = load_varint(at + used + 1, size - used - 1, &field);
-
-		if (at[used] != (1 << 3 | 2) && at[used] != (2 << 3 | 2))
-			return false;
-		if (!head)
-			return end > size && used > VARINT_BYTES;
-		if (field > length)
-			return false;
-		used += 1 + head + field;
-	}
-	if (end >= size)
-		return length && used <= end;
-	used = used == end ? load_varint(at + end, size - end, &field) : 0;
-	return used && end + used < size && field && at[end + used] >= 1 << 3 &&
-	       at[end + used] < 13 << 3;
-}
-
 static int fail(const struct et_reader *r, uint64_t offset, const char *cause, struct error *err)
 {
 	const char *name = document_name(r->document);
@@ -158,8 +117,6 @@ static int read_message(struct et_reader *r, const ProtobufCMessageDescriptor *t
 	if (found <= 0)
 		return found < 0 ? -1 : fail(r, offset, "is cut short", err);
 	*message = protobuf_c_message_unpack(type, &allocator, length, w->at + head);
-	if (!*message && !r->metadata && length && w->at[head] == NODE_ID_TAG)
-		return fail(r, offset, "is a node, where every reader expects the metadata", err);
 	w->at += head + length;
 	if (r->allocated > DECODED_LIMIT)
 		return fail(r, offset, "decodes to more than the limit of 256 MiB", err);
@@ -173,8 +130,11 @@ static int start(struct et_reader **out, struct document *document, struct error
 
 	r->document = document;
 
-	int found = read_message(r, &chakra_proto_msg__global_metadata__descriptor, &message, err);
+	int found = file_kind_expect(document, KIND_GRAPH, err);
 
+	if (found == 0)
+		found = read_message(r, &chakra_proto_msg__global_metadata__descriptor, &message,
+				     err);
 	if (found == 0)
 		error_set(err, "%s: not a Chakra graph: it is empty", document_name(r->document));
 	if (found <= 0) {

@@ -15,9 +15,6 @@
 
 struct et_reader;
 
-/* Says whether bytes look like the start of a graph. */
-bool et_sniff(const uint8_t *at, size_t size);
-
 /* Reads the metadata. Returns 0 and a reader for the caller to free, or -1. */
 int et_reader_open(struct et_reader **out, const char *path, struct error *err);
 

@@ -37,6 +37,10 @@ static const struct rule_text rule_texts[] = {
 			      "feeder v3 and ASTRA-sim abort; Python and feeder v1 read gzip" },
 	[RULE_MANY_NODES] = { "many-nodes", "there are very many nodes",
 			      "the feeders take about 1.3 KB of memory for each" },
+	[RULE_ATTRIBUTE_TYPE] = { "attribute-type",
+				  "an attribute is not of the type that feeders read",
+				  "feeder v1 takes it for 0 or empty; feeder v3 converts integers, "
+				  "and throws on the rest" },
 	[RULE_UNKNOWN_VALUE] = { "unknown-value", "a storage or data node lacks its type", LINTER },
 	[RULE_NO_PATH] = { "no-path", "an open has no path", LINTER },
 	[RULE_NO_SIZE] = { "zero-size", "a transfer has a size of 0", LINTER },

@@ -58,6 +58,10 @@ static void warn_of_replay(const struct iolog_notes *notes)
 		message("warning: left out, as failed, empty or beyond what fio replays: %s of %s",
 			text_count(notes->left_out).text,
 			text_count(notes->left_out + notes->actions).text);
+	if (notes->trims)
+		message("warning: fio 3.33 drops trims, saying \"bad ddir: 2\", and so would skip "
+			"%s of %s actions",
+			text_count(notes->trims).text, text_count(notes->actions).text);
 	if (first_written)
 		message("warning: a replay OVERWRITES %s%s: run it on a scratch copy, or with "
 			"fio's "

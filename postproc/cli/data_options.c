@@ -4,6 +4,7 @@
  */
 #include "cli/data_options.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -156,6 +157,23 @@ static void warn_of_spans(const struct data_run *run)
 			text_count(run->ops->span_totals->spans_outside).text);
 }
 
+static void warn_of_threads(const char *path, const struct span_totals *totals)
+{
+	if (totals->assumed_tid)
+		message("warning: %s: its thread id is not the kernel's, and is taken for %" PRIu32
+			", the only thread that made calls during the spans",
+			path, totals->assumed_tid);
+	if (totals->spans_of_any_thread)
+		message("warning: %s: its thread ids are not the host's, so spans that may hold "
+			"calls of other threads are marked unsure: %s",
+			path, text_count(totals->spans_of_any_thread).text);
+	if (totals->spans_of_no_thread)
+		message("warning: %s: spans whose thread id matches no thread that made a call, "
+			"while others of the process did, lack those calls and are marked unsure: "
+			"%s",
+			path, text_count(totals->spans_of_no_thread).text);
+}
+
 int data_run_finish(struct data_run *run, struct error *err)
 {
 	if (!run->ops)
@@ -165,8 +183,10 @@ int data_run_finish(struct data_run *run, struct error *err)
 	if (data_ops_check(run->ops, err) < 0)
 		return -1;
 	warn_of_paths(run);
-	if (run->options->profile)
+	if (run->options->profile) {
 		warn_of_spans(run);
+		warn_of_threads(run->options->kineto, run->ops->span_totals);
+	}
 	return 0;
 }
 

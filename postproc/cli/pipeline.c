@@ -12,12 +12,11 @@
 #include "base/stream.h"
 #include "chakra/et_reader.h"
 #include "cli/message.h"
-#include "input/capture/frame.h"
+#include "input/file_kind.h"
 #include "input/input.h"
 #include "select/event_filter.h"
 
 #define CONSUMER_LIMIT 8
-#define GRAPH_SNIFF_BYTES 64 /* less than a live capture's first frame */
 #define POLL_EVENTS 8192
 
 #define FIELD(member) offsetof(struct pipeline_settings, member)
@@ -163,16 +162,14 @@ static void copy_info(struct pipeline *p)
 		p->rewriter.info(p->rewriter.context, &p->source.info);
 }
 
-/* Returns 1, 0 or -1. A ring's capture starts within a frame, and so may start like a graph. */
+/* Returns 1, 0 or -1. A ring's capture may start like a graph, but then a frame follows. */
 static int is_graph(struct stream *s, struct error *err)
 {
-	if (stream_need(s, GRAPH_SNIFF_BYTES, WAIT_FOREVER, err) < 0)
+	enum file_kind kind;
+
+	if (file_kind_read(s, &kind, err) < 0)
 		return -1;
-	if (!stream_left(s) || !et_sniff(s->at, stream_left(s)))
-		return 0;
-	if (stream_need(s, FRAME_MAX_BYTES, WAIT_FOREVER, err) < 0)
-		return -1;
-	return !frame_starts_in(s->at, stream_left(s));
+	return kind == KIND_GRAPH || kind == KIND_OLD_GRAPH || kind == KIND_BARE_GRAPH;
 }
 
 int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err)

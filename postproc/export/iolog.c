@@ -144,6 +144,7 @@ static void act(struct iolog *log, const struct file *file, const char *action, 
 	fprintf(log->out, "%s %s %" PRIu64 " %" PRIu64 "\n", target->file.name, action, offset,
 		size_bytes);
 	log->notes.actions++;
+	log->notes.trims += !strcmp(action, "trim");
 	if (!strcmp(action, "read"))
 		target->file.read_end = MAX(target->file.read_end, offset + size_bytes);
 	else if (size_bytes)
@@ -158,7 +159,8 @@ static void add_call(struct iolog *log, const struct op *op)
 
 	if (!io_op_infos[call->op].concerns_data)
 		return;
-	if (usable && call->op == IO_SYNC && !call->result && scope != SYNCS_RANGE && scope != SYNCS_FILE_SYSTEM)
+	if (usable && call->op == IO_SYNC && !call->result && scope != SYNCS_RANGE &&
+	    scope != SYNCS_FILE_SYSTEM)
 		act(log, op->file, op_call_data_only(call) ? "datasync" : "sync", 0, 0);
 	else if (usable && call->op != IO_SYNC && call->result > 0 && call->result <= UINT32_MAX &&
 		 call->offset != OFFSET_UNKNOWN)
@@ -170,7 +172,12 @@ static void add_call(struct iolog *log, const struct op *op)
 
 static void add_request(struct iolog *log, const struct op *op)
 {
-	static const char *const actions[BLOCK_OP_COUNT] = { [BLOCK_READ] = "read", [BLOCK_WRITE] = "write", [BLOCK_FLUSH] = "sync", [BLOCK_DISCARD] = "trim", };
+	static const char *const actions[BLOCK_OP_COUNT] = {
+		[BLOCK_READ] = "read",
+		[BLOCK_WRITE] = "write",
+		[BLOCK_FLUSH] = "sync",
+		[BLOCK_DISCARD] = "trim",
+	};
 	const struct op_block *block = &op->block;
 	uint32_t dev = block->device->dev;
 	char path[48];

@@ -24,6 +24,7 @@ struct iolog_file {
 struct iolog_notes {
 	GPtrArray *files; /* of struct iolog_file, in order of first use */
 	uint64_t actions, left_out;
+	uint64_t trims; /* among the actions */
 };
 
 struct iolog;

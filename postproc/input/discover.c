@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * discover.c - expand directories and prefixes, and recognise what people bring by mistake.
+ * discover.c - expand directories and prefixes.
  */
 #include "input/discover.h"
 
@@ -10,20 +10,16 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
-
 #define MAX_FILES 65536U
 #define CROWD 64U /* files; more are not all kept open */
 
 /* What blktrace, and SystemTap's bulk and rotated modes, put after the name that they are given. */
 #define NUMBERED "^(\\.blktrace)?([._](cpu)?[0-9]+)+(\\.gz|\\.zst)?$"
 #define BLKTRACE_MARK ".blktrace."
-/* Device, CPU, sequence number and time. */
-#define BLKPARSE_LINE "^ *[0-9]+,[0-9]+ +[0-9]+ +[0-9]+ +[0-9]+\\.[0-9]{9} "
 
 static bool matches(const char *pattern, const char *text)
 {
-	return g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+	return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
 static int add_file(GPtrArray *streams, const char *path, bool named, struct reading *reading,
@@ -181,36 +177,4 @@ void files_check_sets(const GPtrArray *streams, struct reading *reading)
 	}
 	for (guint i = 0; i < stems->len; i++)
 		check_set(stems->pdata[i], g_hash_table_lookup(sets, stems->pdata[i]), reading);
-}
-
-const char *files_identify(const uint8_t *start, size_t size)
-{
-	static const struct {
-		size_t offset;
-		const char *magic, *what;
-	} kinds[] = {
-		{ 257, "ustar", "a tar archive; unpack it and give the directory" },
-		{ 0, "PK\3\4", "a zip archive; unpack it and give the directory" },
-		{ 0, "\3757zXZ", "compressed with xz; only gzip and zstd are read, so use xzcat" },
-		{ 0, "BZh", "compressed with bzip2; only gzip and zstd are read, so use bzcat" },
-		{ 0, "\4\"M\30",
-		  "compressed with lz4; only gzip and zstd are read, so use lz4cat" },
-		{ 0, "\37\213\10", "compressed twice; unpack it once" },
-		{ 0, "(\265/\375", "compressed twice; unpack it once" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		size_t length = strlen(kinds[i].magic);
-
-		if (size >= kinds[i].offset + length &&
-		    memcmp(start + kinds[i].offset, kinds[i].magic, length) == 0)
-			return kinds[i].what;
-	}
-
-	g_autofree char *text = g_strndup((const char *)start, MIN(size, 4096));
-
-	if (text && matches(BLKPARSE_LINE, text))
-		return "blkparse's text; give the binary files that blktrace wrote "
-		       "(NAME.blktrace.N), or the output of blkparse -d";
-	return NULL;
 }

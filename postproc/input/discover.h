@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * discover.h - turn the names that a user gives into files, and say what a refused file is.
+ * discover.h - turn the names that a user gives into files.
  */
 #ifndef INPUT_DISCOVER_H
 #define INPUT_DISCOVER_H
@@ -16,8 +16,5 @@ int files_find(GPtrArray *streams, char *const *paths, size_t count, struct read
 
 /* Counts and names the files that a per-CPU set, NAME.blktrace.0 and so on, has holes for. */
 void files_check_sets(const GPtrArray *streams, struct reading *reading);
-
-/* Returns what a file that starts with these bytes is, and what to do about it; or NULL. */
-const char *files_identify(const uint8_t *start, size_t size);
 
 #endif

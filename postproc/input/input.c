@@ -11,6 +11,7 @@
 #include "input/blktrace/blktrace_file.h"
 #include "input/capture/capture.h"
 #include "input/discover.h"
+#include "input/file_kind.h"
 
 #define SNIFF_BYTES 4096U
 
@@ -29,7 +30,8 @@ enum verdict {
 	VERDICT_TAKEN,
 	VERDICT_EMPTY,
 	VERDICT_FRAGMENT, /* too short to judge by itself; err says what to tell if it is alone */
-	VERDICT_FOREIGN,  /* err says what it is */
+	VERDICT_FOREIGN,  /* err says why it is of no use */
+	VERDICT_KNOWN,    /* foreign too, and err says what it is */
 };
 
 static bool has_frame(const struct stream *s)
@@ -37,20 +39,8 @@ static bool has_frame(const struct stream *s)
 	return memmem(s->at, MIN(stream_left(s), SNIFF_BYTES), FRAME_MAGIC, FRAME_MAGIC_BYTES);
 }
 
-/* A live capture must not be held up, and its first frame may be all that there is for a while. */
-static int read_start(struct stream *s, struct error *err)
-{
-	while (!s->ended && stream_left(s) < SNIFF_BYTES) {
-		if (s->live && stream_left(s) &&
-		    (has_frame(s) || blk_file_sniff(s->at, stream_left(s))))
-			break;
-		if (stream_need(s, stream_left(s) + 1, WAIT_FOREVER, err) < 0)
-			return -1;
-	}
-	return 0;
-}
-
-static enum verdict examine_capture(struct input *in, struct stream *s, struct error *err)
+static enum verdict examine_capture(struct input *in, struct stream *s, enum file_kind kind,
+				    struct error *err)
 {
 	size_t size = MIN(stream_left(s), SNIFF_BYTES);
 	bool is_text = !memchr(s->at, 0, size) && g_utf8_validate((const char *)s->at, size, NULL);
@@ -64,6 +54,10 @@ static enum verdict examine_capture(struct input *in, struct stream *s, struct e
 		in->first_capture = in->first_capture ? in->first_capture : s;
 		return VERDICT_TAKEN;
 	}
+	if (kind != KIND_UNKNOWN && kind != KIND_CAPTURE) {
+		file_kind_refuse(s->name, kind, KIND_CAPTURE, err);
+		return VERDICT_KNOWN;
+	}
 	if (s->fault)
 		error_set(err, "%s: %s", s->name, s->fault);
 	else if (starts_frame)
@@ -76,7 +70,9 @@ static enum verdict examine_capture(struct input *in, struct stream *s, struct e
 
 static enum verdict examine(struct input *in, struct stream *s, struct error *err)
 {
-	if (read_start(s, err) < 0)
+	enum file_kind kind;
+
+	if (file_kind_read(s, &kind, err) < 0)
 		return VERDICT_ERROR;
 	if (!stream_left(s)) {
 		error_set(err, "%s: %s", s->name,
@@ -86,15 +82,13 @@ static enum verdict examine(struct input *in, struct stream *s, struct error *er
 		return s->fault ? VERDICT_FOREIGN : VERDICT_EMPTY;
 	}
 
-	size_t size = MIN(stream_left(s), SNIFF_BYTES);
-	const char *what = files_identify(s->at, size);
-
-	if (what) {
-		error_set(err, "%s: %s", s->name, what);
-		return VERDICT_FOREIGN;
+	if (file_kind_wraps(kind)) {
+		file_kind_refuse(s->name, kind, KIND_CAPTURE, err);
+		return VERDICT_KNOWN;
 	}
-	if (has_frame(s) || !blk_file_sniff(s->at, size))
-		return examine_capture(in, s, err);
+	/* Whatever it starts like, a command's output may stand before a capture's first frame. */
+	if (has_frame(s) || !blk_file_sniff(s->at, MIN(stream_left(s), SNIFF_BYTES)))
+		return examine_capture(in, s, kind, err);
 	in->first_blktrace = in->first_blktrace ? in->first_blktrace : s;
 	return blktrace_add(in->blktrace, s, err) < 0 ? VERDICT_ERROR : VERDICT_TAKEN;
 }
@@ -103,14 +97,18 @@ static enum verdict examine(struct input *in, struct stream *s, struct error *er
 static int examine_all(struct input *in, const char *first_path, struct error *err)
 {
 	g_autofree char *doubt = NULL; /* about the first named file that nothing was found in */
+	g_autofree char *known = NULL; /* about the first other file of a known kind */
 	bool has_fragment = false;
 
 	for (guint i = 0; i < in->streams->len; i++) {
 		struct stream *s = in->streams->pdata[i];
 		enum verdict verdict = examine(in, s, err);
+		bool foreign = verdict == VERDICT_FOREIGN || verdict == VERDICT_KNOWN;
 
-		if (verdict == VERDICT_ERROR || (verdict == VERDICT_FOREIGN && s->named))
+		if (verdict == VERDICT_ERROR || (foreign && s->named))
 			return -1;
+		if (verdict == VERDICT_KNOWN && !known)
+			known = g_strconcat("; ", err->text, NULL);
 		if (verdict != VERDICT_TAKEN)
 			stream_finish(s);
 		if (verdict == VERDICT_TAKEN || s->named)
@@ -130,7 +128,8 @@ static int examine_all(struct input *in, const char *first_path, struct error *e
 	if (in->first_capture || (in->first_blktrace && !has_fragment))
 		return 0;
 	return doubt ? error_set(err, "%s", doubt)
-		     : error_set(err, "%s: holds no capture or blktrace file", first_path);
+		     : error_set(err, "%s: holds no capture or blktrace file%s", first_path,
+				 known ? known : "");
 }
 
 static struct input *input_new(const volatile sig_atomic_t *stop)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "input/file_kind.h"
 #include "summary/shapes.h"
 
 #define SCHEMA_FAMILY "iotrace-summary/"
@@ -240,6 +241,9 @@ int summary_read(struct summary_file *file, const char *path, struct unknown_key
 {
 	struct splitter json;
 	int result = split_open(&json, path, SUMMARY_LIMIT_GIB, err);
+
+	if (result == 0)
+		result = file_kind_expect(json.document, KIND_SUMMARY, err);
 
 	*file = (struct summary_file){ shape_blank(&summary_shape), path, unknown, json_object(),
 				       NULL };

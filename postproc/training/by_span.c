@@ -16,6 +16,7 @@
 #define DETAILED_SPANS 256U
 #define ANCESTOR_LIMIT 8U
 #define WORKER_SLOTS 4096U
+#define TID_LIMIT (1U << 22) /* the kernel's PID_MAX_LIMIT */
 
 /* An operation's mark: its span's serial, whether a worker made it, and the process that did. */
 #define MARK_SERIAL 0x7fffffffU
@@ -28,6 +29,7 @@ struct span {
 	uint64_t reached_ns;   /* the latest end of its calls */
 	uint32_t tid;
 	bool has_workers;
+	bool took_calls, passed_calls; /* of the process itself, and not of its workers */
 };
 
 /* The time that a span's calls have covered so far. */
@@ -40,6 +42,9 @@ struct detail {
 struct lane {
 	struct span *first;
 	size_t count;
+	bool thread_seen;   /* a thread that may be its own has made a call */
+	uint32_t taken_tid; /* of the latest call that it took */
+	bool mixed;         /* it took those of several threads */
 };
 
 struct by_span {
@@ -117,7 +122,7 @@ static void make_lanes(struct by_span *s)
 		struct span *last = kept ? &s->spans[kept - 1] : NULL;
 
 		if (!last || last->tid != span.tid || last->op.kind != span.op.kind) {
-			struct lane lane = { &s->spans[kept], 0 };
+			struct lane lane = { .first = &s->spans[kept] };
 
 			g_array_append_val(s->lanes, lane);
 		} else if (span.op.end_ns <= last->op.end_ns) {
@@ -177,9 +182,14 @@ static const struct process *find_profiled(struct by_span *s, const struct op *o
 	return p;
 }
 
-/* Of a container's threads, only the first has a number that can be told from outside. */
+/*
+ * Of a container's threads, only the first has a number that can be told from outside. An id that
+ * is not the kernel's may be any thread's.
+ */
 static bool is_own_thread(const struct by_span *s, const struct span *span, const struct op *op)
 {
+	if (span->tid > TID_LIMIT)
+		return true;
 	if (op->process->pid == s->settings.profile->pid)
 		return op->tid == span->tid;
 	return (span->tid == s->settings.profile->pid) == (op->tid == op->process->pid);
@@ -263,6 +273,18 @@ static size_t first_ending_after(const struct lane *lane, uint64_t time_ns)
 	return low;
 }
 
+/* Remembers which threads made calls during a span, and returns own. */
+static bool note_thread(struct lane *lane, struct span *span, const struct op *op, bool own)
+{
+	span->took_calls |= own;
+	span->passed_calls |= !own;
+	if (own) {
+		lane->mixed |= lane->taken_tid && lane->taken_tid != op->tid;
+		lane->taken_tid = op->tid;
+	}
+	return own;
+}
+
 /* A call overlaps any number of spans, and belongs to the one that it overlaps most. */
 static struct span *lay_over(struct by_span *s, const struct op *op, bool worker)
 {
@@ -270,9 +292,11 @@ static struct span *lay_over(struct by_span *s, const struct op *op, bool worker
 	uint64_t best_ns = 0;
 
 	for (guint l = 0; l < s->lanes->len; l++) {
-		const struct lane *lane = &g_array_index(s->lanes, struct lane, l);
+		struct lane *lane = &g_array_index(s->lanes, struct lane, l);
+		bool own = !worker && is_own_thread(s, lane->first, op);
 
-		if (!worker && (!is_own_thread(s, lane->first, op) ||
+		lane->thread_seen |= own;
+		if (!worker && ((!own && lane->thread_seen) ||
 				(lane->first->op.kind == DATA_DATALOADER && !loads_data(s, op))))
 			continue;
 		for (size_t i = first_ending_after(lane, op->start_ns); i < lane->count; i++) {
@@ -280,7 +304,7 @@ static struct span *lay_over(struct by_span *s, const struct op *op, bool worker
 
 			if (span->op.start_ns > op->end_ns)
 				break;
-			if (worker && !span->has_workers)
+			if (worker ? !span->has_workers : !note_thread(lane, span, op, own))
 				continue;
 
 			uint64_t shared_ns = MIN(op->end_ns, span->op.end_ns) -
@@ -421,23 +445,50 @@ static bool is_outside(const struct by_span *s, const struct data_op *op)
 	       (f && (op->start_ns < f->from_ns || (f->to_ns && op->end_ns > f->to_ns)));
 }
 
-int by_span_finish(struct by_span *s, struct data_sink sink, struct error *err)
+/* Marks a span whose calls depend on which thread its id stands for. */
+static void judge_thread(struct by_span *s, const struct lane *lane, struct span *span)
 {
-	if (check_match(s, err) < 0)
-		return -1;
-	for (size_t i = 0; i < s->count; i++) {
-		struct data_op *op = &s->spans[i].op;
+	bool one_thread = s->spans[0].tid == s->spans[s->count - 1].tid;
+	bool foreign = span->tid > TID_LIMIT;
+	bool found = lane->thread_seen || span->tid == s->settings.profile->pid;
+	uint64_t *doubts = NULL;
+
+	if (span->took_calls && (lane->mixed || (foreign && !one_thread)))
+		doubts = &s->totals.spans_of_any_thread;
+	else if (span->passed_calls && !found)
+		doubts = &s->totals.spans_of_no_thread;
+	else if (span->took_calls && foreign)
+		s->totals.assumed_tid = lane->taken_tid;
+	if (doubts) {
+		++*doubts;
+		span->op.unsure = true;
+	}
+}
+
+static void finish_lane(struct by_span *s, const struct lane *lane, struct data_sink sink)
+{
+	for (struct span *span = lane->first; span < lane->first + lane->count; span++) {
+		struct data_op *op = &span->op;
 
 		if (is_outside(s, op)) {
 			s->totals.spans_outside++;
 			continue;
 		}
+		judge_thread(s, lane, span);
 		op->pid = s->totals.pid;
 		op->writes = op->kind != DATA_DATALOADER &&
 			     op->io.write_bytes >= op->io.read_bytes &&
 			     (op->io.write_bytes || !op->io.faults);
 		sink.put(sink.context, op);
 	}
+}
+
+int by_span_finish(struct by_span *s, struct data_sink sink, struct error *err)
+{
+	if (check_match(s, err) < 0)
+		return -1;
+	for (guint l = 0; l < s->lanes->len; l++)
+		finish_lane(s, &g_array_index(s->lanes, struct lane, l), sink);
 	return 0;
 }
 

@@ -22,6 +22,11 @@ struct span_totals {
 	uint64_t spans_outside;   /* not wholly within the capture, and left out */
 	uint64_t workers;         /* processes below it that read */
 	struct data_io worker_io; /* during a wait or not */
+
+	/* Where the profile's thread ids do not name threads of the capture. */
+	uint32_t assumed_tid;         /* the one thread that made calls during the spans; or 0 */
+	uint64_t spans_of_any_thread; /* unsure: they may hold calls of other threads */
+	uint64_t spans_of_no_thread;  /* unsure: their thread made no call, and others did */
 };
 
 struct by_span;

@@ -13,8 +13,12 @@
 
 #include "base/alloc.h"
 #include "base/json_split.h"
+#include "input/file_kind.h"
 
 #define TIME_LIMIT_NS (1ULL << 62)
+#define UNESCAPED                                                                                  \
+	"; the likely cause is a quote or line break that PyTorch left unescaped, as it does in "  \
+	"the names of Python frames: profile without with_stack=True, or mend that event"
 
 struct trace_event {
 	bool complete, on_gpu, annotation, has_time;
@@ -43,6 +47,10 @@ static const char *take_unquoted(struct reader *r)
 	return text->str + 1;
 }
 
+/*
+ * Returns 0 for what is not a number. One that the kernel cannot have given, such as the value of
+ * pthread_self() with a sign or without, is folded into another of that kind.
+ */
 static uint32_t take_id(struct reader *r)
 {
 	const char *text = take_unquoted(r);
@@ -51,7 +59,9 @@ static uint32_t take_id(struct reader *r)
 
 	if (*end == '.') /* after a trip through a data frame */
 		end += 1 + strspn(end + 1, "0");
-	return *end || id > UINT32_MAX ? 0 : id;
+	if (*end)
+		return 0;
+	return id > UINT32_MAX ? (uint32_t)(id ^ id >> 32) | 1U << 31 : id;
 }
 
 /* A double would lose the nanoseconds of a wall time, so whole microseconds are read apart. */
@@ -103,6 +113,7 @@ static void read_member(struct reader *r, struct trace_event *ev)
 		g_string_assign(r->name, json->text->str);
 	} else if (split_key_is(json, "pid")) {
 		ev->pid = take_id(r);
+		ev->pid = ev->pid <= INT32_MAX ? ev->pid : 0;
 	} else if (split_key_is(json, "tid")) {
 		ev->tid = take_id(r);
 	} else if (split_key_is(json, "ts")) {
@@ -182,6 +193,8 @@ static void read_event(struct reader *r)
 	g_string_truncate(r->name, 0);
 	while (split_member(&r->json))
 		read_member(r, &ev);
+	if (r->json.stray_quote)
+		g_strlcat(r->json.err->text, UNESCAPED, sizeof(r->json.err->text));
 	if (r->json.failed || !ev.complete || ev.on_gpu)
 		return;
 
@@ -248,7 +261,8 @@ static int read_profile(struct reader *r, const char *path, struct error *err)
 {
 	struct kineto *k = r->k;
 
-	if (split_open(&r->json, path, KINETO_LIMIT_GIB, err) < 0)
+	if (split_open(&r->json, path, KINETO_LIMIT_GIB, err) < 0 ||
+	    file_kind_expect(r->json.document, KIND_PROFILE, err) < 0)
 		return -1;
 	read_top(r);
 	if (split_finish(&r->json) < 0)

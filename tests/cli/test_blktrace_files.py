@@ -87,7 +87,9 @@ def test_what_blkparse_writes(tmp_path, clean):
     assert merged.summary["capture"]["start_time"] is None
     for key in "devices", "processes", "loss":
         assert merged.summary[key] == clean.summary[key]
-    assert "text: blkparse's text; give the binary files" in refusal(tmp_path / "text")
+    assert "text: blkparse's text, not a capture; give the binary files" in refusal(
+        tmp_path / "text"
+    )
     assert "same records or different traces" in refusal(tmp_path)
 
 

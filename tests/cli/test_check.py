@@ -99,6 +99,28 @@ def test_a_warning_leaves_the_status_0(run, rule, data):
 
 
 @pytest.mark.parametrize(
+    "name, right, wrong",
+    [
+        ("comm_size", {"int64_val": 8}, {"uint64_val": 8}),
+        ("comm_src", {"int32_val": 1}, {"int64_val": 1}),
+        ("num_ops", {"int64_val": 9}, {"double_val": 9}),
+        ("tensor_size", {"uint64_val": 8}, {"int64_val": 8}),
+        ("is_cpu_op", {"bool_val": True}, {"int32_val": 1}),
+        ("pg_name", {"string_val": "0"}, {"int64_val": 0}),
+        ("comm_type", {"int64_val": 0}, {}),
+    ],
+)
+def test_an_attribute_that_a_feeder_would_misread(run, name, right, wrong):
+    assert not breaches(run("check", [node(1, attr=[{"name": name, **right}])], status=0))
+    done = run("check", [node(1, attr=[{"name": name, **wrong}])], status=0)
+    assert breaches(done) == {"attribute-type": ("warning", 1)}
+    assert (
+        f"node 1: {name} has {min(wrong, default='no value')}, and needs {min(right)}"
+        in done.stdout
+    )
+
+
+@pytest.mark.parametrize(
     "rule, level, data",
     [
         ("node-type", "fault", [storage(1, fs=CLOSE)]),

@@ -161,6 +161,17 @@ def test_block_only_input_gives_requests_on_the_device(export):
     assert "OVERWRITES /dev/block/254:0" in done.stderr
 
 
+def test_trims_come_with_a_warning_that_fio_may_drop_them(export):
+    s = Scene(layers=Layer.BLOCK)
+    app = s.process("app")
+    s.capture.request(MS, 2 * MS, app, sector=8, size=PAGE, opf=Opf.WRITE)
+    assert "trim" not in export(s, "fio").stderr
+    s.capture.request(MS, 3 * MS, app, sector=80, size=PAGE, opf=Opf.DISCARD)
+    done = export(s, "fio")
+    assert " trim 40960 4096\n" in done.stdout
+    assert "fio 3.33 drops trims" in done.stderr and "1 of 2" in done.stderr
+
+
 def test_requests_that_failed_or_never_ended_are_not_replayed(export):
     s = Scene(layers=Layer.BLOCK)
     app, write = s.process("app"), dict(size=PAGE, opf=Opf.WRITE)

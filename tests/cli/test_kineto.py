@@ -196,6 +196,86 @@ def test_a_process_in_a_container_is_found_by_its_own_pid(spans, refusal, tmp_pa
     assert spans(job, "--kineto-pid=300", pid=1)[0]["read_bytes"] == 7
 
 
+def with_tids(job, tmp_path, *tids):
+    profile = job.profile()
+    for event, tid in zip(profile["traceEvents"], tids):
+        event["tid"] = tid
+    (tmp_path / "form").write_text(json.dumps(profile))
+    return "form"
+
+
+def one_load(*others):
+    """The trainer reads 4 KiB in a span, and so does each other thread."""
+    job = Job()
+    file = job.file("/data/all")
+    with job.span(SINGLE):
+        for n, task in enumerate([job.trainer, *(Task(tid, job.trainer.tid) for tid in others)]):
+            job.miss(task, file, n * 64 * KIB)
+    return job
+
+
+@pytest.mark.parametrize("tid", [1890023232, "1890023232", -1204812992, 140_211_223_344_960])
+def test_a_pthread_id_is_the_only_thread_that_fits_or_unsure(spans, tmp_path, tid):
+    job = one_load()
+    (row,) = spans(job, profile=with_tids(job, tmp_path, tid))
+    assert (row["read_bytes"], row["unsure"]) == (4 * KIB, False)
+    assert "not the kernel's, and is taken for 100" in spans.stderr
+
+    job = one_load(150)
+    (row,) = spans(job, profile=with_tids(job, tmp_path, tid))
+    assert (row["read_bytes"], row["unsure"]) == (8 * KIB, True)
+    assert "calls of other threads are marked unsure: 1" in spans.stderr
+
+
+def test_a_call_that_two_pthread_ids_could_have_made_is_unsure(spans, tmp_path):
+    job = one_load()
+    job.spans *= 2
+    rows = spans(job, profile=with_tids(job, tmp_path, 1890023232, 1890024000))
+    assert [row["unsure"] for row in rows] == [True, True]
+    assert sum(row["read_bytes"] for row in rows) == 4 * KIB
+
+
+def test_a_thread_that_is_never_seen_gives_no_silent_zero(spans, tmp_path):
+    job = one_load()
+    (row,) = spans(job, profile=with_tids(job, tmp_path, 150))
+    assert (row["read_bytes"], row["unsure"]) == (0, True)
+    assert "matches no thread" in spans.stderr
+
+    job.miss(Task(150, job.trainer.tid), job.file("/later"), 0)
+    (row,) = spans(job, profile="form")
+    assert (row["read_bytes"], row["unsure"], spans.stderr) == (0, False, "")
+
+
+@pytest.mark.parametrize("others, unsure", [([150], False), ([150, 151], True)])
+def test_a_containers_threads_are_told_apart_only_if_one_fits(spans, tmp_path, others, unsure):
+    job = one_load(*others)
+    job.capture.thread(MS, job.trainer, "python", namespace_pid=1)
+    profile = job.profile(pid=1)
+    profile["traceEvents"][0]["tid"] = 9
+    (tmp_path / "form").write_text(json.dumps(profile))
+    (row,) = spans(job, profile="form")
+    assert (row["read_bytes"], row["unsure"]) == (len(others) * 4 * KIB, unsure)
+    assert ("marked unsure" in spans.stderr) == unsure
+
+
+@pytest.mark.parametrize(
+    "name",
+    ['{"mode": "fast"}(3): run', 'split(",")(1): f', 'x = ", ", y(1): f', 'a"b(1): f', "a\n(1): f"],
+)
+def test_pytorchs_unescaped_names_are_refused_with_the_cure(refusal, tmp_path, name):
+    job = small_job()
+    events = [event(cat="python_function", name="NAME"), *job.profile()["traceEvents"]]
+    (tmp_path / "bad.json").write_text(json.dumps({"traceEvents": events}).replace("NAME", name))
+    line = refusal(job, "bad.json")
+    assert "left unescaped" in line and "with_stack=True" in line
+
+
+def test_other_damage_is_not_blamed_on_quotes(refusal, tmp_path):
+    for text in '[{"ph": "X", "name": "cut', '[{"ts": 1 "dur": 2}]':
+        (tmp_path / "bad.json").write_text(text)
+        assert "unescaped" not in refusal(small_job(), "bad.json")
+
+
 @pytest.mark.parametrize(
     "how, cause, start",
     [
@@ -228,7 +308,8 @@ def event(**changes):
     "text, cause",
     [
         (b"", "not a PyTorch profile"),
-        (b'{"schema": "1.0.1", "nodes": []}', "traceEvents"),
+        (b'{"schema": "1.0.1", "nodes": []}', "execution trace"),
+        (b'{"events": []}', "traceEvents"),
         (b'{"traceEvents": []}', "no CPU events"),
         (b'{"traceEvents": [{"ph": "X", "na', "cut short"),
         (gzip.compress(json.dumps([event()]).encode())[:-4], "cut short"),

@@ -2,6 +2,7 @@
 """An output is no more readable than its inputs, and a kill leaves nothing of it."""
 
 import os
+import shutil
 import stat
 import struct
 import subprocess
@@ -159,6 +160,25 @@ def test_a_replaced_file_keeps_its_group_and_acl(stap2chakra, capture, tmp_path,
     before = out.stat().st_gid, os.getxattr(out, ACL)
     stap2chakra("summary", capture, "-o", out)
     assert (out.stat().st_gid, os.getxattr(out, ACL)) == before and out.stat().st_size
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_file_system_without_unnamed_files_gives_the_same(stap2chakra, capture, tmp_path):
+    capture.chmod(0o640)
+    words = ["convert", capture, "--dataloader=/srv", "-o"]
+    plain, other, log = tmp_path / "plain", tmp_path / "other", tmp_path / "log"
+    for directory in plain, other:
+        directory.mkdir()
+        (directory / "out.0.et").touch(0o400)
+    stap2chakra(*words, plain / "out")
+    strace = ["strace", "-o", log, "-P", other, "-e", "inject=openat:error=EOPNOTSUPP"]
+    if subprocess.run([*strace, "true"], capture_output=True, check=False).returncode:
+        pytest.skip("strace may not trace here")
+    env = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # that check needs ptrace itself
+    subprocess.run([*strace, converter(), *words, other / "out"], env=env, check=True)
+    assert "O_TMPFILE" in log.read_text() and "INJECTED" in log.read_text()
+    found = [{p.name: (mode(p), p.read_bytes()) for p in d.iterdir()} for d in (plain, other)]
+    assert found[0] == found[1] and len(found[0]) == 2
 
 
 def test_a_kill_leaves_only_what_was_there(tmp_path):
