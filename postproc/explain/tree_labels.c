@@ -79,7 +79,10 @@ void label_root_facts(GString *out, const struct tree *tree)
 		if (tree->tid && tree->tid != tree->process.pid)
 			g_string_append_printf(out, ", thread %u", tree->tid);
 	}
-	label_troubles(out, root, result < 0 && result > -4096 ? -result : root->error);
+	if (op_call_interrupted(&tree->call))
+		g_string_append(out, ", interrupted by a signal");
+	label_troubles(out, root,
+		       op_call_failed(&tree->call) && result > -4096 ? -result : root->error);
 }
 
 void label_root_ahead(GString *out, const struct tree *tree)

@@ -191,7 +191,7 @@ static void offer_root(struct trees *t, const struct op *op)
 	size_t place = t->list->len;
 
 	t->latest = NULL;
-	if (choice->id && choice->id != op->self->id)
+	if (choice->id ? choice->id != op->self->id : op_is_pseudo(op))
 		return;
 	if (choice->at_ns != TIME_UNKNOWN &&
 	    (op->start_ns > choice->at_ns || op->end_ns < choice->at_ns))

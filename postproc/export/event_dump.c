@@ -118,7 +118,6 @@ static void put_close(struct event_dump *d, bool list)
 
 static void put_file(struct event_dump *d, enum file_type type, const struct file_id *file)
 {
-	
 
 	if (type == FILE_NONE)
 		return;
@@ -203,7 +202,6 @@ static void put_completion(struct event_dump *d, const struct block_event *b)
 
 static void put_queue(struct event_dump *d, const struct block_event *b)
 {
-	
 
 	put_name(d, "owner", bio_owner_name(b->queue.owner));
 	put_open(d, "ranges");
@@ -252,7 +250,11 @@ static void put_block(struct event_dump *d, const struct event *ev)
 
 static void put_thread(struct event_dump *d, const struct event *ev)
 {
-put_name(d, "comm", ev->thread.comm); put_name(d, "process_comm", ev->thread.process_comm); put_uint(d, "parent_pid", ev->thread.parent_pid); put_uint(d, "namespace_pid", ev->thread.namespace_pid); put_bits(d, "flags", ev->thread.flags);
+	put_name(d, "comm", ev->thread.comm);
+	put_name(d, "process_comm", ev->thread.process_comm);
+	put_uint(d, "parent_pid", ev->thread.parent_pid);
+	put_uint(d, "namespace_pid", ev->thread.namespace_pid);
+	put_bits(d, "flags", ev->thread.flags);
 }
 
 static void put_fields(struct event_dump *d, const struct event *ev)
@@ -279,15 +281,17 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 		break;
 	case EVENT_FILE_NAME:
 		put_bits(d, "flags", ev->name.flags);
+		if (ev->name.fs_type[0])
+			put_name(d, "fs_type", ev->name.fs_type);
 		break;
 	case EVENT_DISK_NAME:
 		put_device(d, "dev", ev->disk.dev);
 		put_bits(d, "flags", ev->disk.flags);
-break;
+		break;
 	case EVENT_CALL_ENTER:
 	case EVENT_VFS:
-case EVENT_CALL_TARGET:
-case EVENT_ASYNC_SUBMIT:
+	case EVENT_CALL_TARGET:
+	case EVENT_ASYNC_SUBMIT:
 		put_call(d, ev);
 		break;
 	case EVENT_CALL_EXIT:
@@ -309,21 +313,21 @@ case EVENT_ASYNC_SUBMIT:
 		put_uint(d, "pause_ns", ev->throttle.pause_ns);
 		break;
 	case EVENT_BIO_QUEUE:
-case EVENT_BIO_MERGE:
-case EVENT_BIO_SPLIT:
-case EVENT_BIO_REMAP:
-case EVENT_RQ_GET:
-case EVENT_RQ_INSERT:
-case EVENT_RQ_ISSUE:
-case EVENT_RQ_REQUEUE:
-case EVENT_RQ_REMAP:
-case EVENT_RQ_COMPLETE:
-case EVENT_BIO_COMPLETE:
+	case EVENT_BIO_MERGE:
+	case EVENT_BIO_SPLIT:
+	case EVENT_BIO_REMAP:
+	case EVENT_RQ_GET:
+	case EVENT_RQ_INSERT:
+	case EVENT_RQ_ISSUE:
+	case EVENT_RQ_REQUEUE:
+	case EVENT_RQ_REMAP:
+	case EVENT_RQ_COMPLETE:
+	case EVENT_BIO_COMPLETE:
 		put_block(d, ev);
 		break;
 	case EVENT_COMMIT_START:
-case EVENT_COMMIT_END:
-case EVENT_COMMIT_WAIT:
+	case EVENT_COMMIT_END:
+	case EVENT_COMMIT_WAIT:
 		put_device(d, "dev", ev->journal.dev);
 		put_uint(d, "transaction", ev->journal.transaction);
 		break;
@@ -332,7 +336,7 @@ case EVENT_COMMIT_WAIT:
 		put_device(d, "disk", ev->journal.disk);
 		break;
 	case EVENT_WATERMARK:
-break;
+		break;
 	}
 }
 

@@ -92,6 +92,18 @@ static void untimed_faults(GString *out, const struct totals *t, const struct ov
 		    text_bytes(bytes ? bytes : o->faulted_bytes).text);
 }
 
+static void long_opens(GString *out, const struct totals *t, const struct overview *o)
+{
+	(void)t;
+	if (!o->long_opens.count)
+		return;
+	label_count(out, o->long_opens.count, "open");
+	say(out,
+	    " waited for up to %s, and got no file (explain --id %" PRIu64
+	    "). That is usual for a FIFO, but may be a server or a file system that hangs.",
+	    text_duration(o->long_opens.worst_ns).text, o->long_opens.worst_id);
+}
+
 static void missing_layers(GString *out, const struct totals *t, const struct overview *o)
 {
 	(void)o;
@@ -136,11 +148,21 @@ static void unseen_journal(GString *out, const struct totals *t, const struct ov
 			 "unexplained.");
 }
 
+static char *describe_cap(const struct cap_info *cap, uint64_t count)
+{
+	GString *out = g_string_new(NULL);
+
+	say(out, "The limit of %s %s was passed ", text_count(cap->limit).text, cap->what);
+	label_count(out, count, "time");
+	say(out, ", so %s.", cap->effect);
+	return g_string_free(out, FALSE);
+}
+
 GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 {
 	static check *const checks[] = {
-		lost_records,    missing_layers, unexplained_time, unknown_bytes,
-		unknown_sources, untimed_faults, unseen_pages,     unseen_journal,
+		lost_records,   missing_layers, unexplained_time, unknown_bytes,  unknown_sources,
+		untimed_faults, long_opens,     unseen_pages,     unseen_journal,
 	};
 	GPtrArray *spots = g_ptr_array_new_with_free_func(g_free);
 
@@ -150,6 +172,10 @@ GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 		checks[i](text, t, o);
 		if (text->len)
 			g_ptr_array_add(spots, g_strdup(text->str));
+	}
+	for (enum cap cap = 0; cap < CAP_COUNT; cap++) {
+		if (t->loss.caps[cap])
+			g_ptr_array_add(spots, describe_cap(&cap_infos[cap], t->loss.caps[cap]));
 	}
 	return spots;
 }

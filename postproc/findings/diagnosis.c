@@ -23,6 +23,10 @@ static void add(void *context, const struct op *op)
 {
 	struct diagnosis *d = context;
 
+	if (op_is_pseudo(op)) {
+		overview_leave_out(&d->overview, op);
+		return;
+	}
 	totals_add(d->totals, op);
 	overview_add(&d->overview, op);
 	evidence_add(d->evidence, op);
@@ -33,6 +37,8 @@ static void finish(void *context)
 	struct diagnosis *d = context;
 
 	totals_finish(d->totals, d->source->now_ns);
+	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+		d->totals->loss.caps[CAP_TALLIES] += evidence_tallies(d->evidence, scope)->evicted;
 	overview_finish(&d->overview, d->totals);
 	findings_make(&d->findings, d->evidence, d->totals);
 	d->blind_spots = blind_spots_make(d->totals, &d->overview);

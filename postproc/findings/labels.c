@@ -65,7 +65,7 @@ void label_origin(GString *out, const struct totals *t)
 				       text_wall_time(t->info.start_wall_ns + t->start_ns).text);
 }
 
-void label_status(GString *out, const struct totals *t)
+void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls)
 {
 	if (!loss_complete(&t->loss)) {
 		g_string_append(out, "The capture is INCOMPLETE (");
@@ -83,6 +83,11 @@ void label_status(GString *out, const struct totals *t)
 		g_string_append(out, " Only some devices were traced.");
 	if (t->filter)
 		g_string_append(out, " Only what passes the filters is counted.");
+	if (pseudo_calls) {
+		g_string_append(out, " Left out: ");
+		label_count(out, pseudo_calls, "call");
+		g_string_append(out, " on /proc, /sys and other files that are not storage.");
+	}
 }
 
 void label_reasons(GString *out, const uint64_t *reasons_ns, bool with_times)

@@ -15,9 +15,9 @@ void label_process(GString *out, const char *comm, uint32_t pid);
 void label_count(GString *out, uint64_t count, const char *noun); /* "1 call", "2 calls" */
 void label_instant(GString *out, uint64_t ns);                    /* as --at takes it */
 
-/* Where and when the capture was made, and whether it is complete. */
+/* Where and when the capture was made, whether it is complete, and what is left out. */
 void label_origin(GString *out, const struct totals *t);
-void label_status(GString *out, const struct totals *t);
+void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls);
 
 /* "journal 60%, data 30%, unexplained 10%": the reasons that are not 0, the largest first. */
 void label_reasons(GString *out, const uint64_t *reasons_ns, bool with_times);

@@ -28,6 +28,17 @@ void overview_add(struct overview *o, const struct op *op)
 		o->faulted_bytes += op->page.size_bytes;
 }
 
+void overview_leave_out(struct overview *o, const struct op *op)
+{
+	uint64_t ns = op->end_ns - op->start_ns;
+
+	if (op->kind != OP_CALL || op->call.second_half)
+		return;
+	o->pseudo_calls++;
+	if (!op->file && !op->unsure && ns >= STUCK_NS && !fs_path_is_pseudo(op->call.path))
+		usage_add(&o->long_opens, 0, ns, op->self->id);
+}
+
 void overview_finish(struct overview *o, const struct totals *t)
 {
 	for (const struct call_totals *c = t->calls; c < t->calls + CALL_COUNT; c++)
@@ -47,6 +58,7 @@ bool overview_hit_percent(const struct io_totals *io, unsigned *percent)
 {
 	if (io->read_bytes <= io->cache_unknown_bytes)
 		return false;
-	*percent = percent_of(io->cache_hit_bytes, io->read_bytes - io->cache_unknown_bytes);
+	*percent = percent_of(io->cache_hit_bytes - io->prefetched_bytes,
+			      io->read_bytes - io->cache_unknown_bytes);
 	return true;
 }

@@ -13,6 +13,9 @@ struct overview {
 	uint64_t call_ns, reasons_ns[REASON_COUNT];
 	struct usage unexplained[CALL_COUNT];
 	struct usage unfinished;
+	uint64_t pseudo_calls; /* which are in no other figure */
+	struct usage
+		long_opens;     /* of those, the ones that would be stuck, were they not of FIFOs */
 	uint64_t faulted_bytes; /* that faults on mapped files brought into the cache */
 
 	/* Set by overview_finish. */
@@ -24,10 +27,13 @@ struct overview {
 /* Starts from a zeroed overview. */
 void overview_add(struct overview *o, const struct op *op);
 
+/* In place of overview_add, for an operation that is not on storage. */
+void overview_leave_out(struct overview *o, const struct op *op);
+
 /* The totals are finished, and are those of the same operations. */
 void overview_finish(struct overview *o, const struct totals *t);
 
-/* Gives the share of bytes read that came from the page cache, if that is known of any. */
+/* Gives the share of bytes read that did not have to be fetched, if that is known of any. */
 bool overview_hit_percent(const struct io_totals *io, unsigned *percent);
 
 #endif

@@ -10,8 +10,7 @@
 
 #include "base/alloc.h"
 #include "base/list.h"
-
-#define TALLY_LIMIT 4096U
+#include "model/cap_table.h"
 
 static int compare_tallies(const void *a, const void *b)
 {
@@ -36,7 +35,7 @@ static void drop_tally(struct row *other, struct row *row)
 	free(t);
 }
 
-static const struct row_type tally_type = { compare_tallies, drop_tally, TALLY_LIMIT };
+static const struct row_type tally_type = { compare_tallies, drop_tally, MAX_TALLIES };
 
 void tallies_init(struct tallies *all)
 {

@@ -165,18 +165,24 @@ static void dispatch(struct join *j, const struct event *ev)
 	}
 }
 
+static void count(struct core *core, enum cap cap, enum loss_counter counter, uint64_t evicted)
+{
+	core->loss.caps[cap] += evicted;
+	core->loss.counts[counter] += evicted;
+}
+
 /* Between events, so that what a handler has borrowed stays. Each table may be a little over. */
 static __attribute__((noinline)) void trim(struct join *j)
 {
-	uint64_t *counts = j->core.loss.counts;
-	uint64_t calls = calls_abandon_oldest(&j->tasks, MAX_CALLS);
+	struct core *core = &j->core;
 
-	counts[LOSS_EVICTED_THREADS] += threads_trim(&j->core.threads);
-	counts[LOSS_EVICTED_FILES] += files_trim(&j->core.files);
-	counts[LOSS_EVICTED_RANGES] += ranges_trim(&j->ranges);
+	count(core, CAP_CALLS, LOSS_EVICTED_OPERATIONS, calls_abandon_oldest(&j->tasks, MAX_CALLS));
+	count(core, CAP_THREADS, LOSS_EVICTED_THREADS, threads_trim(&core->threads));
+	count(core, CAP_FILES, LOSS_EVICTED_FILES, files_trim(&core->files));
+	count(core, CAP_RANGES, LOSS_EVICTED_RANGES, ranges_trim(&j->ranges));
 	block_trim(&j->block);
 	journals_trim(&j->journals, MAX_JOURNALS);
-	counts[LOSS_EVICTED_OPERATIONS] += calls + handover_force(&j->core.handover, MAX_HELD);
+	count(core, CAP_HELD, LOSS_EVICTED_OPERATIONS, handover_force(&core->handover, MAX_HELD));
 }
 
 void join_event(struct join *j, const struct event *ev)

@@ -15,6 +15,7 @@
 #include "base/device_number.h"
 #include "model/calls.h"
 #include "model/capture_info.h"
+#include "model/file_systems.h"
 
 #define SECTOR_BYTES 512U
 #define OFFSET_UNKNOWN UINT64_MAX
@@ -226,6 +227,7 @@ struct event {
 		} task_exit;
 		struct {
 			uint32_t flags; /* enum name_flag */
+			char fs_type[FS_TYPE_BYTES];
 		} name;
 		struct {
 			uint32_t dev;

@@ -10,6 +10,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#include "model/cap_table.h"
 #include "model/capture_info.h"
 
 /* clang-format off */
@@ -56,6 +57,7 @@ enum loss_counter {
 
 struct loss {
 	uint64_t counts[LOSS_COUNT];
+	uint64_t caps[CAP_COUNT]; /* how often each was reached */
 };
 
 /* Its key in the summary. */

@@ -19,6 +19,7 @@
 
 #define TIME_UNKNOWN UINT64_MAX
 #define BYTES_UNKNOWN UINT64_MAX
+#define STUCK_NS UINT64_C(2000000000)
 
 struct process {
 	uint64_t serial; /* from 1; differs between two processes that had one pid */
@@ -35,6 +36,8 @@ struct file {
 	enum file_type type;
 	uint32_t name_flags; /* enum name_flag */
 	const char *path;    /* the latest; NULL if unknown */
+	enum fs_kind fs;
+	char fs_type[FS_TYPE_BYTES]; /* the kernel's name for it; empty if unknown */
 };
 
 /* The true values for a completion event, which by itself lacks some of them. */
@@ -157,7 +160,8 @@ struct op_call {
 	 */
 	bool second_half;
 	bool async;
-	int32_t fd; /* for an open, the new descriptor; -1 if none */
+	bool pseudo; /* it is on a pseudo file, or may have been on a FIFO, and so not on storage */
+	int32_t fd;  /* for an open, the new descriptor; -1 if none */
 	uint32_t mode;
 	uint32_t flags;
 	const char *path;    /* the name that the call used; NULL if unknown */
@@ -165,7 +169,8 @@ struct op_call {
 	uint64_t size_bytes; /* what was asked */
 	int64_t result;      /* minus errno on failure; 0 if the operation is incomplete */
 
-	uint64_t cache_hit_bytes;      /* of a read's result; or BYTES_UNKNOWN */
+	uint64_t cache_hit_bytes;  /* of a read's result; or BYTES_UNKNOWN */
+	uint64_t prefetched_bytes; /* of those, the ones fetched ahead that no call had read yet */
 	uint64_t readahead_used_bytes; /* of earlier shares' readahead_bytes, first read now */
 
 	struct timing timing;
@@ -192,9 +197,10 @@ struct op_share {
 	const struct process *process; /* the reader, first dirtier or syncer; NULL if unknown */
 	uint64_t file_offset;          /* or OFFSET_UNKNOWN */
 	/*
-	 * The stacked device that added these bytes to what it was given, or NULL. They have the class
-	 * and process of the write that caused them, and no file unless they are a mirror's copy of
-	 * its data. Btrfs stands here as a device named "btrfs", which has no I/O of its own.
+	 * The stacked device that added these bytes to what it was given, or NULL. They have the
+	 * class and process of the write that caused them, and no file unless they are a mirror's
+	 * copy of its data. Btrfs stands here as a device named "btrfs", which has no I/O of its
+	 * own.
 	 */
 	const struct device *added_by;
 	uint32_t request_offset;
@@ -279,6 +285,23 @@ static inline enum link link_weaker(enum link a, enum link b)
 static inline uint64_t op_call_bytes(const struct op_call *call)
 {
 	return io_op_transfers(call->op) && call->result > 0 ? (uint64_t)call->result : 0;
+}
+
+/* Whether a signal cut it short. The program sees EINTR, or the kernel makes the call again. */
+static inline bool op_call_interrupted(const struct op_call *call)
+{
+	return call->result <= -512 && call->result >= -516 && call->result != -515;
+}
+
+static inline bool op_call_failed(const struct op_call *call)
+{
+	return call->result < 0 && !op_call_interrupted(call);
+}
+
+/* Whether reports for people leave it out. */
+static inline bool op_is_pseudo(const struct op *op)
+{
+	return op->kind == OP_CALL ? op->call.pseudo : op->file && op->file->fs == FS_PSEUDO;
 }
 
 /* Whether a sync leaves out metadata that is not needed to read the data back. */

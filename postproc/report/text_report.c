@@ -90,7 +90,7 @@ static void print_heading(FILE *out, const struct totals *t, const struct overvi
 {
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	label_status(line, t);
+	label_status(line, t, o->pseudo_calls);
 	print_wrapped(out, "", line->str);
 	label_origin(g_string_truncate(line, 0), t);
 	fprintf(out, "%s\n\n", line->str);

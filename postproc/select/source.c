@@ -12,6 +12,8 @@ struct loss source_loss(const struct source *source)
 
 	for (int i = 0; i < LOSS_COUNT; i++)
 		loss.counts[i] += join_loss(source->join)->counts[i];
+	for (int i = 0; i < CAP_COUNT; i++)
+		loss.caps[i] += join_loss(source->join)->caps[i];
 	return loss;
 }
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "model/cap_table.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -73,8 +74,8 @@ static void fold_process(struct row *other, struct row *row)
 	free(row);
 }
 
-const struct row_type file_row_type = { compare_files, fold_file, TOTALS_FILE_LIMIT };
-const struct row_type process_row_type = { compare_processes, fold_process, TOTALS_PROCESS_LIMIT };
+const struct row_type file_row_type = { compare_files, fold_file, MAX_FILE_ROWS };
+const struct row_type process_row_type = { compare_processes, fold_process, MAX_PROCESS_ROWS };
 
 static struct file_totals *find_file(const struct rows *rows, const struct file_id *id)
 {
@@ -92,6 +93,7 @@ static void name_file(struct file_totals *row, const struct file *file)
 	if (!file->path)
 		return;
 	row->name_flags = file->name_flags;
+	memcpy(row->fs_type, file->fs_type, sizeof(row->fs_type));
 	if (!row->path || strcmp(row->path, file->path) != 0) {
 		free(row->path);
 		row->path = xstrdup(file->path);

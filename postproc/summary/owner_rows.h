@@ -10,15 +10,13 @@
 #include "model/op.h"
 #include "summary/rows.h"
 
-#define TOTALS_FILE_LIMIT 262144U
-#define TOTALS_PROCESS_LIMIT 65536U
-
 /* What files and processes have in common. Every member is a uint64_t that adds up. */
 struct io_totals {
 	uint64_t opens, reads, writes, syncs, errors, faults;
 	uint64_t time_ns; /* in calls */
 	uint64_t read_bytes, write_bytes;
 	uint64_t cache_hit_bytes, cache_unknown_bytes; /* the rest of read_bytes were misses */
+	uint64_t prefetched_bytes;                     /* of cache_hit_bytes */
 	/* For a file, its data alone. For a process, all that it caused, the next two included. */
 	uint64_t device_read_bytes, device_write_bytes;
 	uint64_t journal_bytes, metadata_bytes;
@@ -34,6 +32,7 @@ struct file_totals {
 	enum file_type type;
 	uint32_t name_flags;
 	char *path; /* the latest; NULL if unknown */
+	char fs_type[FS_TYPE_BYTES];
 };
 
 struct process_totals {

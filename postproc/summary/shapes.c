@@ -60,6 +60,37 @@ static void describe_loss(struct fields *f, const struct totals *t)
 		field_count(f, loss_name(i), SUM_ADD, loss_known(i, &t->info), t->loss.counts[i]);
 }
 
+struct cap_use {
+	uint64_t limit, count;
+};
+
+static void describe_cap(struct fields *f, const void *source)
+{
+	const struct cap_use *use = source;
+
+	f->one_line = true;
+	field_count(f, "limit", SUM_SAME, true, use->limit);
+	field_count(f, "count", SUM_ADD, true, use->count);
+}
+
+static const struct shape cap_shape = {
+	.describe = describe_cap,
+	.source_size = sizeof(struct cap_use),
+};
+
+static void describe_caps(struct fields *f, const struct totals *t)
+{
+	struct fields *caps = field_map(f, "caps", &cap_shape, true);
+
+	for (int cap = 0; cap < CAP_COUNT; cap++)
+		if (t->loss.caps[cap])
+			fields_take(caps, cap_infos[cap].name,
+				    fields_new(&cap_shape,
+					       &(struct cap_use){ cap_infos[cap].limit,
+								  t->loss.caps[cap] },
+					       f->context));
+}
+
 static void describe_attribution(struct fields *f, const struct totals *t)
 {
 	for (int io_class = 0; io_class < CLASS_COUNT; io_class++) {
@@ -160,6 +191,7 @@ static void describe_io(struct fields *f, const struct known *known, bool device
 	field_count(f, "read_bytes", SUM_KNOWN, known->calls, io->read_bytes);
 	field_count(f, "write_bytes", SUM_KNOWN, known->calls, io->write_bytes);
 	field_count(f, "cache_hit_bytes", SUM_KNOWN, hits_known, io->cache_hit_bytes);
+	field_count(f, "prefetched_bytes", SUM_KNOWN, hits_known, io->prefetched_bytes);
 	field_count(f, "cache_unknown_bytes", SUM_KNOWN, known->calls, io->cache_unknown_bytes);
 	field_count(f, "device_read_bytes", SUM_KNOWN, device_bytes_known, io->device_read_bytes);
 	field_count(f, "device_write_bytes", SUM_KNOWN, device_bytes_known, io->device_write_bytes);
@@ -219,6 +251,7 @@ static void describe_file(struct fields *f, const void *source)
 	field_name(f, "path", TEXT_REWRITTEN, row->path);
 	field_word(f, "dev", other ? NULL : text_device(row->id.dev).text);
 	field_count(f, "ino", SUM_SAME, !other, row->id.ino);
+	field_name(f, "fs_type", TEXT_KEPT, unless_empty(row->fs_type));
 	field_mark(f, "other", other);
 	field_mark(f, "deleted", row->name_flags & NAME_DELETED);
 	field_mark(f, "path_truncated", row->name_flags & NAME_TRUNCATED);
@@ -230,6 +263,17 @@ static void describe_file(struct fields *f, const void *source)
 	field_real(f, "write_amplification", NAN);
 }
 
+/* Whether no device's bytes for a file mean that there were none. */
+static bool shows_its_io(const struct fields *f)
+{
+	const char *type = fields_text(f, "fs_type"), *dev = fields_text(f, "dev");
+	bool has_major = !dev || !g_str_has_prefix(dev, "0,");
+
+	return !fields_count(f, "cache_unknown_bytes") &&
+	       fs_shows_its_io(fs_kind_of(type ? type : "", (uint32_t)has_major << 20,
+					  fields_text(f, "path")));
+}
+
 /* Sets a ratio to (the device's bytes + extra_bytes) / the calls' bytes, to three places. */
 static void set_ratio(struct fields *f, const char *key, const char *device_key, double extra_bytes,
 		      const char *call_key)
@@ -238,7 +282,7 @@ static void set_ratio(struct fields *f, const char *key, const char *device_key,
 	const struct field *device = fields_find(f, device_key);
 	uint64_t call_bytes = fields_count(f, call_key);
 
-	ratio->known = device->known && call_bytes;
+	ratio->known = device->known && call_bytes && (device->count || shows_its_io(f));
 	if (ratio->known)
 		ratio->real = round(1000 * (device->count + extra_bytes) / call_bytes) / 1000;
 }
@@ -392,8 +436,10 @@ static void describe_summary(struct fields *f, const void *source)
 		describe_ranks(f);
 	describe_capture(field_object(f, "capture", SUM_ADD, true), t);
 	describe_loss(field_object(f, "loss", SUM_ADD, true), t);
+	describe_caps(f, t);
 	describe_attribution(field_object(f, "attribution", SUM_ADD, known->attribution), t);
 	field_count(f, "inferred_bytes", SUM_ADD, known->attribution, t->inferred_bytes);
+	field_count(f, "stack_bytes", SUM_ADD, known->attribution, t->stack_bytes);
 	field_count(f, "faults", SUM_ADD, known->faults, t->faults);
 
 	struct fields *syscalls = field_map(f, "syscalls", &syscall_shape, known->calls);

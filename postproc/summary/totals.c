@@ -62,6 +62,7 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 			io->cache_unknown_bytes += bytes;
 		else
 			io->cache_hit_bytes += call->cache_hit_bytes;
+		io->prefetched_bytes += call->prefetched_bytes;
 		break;
 	case IO_WRITE:
 		io->writes++;
@@ -78,7 +79,7 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 		break;
 	}
 	if (!call->second_half) {
-		io->errors += call->result < 0;
+		io->errors += op_call_failed(call);
 		io->time_ns += op->end_ns - op->start_ns;
 	}
 }
@@ -107,9 +108,8 @@ static void add_call(struct totals *t, const struct op *op)
 	histogram_add(&sum->latency_ns, op->end_ns - op->start_ns);
 	for (int part = 0; part < PART_COUNT; part++)
 		sum->breakdown_ns[part] += call->timing.breakdown_ns[part];
-	if (call->result < 0) {
-		sum->errors++;
-	} else if (io_op_transfers(call->op)) {
+	sum->errors += op_call_failed(call);
+	if (call->result >= 0 && io_op_transfers(call->op)) {
 		sum->bytes += call->result;
 		histogram_add(&sum->size_bytes, call->result);
 	}
@@ -132,6 +132,8 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 	t->class_bytes[share->io_class] += bytes;
 	if (share->link == LINK_INFERRED && share->io_class != CLASS_UNKNOWN)
 		t->inferred_bytes += bytes;
+	if (share->added_by)
+		t->stack_bytes += bytes;
 	add_device_bytes(process, op, share);
 	if (share->io_class == CLASS_JOURNAL) {
 		t->journal_hooks |= 1U << (share->xfs_log ? HOOK_XFS_LOG_FORCE : HOOK_JBD2_WAIT);
@@ -142,7 +144,8 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 		process->metadata_bytes += bytes;
 		if (file)
 			file->io.metadata_bytes += bytes;
-	} else if (file || (share->io_class != CLASS_UNKNOWN && share->io_class != CLASS_SWAP)) {
+	} else if (file || (share->io_class != CLASS_UNKNOWN && share->io_class != CLASS_SWAP &&
+			    !share->added_by)) {
 		file = file ? file : &t->other_files;
 		add_device_bytes(&file->io, op, share);
 		file->readahead_bytes += share->readahead_bytes;
@@ -243,21 +246,27 @@ static void list_devices(struct totals *t)
 	t->devices = (struct device_totals **)g_ptr_array_free(list, false);
 }
 
-/*
- * Sets the loss to that since the last interval, and never below 0: a count may fall, as when a
- * frame that was taken for lost turns up.
- */
+/* A count may fall, as when a frame that was taken for lost turns up. What is new is then 0. */
+static void keep_what_is_new(uint64_t *counts, uint64_t *before, int count)
+{
+	for (int i = 0; i < count; i++) {
+		counts[i] -= MIN(counts[i], before[i]);
+		before[i] += counts[i];
+	}
+}
+
+/* Sets the loss to that since the last interval. */
 static void count_loss(struct totals *t)
 {
 	struct totals_state *state = t->state;
+	struct loss *loss = &t->loss;
 
-	t->loss = source_loss(state->source);
-	for (int i = 0; i < LOSS_COUNT; i++) {
-		t->loss.counts[i] -= MIN(t->loss.counts[i], state->loss_before.counts[i]);
-		state->loss_before.counts[i] += t->loss.counts[i];
-	}
-	t->loss.counts[LOSS_EVICTED_FILE_ROWS] = state->files.evicted;
-	t->loss.counts[LOSS_EVICTED_PROCESS_ROWS] = state->processes.evicted;
+	*loss = source_loss(state->source);
+	keep_what_is_new(loss->counts, state->loss_before.counts, LOSS_COUNT);
+	keep_what_is_new(loss->caps, state->loss_before.caps, CAP_COUNT);
+	loss->counts[LOSS_EVICTED_FILE_ROWS] = loss->caps[CAP_FILE_ROWS] = state->files.evicted;
+	loss->counts[LOSS_EVICTED_PROCESS_ROWS] = loss->caps[CAP_PROCESS_ROWS] =
+		state->processes.evicted;
 }
 
 void totals_finish(struct totals *t, uint64_t end_ns)

@@ -36,6 +36,7 @@ struct totals {
 	struct call_totals calls[CALL_COUNT];
 	uint64_t class_bytes[CLASS_COUNT];
 	uint64_t inferred_bytes; /* of all classes but CLASS_UNKNOWN */
+	uint64_t stack_bytes;    /* of all classes: those that a stacked device added */
 	uint64_t faults;
 	uint64_t journal_hooks; /* those that show waits for the journals that were written */
 	struct slowest slowest;

@@ -14,7 +14,15 @@ from lib import graph, release, summary
 #     ("1.0.0/el7.summary.json", "files/*/cache_hit_bytes", "Why the released figure is wrong."),
 #
 # Both are globs, of the names that a failure prints.
-CORRECTIONS = []
+UNTYPED = "Without its type, a file system with no block device may as well be NFS as tmpfs."
+CORRECTIONS = [
+    ("1.0.0/*", "*files/*:0,*/*_amplification", UNTYPED),
+    ("1.0.0/*", "files//tmp/*:0,*/cache_*_bytes", UNTYPED),
+    ("1.0.0/example.summary.json", "processes/*:sqlite3#0/cache_*_bytes", UNTYPED),
+    ("1.0.0/format-1.summary.json", "processes/22[68]:dd#0/cache_*_bytes", UNTYPED),
+    ("1.0.0/[mp]*.summary.json", "processes/*145:python#0/cache_*_bytes", UNTYPED),
+    ("1.0.0/[fp]*.et", "STORAGE_NODE:FS:READ/cache_hit_bytes/*", UNTYPED),
+]
 
 # A row is found by these keys, so that rows may be added and reordered. Others go by position.
 IDENTITY = {

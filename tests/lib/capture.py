@@ -316,9 +316,10 @@ class Capture:
 
     def file_name(self, time: int, file: File, path: str | bytes, *, task: Task | None = None,
                   deleted: bool = False, renamed: bool = False, truncated: bool = False,
-                  cpu: int | None = None) -> None:
+                  fs_type: str | bytes = "", cpu: int | None = None) -> None:
         flags = deleted | renamed << 1 | truncated << 2
-        self._on(file, self.add(Kind.FILE_NAME, time, flags, task=task, text=path, cpu=cpu))
+        self._on(file, self.add(Kind.FILE_NAME, time, flags, _bytes(fs_type), task=task,
+                                text=path, cpu=cpu))
 
     def disk_name(self, time: int, name: str | bytes, disk: int = DISK, *,
                   bio_based: bool = False, stacked: bool = False, cpu: int | None = None) -> None:

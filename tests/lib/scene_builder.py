@@ -38,11 +38,11 @@ class Scene:
         self.capture.thread(self.now, Task(self._last_pid), comm, **facts)
         return Task(self._last_pid)
 
-    def file(self, path: str | bytes, **facts: Any) -> File:
+    def file(self, path: str | bytes, fs_type: str = "", **facts: Any) -> File:
         """Inodes count from 12."""
         self._last_ino += 1
         file = File(self._last_ino, **facts)
-        self.capture.file_name(self.now, file, path)
+        self.capture.file_name(self.now, file, path, fs_type=fs_type)
         return file
 
     def call(self, task: Task, name: str, file: File | None, took: int, **facts: Any) -> None:

@@ -221,7 +221,7 @@ static void try_names(struct iot_stream *s, const struct sample *v)
 	const struct event *ev;
 
 	iot_set_file(s, &v->file);
-	iot_encode_numbers(s, IOT_REC_FILE_NAME, IOT_NAME_RENAMED, 0);
+	iot_encode_file_name(s, IOT_NAME_RENAMED, "fifteen_letters");
 	iot_put_text(s, v->name, strlen(v->name));
 	iot_set_disk(s, v->word);
 	iot_encode_disk_name(s, IOT_DISK_STACKED, v->name, 32);
@@ -229,6 +229,7 @@ static void try_names(struct iot_stream *s, const struct sample *v)
 	ev = next(EVENT_FILE_NAME);
 	assert_file(ev->file_type, ev->file, &v->file);
 	assert_int_equal(ev->name.flags, NAME_RENAMED);
+	assert_string_equal(ev->name.fs_type, "fifteen_letters");
 	assert_string_equal(ev->text, v->name);
 	ev = next(EVENT_DISK_NAME);
 	assert_int_equal(ev->disk.dev, v->word);
@@ -524,7 +525,7 @@ static void paths_of_every_length_survive_the_ends_of_frames(void **state)
 			iot_make_room(s, IOT_TEXT_BYTES(length));
 			iot_set_task(s, v->word, v->other_word);
 			iot_set_file(s, &v->file);
-			iot_encode_numbers(s, IOT_REC_FILE_NAME, IOT_NAME_DELETED, 0);
+			iot_encode_file_name(s, IOT_NAME_DELETED, "fifteen_letters");
 			iot_put_text(s, path, length);
 		}
 		for (size_t i = 0; i < count; i++, time_ns += 3) {

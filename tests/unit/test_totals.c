@@ -6,7 +6,7 @@
 
 #include "summary/totals.h"
 
-#define FILES (TOTALS_FILE_LIMIT + 1000)
+#define FILES (MAX_FILE_ROWS + 1000)
 #define HEAVY_BYTES 1000000
 
 static void add_read(struct totals *t, uint64_t number, int64_t bytes)
@@ -26,12 +26,12 @@ static void add_read(struct totals *t, uint64_t number, int64_t bytes)
 static void light_rows_are_folded_into_the_other_row(void **state)
 {
 	struct join *join = join_new(NULL, NULL);
-	struct source source = { .join = join, .input_loss = &(struct loss){ { 0 } } };
+	struct source source = { .join = join, .input_loss = &(struct loss){ .counts = { 0 } } };
 	struct totals *t = totals_new(&source);
 
 	(void)state;
 	for (uint64_t number = 1; number <= FILES; number++)
-		add_read(t, number, number == TOTALS_FILE_LIMIT - 5 ? HEAVY_BYTES : 1);
+		add_read(t, number, number == MAX_FILE_ROWS - 5 ? HEAVY_BYTES : 1);
 	totals_finish(t, 0);
 
 	uint64_t file_bytes = t->other_files.io.read_bytes;
@@ -45,8 +45,8 @@ static void light_rows_are_folded_into_the_other_row(void **state)
 	assert_int_equal(process_bytes, FILES - 1 + HEAVY_BYTES);
 	assert_int_equal(t->files[0]->io.read_bytes, HEAVY_BYTES);
 	assert_int_equal(t->processes[0]->io.read_bytes, HEAVY_BYTES);
-	assert_in_range(t->file_count, 1, TOTALS_FILE_LIMIT);
-	assert_in_range(t->process_count, 1, TOTALS_PROCESS_LIMIT);
+	assert_in_range(t->file_count, 1, MAX_FILE_ROWS);
+	assert_in_range(t->process_count, 1, MAX_PROCESS_ROWS);
 	assert_int_equal(t->loss.counts[LOSS_EVICTED_FILE_ROWS], FILES - t->file_count);
 	assert_int_equal(t->loss.counts[LOSS_EVICTED_PROCESS_ROWS], FILES - t->process_count);
 	assert_true(loss_complete(&t->loss));

@@ -337,6 +337,7 @@ static inline bool decode_fields(struct record_cursor *c, struct fields *f, stru
 		break;
 	case EVENT_FILE_NAME:
 		ev->name.flags = get(f);
+		get_string(f, ev->name.fs_type, sizeof(ev->name.fs_type));
 		d->text[0] = '\0';
 		ev->text = d->text;
 		break;

@@ -32,6 +32,8 @@ void cached_file_evict(struct ranges *ranges, const struct file *file, struct ex
 {
 	ranges_remove(ranges, &cached_file(file)->dirty, bytes);
 	ranges_remove(ranges, &cached_file(file)->unread, bytes);
+	if (extent_overlaps(cached_file(file)->unread_tail, bytes))
+		cached_file(file)->unread_tail = (struct extent){ 0 };
 }
 
 void cached_file_dirty(struct ranges *ranges, const struct file *file, struct extent bytes,

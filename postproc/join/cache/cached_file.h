@@ -11,8 +11,11 @@
 struct cached_file {
 	struct file_entry entry;
 
-	GTree *dirty;  /* by first dirtier */
-	GTree *unread; /* read ahead, and not yet asked for */
+	GTree *dirty;              /* by first dirtier */
+	GTree *unread;             /* read ahead, and not yet asked for */
+	struct extent unread_tail; /* of a fetched page, after the last read that ended in it */
+	bool fills_unseen;         /* the last pages that a read brought in came with no bio */
+	bool forgot_unread;
 	const struct process *last_dirtier;
 
 	struct list calls;   /* that would wait for its bios */

@@ -30,6 +30,11 @@ static inline bool core_lost_since(const struct core *core, uint64_t time_ns)
 	return time_ns < core->trusted_from_ns;
 }
 
+static inline void core_cap_hit(struct core *core, enum cap cap)
+{
+	core->loss.caps[cap]++;
+}
+
 /* Major 0 is that of file systems without one block device under them, such as NFS. */
 static inline bool core_sees_reads_of(const struct core *core, const struct file *file)
 {

@@ -85,6 +85,7 @@ const struct file *file_get(struct files *files, enum file_type type, const stru
 	file = xcalloc(1, files->user.size);
 	file->pub.id = *id;
 	file->pub.type = type;
+	file->pub.fs = fs_kind_of("", id->dev, NULL);
 	file->count = 1;
 	files->user.init(file);
 	map_insert(&files->by_id, &file->node, key);
@@ -92,13 +93,15 @@ const struct file *file_get(struct files *files, enum file_type type, const stru
 	return &file->pub;
 }
 
-const char *file_set_name(const struct file *file, const char *path, uint32_t name_flags)
+const char *file_set_name(const struct file *file, const struct event *ev)
 {
 	struct file *named = &entry_of(file)->pub;
 	const char *old = named->path;
 
-	named->path = old && strcmp(old, path) == 0 ? path_hold(old) : path_new(path);
-	named->name_flags = name_flags;
+	named->path = old && strcmp(old, ev->text) == 0 ? path_hold(old) : path_new(ev->text);
+	named->name_flags = ev->name.flags;
+	memcpy(named->fs_type, ev->name.fs_type, sizeof(named->fs_type));
+	named->fs = fs_kind_of(named->fs_type, named->id.dev, named->path);
 	return old;
 }
 

@@ -51,8 +51,8 @@ static inline const struct file *file_of(struct files *files, const struct event
 	return file_get(files, ev->file_type, &ev->file);
 }
 
-/* Gives it a copy of this path. Returns the one that it had, or NULL, for the caller to drop. */
-const char *file_set_name(const struct file *file, const char *path, uint32_t name_flags);
+/* Takes in an EVENT_FILE_NAME. Returns the path that it had, or NULL, for the caller to drop. */
+const char *file_set_name(const struct file *file, const struct event *ev);
 
 /* Brings the table within its cap. Returns how many files it removed. */
 uint64_t files_trim(struct files *files);

@@ -30,7 +30,8 @@ struct call_state {
 	uint64_t queued_ns;
 
 	struct wait_log waits;
-	struct vec misses; /* stretches of its file that were not in the cache */
+	struct vec misses;         /* stretches of its file that were not in the cache */
+	struct extent first_added; /* of the pages that a read asked for, and brought in itself */
 	struct runs runs;
 
 	/* The rest is not zeroed. */

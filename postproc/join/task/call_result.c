@@ -1,28 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * call_result.c - work out a call's time and cache hits at its end.
+ * call_result.c - work out a call's time at its end, and hand it over.
  */
 #include "join/task/call_result.h"
 
-static void account_for_read(struct tasks *t, struct call_state *call)
-{
-	struct op_call *c = &call->op.call;
-	struct extent got = extent_of(c->offset, (uint64_t)c->result);
-
-	if (c->mode & MODE_DIRECT)
-		return;
-	if (call->op.unsure || c->offset == OFFSET_UNKNOWN ||
-	    !(core_sees_reads_of(t->core, call->op.file) || (t->core->layers & LAYER_PAGE))) {
-		c->cache_hit_bytes = BYTES_UNKNOWN;
-	} else {
-		stretches_sort(&call->misses);
-		c->cache_hit_bytes = (uint64_t)c->result - stretches_cover(&call->misses, ~0U, got);
-	}
-	if (cached_file(call->op.file)->unread)
-		c->readahead_used_bytes =
-			ranges_remove(t->ranges, &cached_file(call->op.file)->unread,
-				      extent_round(got, t->core->page_size));
-}
+#include "join/task/cache_hits.h"
 
 static void account_for_time(struct tasks *t, struct call_state *call)
 {
@@ -34,6 +16,20 @@ static void account_for_time(struct tasks *t, struct call_state *call)
 			&call->op.call.timing);
 }
 
+/* An open that never got a file, and did no I/O, waits for the other end of a FIFO as a rule. */
+static bool is_pseudo(const struct op *op)
+{
+	const struct op_call *c = &op->call;
+
+	if (op->file)
+		return op->file->fs == FS_PSEUDO;
+	if (c->op != IO_OPEN)
+		return false;
+	return fs_path_is_pseudo(c->path) ||
+	       ((op->incomplete || op_call_interrupted(c)) &&
+		c->timing.reasons_ns[REASON_UNEXPLAINED] == op->end_ns - op->start_ns);
+}
+
 static void hand_over_second(struct tasks *t, struct call_state *second)
 {
 	const struct call_state *first = second->first;
@@ -42,6 +38,7 @@ static void hand_over_second(struct tasks *t, struct call_state *second)
 	second->op.end_ns = first->op.end_ns;
 	second->op.incomplete = first->op.incomplete;
 	second->op.unsure = first->op.unsure;
+	second->op.call.pseudo = is_pseudo(&second->op);
 	second->op.call.result = first->op.call.result;
 	second->op.call.previous = &ref_hold(first->ref)->pub;
 	*timing = first->op.call.timing;
@@ -89,9 +86,10 @@ void call_finish(struct tasks *t, struct call_state *call, int64_t result)
 		wait_queue_leave(call->second, t->core->now_ns);
 	account_for_time(t, call);
 	if (c->op == IO_READ && result > 0 && call->op.file)
-		account_for_read(t, call);
+		cache_hits_count(t, call);
 	if (!c->path && call->op.file)
 		c->path = path_hold(call->op.file->path);
+	c->pseudo = is_pseudo(&call->op);
 
 	handover_op(&t->core->handover, &call->op, call->ref);
 	if (call->second)

@@ -4,6 +4,8 @@
  */
 #include "join/task/page_events.h"
 
+#include "join/task/cache_hits.h"
+
 static void on_fault(struct tasks *t, struct task *task, const struct file *file,
 		     const struct event *ev)
 {
@@ -68,8 +70,8 @@ static void on_activity(struct tasks *t, struct task *task, const struct file *f
 	if (dirty)
 		cached_file_dirty(t->ranges, file, next.bytes,
 				  (struct range_owner){ run->ref, run->process, t->core->now_ns });
-	else if (call && ev->page.op == PAGE_ADD && !core_sees_reads_of(t->core, file))
-		call_add_miss(call, next.bytes);
+	else if (call && ev->page.op == PAGE_ADD)
+		cache_hits_note_added(t, call, file, next.bytes);
 }
 
 void page_on_event(struct tasks *t, const struct event *ev)

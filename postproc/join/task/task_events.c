@@ -89,7 +89,7 @@ void task_on_file_name(struct tasks *t, const struct event *ev)
 
 	if (!file || !ev->text || !ev->text[0])
 		return;
-	old_path = file_set_name(file, ev->text, ev->name.flags);
+	old_path = file_set_name(file, ev);
 	if (ev->name.flags & NAME_RENAMED) {
 		struct op op = {
 			.kind = OP_RENAME,

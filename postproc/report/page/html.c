@@ -40,7 +40,7 @@ static void write_heading(struct json_writer *w, const struct totals *t, const s
 	html_text(w, "title", text->str);
 	label_origin(g_string_truncate(text, 0), t);
 	html_text(w, "origin", text->str);
-	label_status(g_string_truncate(text, 0), t);
+	label_status(g_string_truncate(text, 0), t, o->pseudo_calls);
 	jw_string(w, "status", text->str);
 	jw_bool(w, "complete", loss_complete(&t->loss));
 	jw_bool(w, "has_calls", t->known.calls);

@@ -165,7 +165,7 @@ static void add(void *context, const struct op *op)
 {
 	struct timeline *t = context;
 
-	if (op->kind == OP_CALL && !op->incomplete)
+	if (op->kind == OP_CALL && !op->incomplete && !op_is_pseudo(op))
 		add_call(t, op, column_at(t, op->end_ns));
 	else if (op->kind == OP_BLOCK && !op->incomplete)
 		add_request(t, op, column_at(t, op->end_ns));
