@@ -51,18 +51,24 @@ static const char *source_word(const struct data_io *io, const struct known *kno
 
 	if (!from)
 		return io->faults ? "mmap" : "-";
-	return strcmp(from, "memory") == 0 ? "RAM" : strcmp(from, "device") == 0 ? "disk" : "both";
+	if (strcmp(from, "memory") == 0)
+		return io->prefetched_bytes ? "readahead" : "RAM";
+	return strcmp(from, "device") == 0 ? "disk" : "both";
 }
 
 static const char *durable_word(const struct data_op *op)
 {
 	if (data_op_synced(op) == ANSWER_NO)
-		return "NEVER SYNCED";
+		return op->durability.in_memory ? "NEVER: IN RAM" : "NEVER SYNCED";
 	if (data_op_synced(op) == ANSWER_NONE)
 		return op->kind == DATA_CHECKPOINT && op->durability.files ? "unknown" : "-";
-	if (op->durability.unsynced_renames)
+	if (data_op_rename_synced(op) == ANSWER_NO)
 		return "data, not its rename";
-	return op->grouping == BY_SPAN && op->durability.durable_ns > op->end_ns ? "later" : "yes";
+	if (data_op_durability_unknown(op))
+		return "data; rename unknown";
+	if (op->grouping == BY_SPAN && op->durability.durable_ns > op->end_ns)
+		return "later";
+	return op->durability.by_close ? "on close" : "yes";
 }
 
 static void add_row(struct table *t, const struct data_op *op, const struct known *known,
@@ -79,8 +85,8 @@ static void add_row(struct table *t, const struct data_op *op, const struct know
 	}
 	table_number(t, true, op->writes ? io->write_bytes : io->read_bytes);
 	if (!op->writes)
-		add_share(t, known->cache && !io->cache_unknown_bytes, io->cache_hit_bytes,
-			  io->read_bytes);
+		add_share(t, known->cache, io->cache_hit_bytes - io->prefetched_bytes,
+			  io->read_bytes - io->cache_unknown_bytes);
 	table_number(t, data_io_has_devices(io, known),
 		     op->writes ? io->device_write_bytes : io->device_read_bytes);
 	table_text(t, op->writes ? durable : source_word(io, known));
@@ -113,13 +119,17 @@ static void add_total(struct table *t, const struct data_set *set, const struct 
 		.device_overlap_ns = set->device_overlap_ns,
 	};
 	g_autofree char *name = g_strconcat("all ", text_count(set->duration_ns.count).text, NULL);
-	g_autofree char *unsynced =
-		g_strconcat(text_count(set->unsynced).text, " never synced", NULL);
+	g_autoptr(GString) durable = g_string_new(NULL);
 
-	add_row(t, &all, known, set->unsynced ? unsynced : "-", name);
+	if (set->unsynced)
+		g_string_printf(durable, "%s not durable", text_count(set->unsynced).text);
+	if (set->durability_unknown)
+		g_string_append_printf(durable, "%s%s unknown", durable->len ? ", " : "",
+				       text_count(set->durability_unknown).text);
+	add_row(t, &all, known, durable->len ? durable->str : "-", name);
 }
 
-/* Checkpoints that were never synced, and then the longest. */
+/* Checkpoints that are not durable, and then the longest. */
 static int compare_weights(const void *a, const void *b)
 {
 	const struct data_op *x = *(struct data_op *const *)a, *y = *(struct data_op *const *)b;

@@ -110,9 +110,12 @@ static void on_open(struct by_path *b, const struct op *op)
 static void on_close(struct by_path *b, const struct op *op)
 {
 	struct track *t = reading_of(b, op);
+	struct track *written = tracks_find(&b->tracks, &op->file->id, 0);
 
+	if (written)
+		file_sync_close(&written->sync, op);
 	if (!t || !t->open)
-		t = tracks_find(&b->tracks, &op->file->id, 0);
+		t = written;
 	if (!t || !t->open)
 		return;
 	t->open = false;
@@ -215,7 +218,8 @@ static struct track *finish_new_file(struct by_path *b, const struct op *op)
 {
 	struct track *t = tracks_find(&b->tracks, &b->last_synced, 0);
 
-	if (!t || op->call.result < 0 || t->sync.dirty || t->sync.renamed || is_idle(t, op) ||
+	if (!t || op->call.result < 0 || t->sync.dirty || t->sync.renamed ||
+	    t->sync.store == STORE_NFS || is_idle(t, op) ||
 	    path_depth_below(t->path, op->file->path) != 1)
 		return NULL;
 	t->sync.durable_ns = MAX(t->sync.durable_ns, op->end_ns);
@@ -290,7 +294,7 @@ static void rename_track(struct by_path *b, struct track *t, const char *path, u
 		t->end_ns = MAX(t->end_ns, op->start_ns);
 	}
 	tracks_name(&b->tracks, t, path, op->start_ns, saving);
-	if (saving && track_needs_sync(t))
+	if (saving && t->sync.unsynced_names && track_needs_sync(t))
 		list_move_last(&b->tracks.renamed, &t->renamed);
 }
 
@@ -338,8 +342,10 @@ static void on_request(struct by_path *b, const struct op *op)
 		uint64_t reader = op->block.op == BLOCK_READ ? reader_of(share->process) : 0;
 		struct track *t = tracks_find(&b->tracks, &share->file->id, reader);
 
-		if (t)
-			data_io_add_share(&t->io, op, share);
+		if (!t)
+			continue;
+		data_io_add_share(&t->io, op, share);
+		file_sync_on_device(&t->sync);
 	}
 }
 

@@ -344,7 +344,7 @@ static struct data_op *add_call(struct by_span *s, const struct op *op)
 	const struct process *profiled = find_profiled(s, op);
 	bool worker = profiled != op->process;
 
-	if (!profiled || (worker && !(s->has_workers && loads_data(s, op))))
+	if (!profiled || op_is_pseudo(op) || (worker && !(s->has_workers && loads_data(s, op))))
 		return NULL;
 
 	struct span *span = lay_over(s, op, worker);

@@ -47,7 +47,7 @@ void data_io_add_call(struct data_io *io, const struct op *op)
 	/* The other half of a copy may belong elsewhere, so its bytes are taken by themselves. */
 	if (!call->second_half || !io->calls) {
 		io->calls++;
-		io->errors += call->result < 0;
+		io->errors += op_call_failed(call);
 		io->call_ns += op->end_ns - op->start_ns;
 		io->device_wait_ns +=
 			op->end_ns - op->start_ns - call->timing.breakdown_ns[PART_OTHER];
@@ -59,10 +59,12 @@ void data_io_add_call(struct data_io *io, const struct op *op)
 	if (call->op != IO_READ)
 		return;
 	io->read_bytes += call->result;
-	if (call->cache_hit_bytes == BYTES_UNKNOWN)
+	if (call->cache_hit_bytes == BYTES_UNKNOWN) {
 		io->cache_unknown_bytes += call->result;
-	else
-		io->cache_hit_bytes += call->cache_hit_bytes;
+		return;
+	}
+	io->cache_hit_bytes += call->cache_hit_bytes;
+	io->prefetched_bytes += call->prefetched_bytes;
 }
 
 bool share_is_file_data(const struct op *op, const struct op_share *share)
@@ -91,6 +93,7 @@ void data_io_merge(struct data_io *into, const struct data_io *from)
 	into->write_bytes += from->write_bytes;
 	into->cache_hit_bytes += from->cache_hit_bytes;
 	into->cache_unknown_bytes += from->cache_unknown_bytes;
+	into->prefetched_bytes += from->prefetched_bytes;
 	into->device_read_bytes += from->device_read_bytes;
 	into->device_write_bytes += from->device_write_bytes;
 	into->call_ns += from->call_ns;
@@ -114,23 +117,39 @@ const char *data_io_read_from(const struct data_io *io, const struct known *know
 	return io->cache_hit_bytes == io->read_bytes && !io->faults ? "memory" : NULL;
 }
 
-static enum answer none_left(const struct data_op *op, uint64_t all, uint64_t left)
+static bool saves(const struct data_op *op)
 {
-	if (op->kind != DATA_CHECKPOINT || !op->writes || !all)
+	return op->kind == DATA_CHECKPOINT && op->writes && op->durability.files;
+}
+
+/* No call that was lost could have made memory durable. */
+static enum answer of_all(const struct data_op *op, const uint64_t files[ANSWER_COUNT])
+{
+	if (!saves(op))
 		return ANSWER_NONE;
-	if (!left)
-		return ANSWER_YES;
-	return op->unsure ? ANSWER_NONE : ANSWER_NO;
+	if (files[ANSWER_NO])
+		return op->unsure && !op->durability.in_memory ? ANSWER_NONE : ANSWER_NO;
+	return files[ANSWER_YES] && !files[ANSWER_NONE] ? ANSWER_YES : ANSWER_NONE;
 }
 
 enum answer data_op_synced(const struct data_op *op)
 {
-	return none_left(op, op->durability.files, op->durability.unsynced_files);
+	return of_all(op, op->durability.data);
 }
 
 enum answer data_op_rename_synced(const struct data_op *op)
 {
-	return none_left(op, op->durability.renamed_files, op->durability.unsynced_renames);
+	return of_all(op, op->durability.renames);
+}
+
+bool data_op_durability_unknown(const struct data_op *op)
+{
+	const uint64_t *renames = op->durability.renames;
+
+	if (!saves(op) || data_op_synced(op) == ANSWER_NO)
+		return false;
+	return data_op_synced(op) == ANSWER_NONE || (data_op_rename_synced(op) == ANSWER_NONE &&
+						     (renames[ANSWER_NONE] || renames[ANSWER_NO]));
 }
 
 static struct data_field *add_field(struct data_fields *f, const char *name,
@@ -159,14 +178,14 @@ static void add_word(struct data_fields *f, const char *name, const char *word)
 struct data_fields data_io_fields(const struct data_io *io, const struct known *known)
 {
 	struct data_fields f = { 0 };
+	bool hits_known = known->cache && !io->cache_unknown_bytes;
 
 	add_number(&f, "calls", true, io->calls);
 	add_number(&f, "errors", true, io->errors);
 	add_number(&f, "faults", known->faults, io->faults);
 	add_number(&f, "read_bytes", true, io->read_bytes);
 	add_number(&f, "write_bytes", true, io->write_bytes);
-	add_number(&f, "cache_hit_bytes", known->cache && !io->cache_unknown_bytes,
-		   io->cache_hit_bytes);
+	add_number(&f, "cache_hit_bytes", hits_known, io->cache_hit_bytes);
 	add_number(&f, "device_read_bytes", data_io_has_devices(io, known), io->device_read_bytes);
 	add_number(&f, "device_write_bytes", data_io_has_devices(io, known),
 		   io->device_write_bytes);

@@ -26,15 +26,25 @@ struct data_io {
 	uint64_t calls, errors, faults;
 	uint64_t read_bytes, write_bytes;
 	uint64_t cache_hit_bytes, cache_unknown_bytes;
+	uint64_t prefetched_bytes;                      /* of the hits */
 	uint64_t device_read_bytes, device_write_bytes; /* file data alone */
 	uint64_t call_ns, device_wait_ns;               /* sums over the calls */
 	bool off_devices; /* its files may be on a device that was not traced */
 };
 
+enum answer {
+	ANSWER_NONE, /* the question does not arise, or the capture cannot tell */
+	ANSWER_NO,
+	ANSWER_YES,
+	ANSWER_COUNT
+};
+
 /* Of the files that a checkpoint wrote. */
 struct durability {
-	uint64_t files, unsynced_files, renamed_files, unsynced_renames;
-	uint64_t first_write_ns, durable_ns; /* instants */
+	uint64_t files;
+	uint64_t data[ANSWER_COUNT], renames[ANSWER_COUNT]; /* files, by whether that is durable */
+	bool in_memory, by_close;                           /* true of any of them */
+	uint64_t first_write_ns, durable_ns;                /* instants */
 };
 
 struct data_op {
@@ -80,14 +90,11 @@ bool share_is_file_data(const struct op *op, const struct op_share *share);
 /* "memory", "device" or "mixed"; NULL if nothing was read, or the capture cannot tell. */
 const char *data_io_read_from(const struct data_io *io, const struct known *known);
 
-enum answer {
-	ANSWER_NONE, /* the question does not arise, or the capture cannot tell */
-	ANSWER_NO,
-	ANSWER_YES
-};
-
 enum answer data_op_synced(const struct data_op *op);
 enum answer data_op_rename_synced(const struct data_op *op);
+
+/* Whether it saved a checkpoint, and the capture cannot tell if the data or a rename is durable. */
+bool data_op_durability_unknown(const struct data_op *op);
 
 enum data_field_type {
 	FIELD_NULL,

@@ -45,7 +45,7 @@ static bool may_lack_calls(const struct data_state *s, const struct data_op *op)
 	struct loss loss = source_loss(s->source);
 
 	if ((data_op_synced(op) == ANSWER_NO || data_op_rename_synced(op) == ANSWER_NO) &&
-	    (s->source->filter || !loss_complete(&loss)))
+	    !op->durability.in_memory && (s->source->filter || !loss_complete(&loss)))
 		return true;
 	for (size_t i = 0; i < s->gap_count; i++)
 		if (s->gaps[i].start_ns <= op->end_ns && s->gaps[i].end_ns >= op->start_ns)
@@ -68,13 +68,14 @@ static void collect(void *context, struct data_op *op)
 
 	*copy = *op;
 	copy->name = rewriter ? rewriter->text(rewriter->context, op->name) : g_strdup(op->name);
-	copy->unsure |= may_lack_calls(d->state, op);
+	copy->unsure |= may_lack_calls(d->state, op) || data_op_durability_unknown(op);
 	copy->io.off_devices = d->state->source->info.flags & CAPTURE_DEVICE_FILTER &&
 			       op->io.calls && !op->io.device_read_bytes &&
 			       !op->io.device_write_bytes;
 	histogram_add(&set->duration_ns, op->end_ns - op->start_ns);
 	data_io_merge(&set->io, &copy->io);
 	set->unsynced += data_op_synced(copy) == ANSWER_NO;
+	set->durability_unknown += data_op_durability_unknown(copy);
 	set->unsure += copy->unsure;
 	set->storage_overlap_ns += op->storage_overlap_ns;
 	set->device_overlap_ns += op->device_overlap_ns;

@@ -5,8 +5,8 @@
 #ifndef TRAINING_DATA_OPS_H
 #define TRAINING_DATA_OPS_H
 
-#include "training/by_span.h"
 #include "base/histogram.h"
+#include "training/by_span.h"
 
 #define DATA_OPS_LISTED 10000U
 
@@ -17,7 +17,7 @@ struct data_set {
 	bool writes;
 	struct histogram duration_ns; /* its count is theirs */
 	struct data_io io;
-	uint64_t unsynced, unsure;
+	uint64_t unsynced, durability_unknown, unsure;
 	uint64_t storage_overlap_ns, device_overlap_ns;
 	GPtrArray *listed; /* of struct data_op; once finished, by their start */
 };

@@ -263,6 +263,34 @@ def test_hits_on_what_readahead_fetched_did_not_come_from_memory(ops):
     job.call(job.trainer, "read", file, US, offset=4 * KIB, size=60 * KIB)
     (op,) = ops(job, PT)
     assert (op["cache_hit_bytes"], op["read_from"]) == (60 * KIB, "device")
+    assert re.search(r" 0% +64.0 KiB +disk +/a.pt", ops.stdout)
+
+
+def test_what_was_read_ahead_for_another_is_no_hit(ops):
+    job = Job()
+    file = job.file("/a.pt")
+    job.miss(job.trainer, file, 0, fetch=64 * KIB)
+    for _ in range(2):
+        job.call(job.worker(), "read", file, US, offset=4 * KIB, size=60 * KIB)
+    ops(job, PT)
+    assert re.findall(r"(\d+)% .* (\w+) +(?:/a.pt|all 3)$", ops.stdout, re.M)[-4:] == [
+        ("48", "both"),  # 60 of 124 KiB
+        ("0", "disk"),
+        ("0", "readahead"),
+        ("100", "RAM"),
+    ]
+
+
+@pytest.mark.parametrize("fs", ["nfs4", "fuse", ""])
+def test_reads_whose_source_is_not_seen_claim_no_hits(ops, fs):
+    job = Job()
+    job.load(job.trainer, job.file_on(fs, "/a.pt"), "/a.pt", cold=False)
+    job.load(job.trainer, job.file("/b.pt"), "/b.pt", cold=True)
+    unseen, _ = ops(job, PT)
+    for row in unseen, *ops.summary["data_op_totals"]:
+        assert row["cache_hit_bytes"] is None and row.get("read_from") is None
+    rows = ops.stdout.split("restored:\n")[1].splitlines()[1:4]
+    assert [re.split(r"  +", row.strip())[3] for row in rows] == ["0%", "-", "0%"]
 
 
 @pytest.mark.parametrize("settings", [{"layers": Layer.SYSCALL | Layer.VFS}, {"flags": 2}])

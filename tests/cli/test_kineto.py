@@ -196,6 +196,14 @@ def test_a_process_in_a_container_is_found_by_its_own_pid(spans, refusal, tmp_pa
     assert spans(job, "--kineto-pid=300", pid=1)[0]["read_bytes"] == 7
 
 
+def test_reading_a_pseudo_file_is_no_wait_for_storage(spans):
+    job = Job()
+    with job.span(SINGLE):
+        job.load(job.trainer, job.file_on("proc", "/proc/stat"), "/proc/stat", cold=False)
+    (row,) = spans(job)
+    assert (row["calls"], row["read_bytes"], row["storage_overlap_ns"]) == (0, 0, 0)
+
+
 def with_tids(job, tmp_path, *tids):
     profile = job.profile()
     for event, tid in zip(profile["traceEvents"], tids):

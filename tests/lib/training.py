@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lib.capture import File, Task
+from lib.capture import File, Task, dev
 from lib.scene_builder import KIB, MS, US, Scene
 
 O_WRONLY, O_TRUNC = 0o1, 0o1000
@@ -24,6 +24,13 @@ class Job(Scene):
         super().__init__(**settings)
         self.trainer = self.process("python")
         self.spans: list[tuple[str, int, int, Task]] = []
+        self._types: dict[int, str] = {}
+
+    def file_on(self, fs_type: str, path: str, **facts: Any) -> File:
+        """On a file system without a device of its own. An empty type is one that is not recorded."""
+        number = dev(0, 40 + len(self._types))
+        self._types[number] = fs_type
+        return self.file(path, fs_type, dev=number, **facts)
 
     def worker(self) -> Task:
         self._last_pid += 1
@@ -40,13 +47,16 @@ class Job(Scene):
 
     def open(self, task: Task, file: File, path: str, flags: int = 0) -> None:
         self.capture.open(self.now, self.now + 2 * US, task, file, path, flags=flags)
+        if file.dev in self._types:
+            self.capture.file_name(self.now + 2 * US, file, path, fs_type=self._types[file.dev])
         self.now += 3 * US
 
     def close(self, task: Task, file: File) -> None:
         self.call(task, "close", file, 2 * US)
 
     def rename(self, file: File, path: str) -> None:
-        self.capture.file_name(self.now, file, path, task=self.trainer, renamed=True)
+        facts: dict[str, Any] = {"renamed": True, "fs_type": self._types.get(file.dev, "")}
+        self.capture.file_name(self.now, file, path, task=self.trainer, **facts)
         self.now += US
 
     def store(self, path: str, *, sync: bool = True, file: File | None = None) -> File:
