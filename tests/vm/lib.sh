@@ -29,7 +29,7 @@ trace_start() {
 	wait_for trace_armed "$file"
 }
 
-# The tracer writes nothing until then.
+# trace_armed FILE: true once the capture has bytes, which come only after the probes are armed.
 trace_armed() {
 	kill -0 "$TRACE_PID" 2>/dev/null || fail "the tracer did not start"
 	[ -s "$1" ]
@@ -60,7 +60,7 @@ drop_caches() {
 	echo 3 >/proc/sys/vm/drop_caches
 }
 
-# Fails if the kernel has no io_uring. RHEL's have it, switched off.
+# enable_io_uring: switches it on, as RHEL needs. Fails if the kernel has none.
 enable_io_uring() {
 	sysctl -qe kernel.io_uring_disabled=0
 	grep -qw io_uring_setup /proc/kallsyms
@@ -101,8 +101,8 @@ dm_delay() {
 	dm_create "$1" "0 $(sectors "$2") delay $2 0 $3 $2 0 $4${5:+ $2 0 $5}"
 }
 
-# Old kernels' dm-delay delays flushes as it does writes. There this fails, and turns off the virtio
-# disks' write caches, so that they are sent no flushes.
+# can_delay_flushes: true if dm_delay takes FLUSH_MS. If not, dm-delay would delay flushes like
+# writes, so this turns off the virtio disks' write caches, and they are sent no flushes.
 can_delay_flushes() {
 	dm_delay probe "$NVME" 0 0 0 2>/dev/null && dmsetup remove probe && return
 	echo 'write through' | tee /sys/block/vd[ab]/cache_type >/dev/null

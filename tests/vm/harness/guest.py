@@ -95,7 +95,7 @@ def gather_early_files(guest: Guest) -> None:
 
 
 def write_system_map(guest: Guest) -> None:
-    """Debian ships a stub, and kprobes need the real thing: ask the kernel itself."""
+    """Replace Debian's stub System.map, which kprobes cannot use, by a boot's /proc/kallsyms."""
     with tempfile.TemporaryDirectory(prefix="iotrace-vm.") as name:
         scratch = Path(name)
         initramfs = Path(shutil.copytree(guest.early, scratch / "initramfs"))
@@ -108,7 +108,7 @@ def write_system_map(guest: Guest) -> None:
 
 
 def match_directory_sizes(guest: Guest) -> None:
-    """SystemTap's cache is keyed by its runtime directories' sizes, which mke2fs packs tighter."""
+    """Grow the image's runtime directories to their size in the root: stap's cache key has it."""
     for directory in guest.root.glob("usr/**/share/systemtap/runtime/linux"):
         inside = directory.relative_to(guest.root)
         status = call("debugfs", "-R", f"stat {inside}", guest.image)

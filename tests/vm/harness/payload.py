@@ -32,7 +32,7 @@ def program(source: Path) -> Path:
 
 
 def add_converter(payload: Path) -> None:
-    """The host's build, with the host's loader and libraries."""
+    """Put the host's stap2chakra on the guest's PATH, with the host's loader and libraries."""
     home = payload / "harness/converter"
     home.mkdir()
     shutil.copy(converter(), home / "stap2chakra")
@@ -54,7 +54,7 @@ def copy_capture_side(directory: Path) -> None:
 
 
 def add_stap_cache(payload: Path, cache: Path) -> None:
-    """What SystemTap learnt in the chroot about this kernel, and the modules that it made there."""
+    """Copy in SystemTap's cache from the chroot: this kernel's tracepoints, and built modules."""
     home = payload / "root/.systemtap"
     home.mkdir(parents=True)
     call("cp", "-a", cache, home / "cache")

@@ -62,7 +62,7 @@ def disk_arguments(image: Path) -> list[str]:
 
 
 def host_tsc_khz() -> int:
-    """The guest reads the host's TSC, and on a busy host would calibrate it wildly wrong."""
+    """The TSC's rate, to tell the guest, whose own calibration is far off on a busy host."""
     bogomips = Path("/proc/cpuinfo").read_text().split("bogomips")[1].split()[1]
     return round(float(bogomips) * 500)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from . import module, payload, qemu
+from . import module, payload, qemu, secure_boot
 from .cache import HARNESS, HarnessError, call
 from .guest import Guest
 
@@ -27,6 +27,7 @@ class Options:
     tracer: bool = True  # compile $IOTRACE_KO
     stap_cache: bool = False  # for running stap itself, which takes ten minutes without
     count_instructions: bool = False
+    secure_boot: bool = False  # with KEY.priv and KEY.der, which are enrolled, in $IN
     append: str = ""  # for the kernel's command line
     qemu_args: tuple[str, ...] = ()
     timeout_s: float = 600
@@ -41,7 +42,7 @@ def check_kernel_log(log: Path) -> None:
 
 
 def crashed_by_itself(scratch: Path) -> bool:
-    """Emulated kernels now and then crash as they boot. Any module of ours would taint one."""
+    """Whether the kernel crashed untainted, so with no module of ours, and before any output."""
     silent = not any((scratch / port).stat().st_size for port in qemu.PORTS)
     return silent and b" Not tainted " in (scratch / "console").read_bytes()
 
@@ -81,6 +82,8 @@ def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
             timeout_s=options.timeout_s,
             follow=options.follow,
         )
+        if options.secure_boot:
+            secure_boot.enable(machine, scratch, initramfs / "payload/in")
         try:
             qemu.boot(machine, scratch)
             if crashed_by_itself(scratch):
