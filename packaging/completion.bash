@@ -28,7 +28,9 @@ _iotrace_complete() {
 		_iotrace_offer "$word" "syscall vfs page block journal"
 		;;
 	record:-d | record:--device) _iotrace_offer "$word" "$(cd /sys/class/block && echo *)" ;;
-	build:-r | build:--release) _iotrace_offer "$word" "$(cd /lib/modules && echo *)" ;;
+	build:-r | build:--release)
+		_iotrace_offer "$word" "$(ls /lib/modules; ls /usr/src/kernels)"
+		;;
 	convert:--profile) _iotrace_offer "$word" "storage astra-sim astra-sim-bandwidth" ;;
 	check:--profile) _iotrace_offer "$word" "storage astra-sim" ;;
 	export:--format) _iotrace_offer "$word" "perfetto fio" ;;

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # stap-iotrace doctor - find what would stop the tracer, and say how to mend it. Changes nothing.
-# Sourced by stap-iotrace, whose functions it uses.
-# shellcheck shell=sh
+# Sourced by stap-iotrace, whose functions it uses along with those of build.sh.
+# shellcheck shell=sh disable=SC2154
 
 _running=$(uname -r)
-_tree=/lib/modules/$_running/build
+_tree=$(kernel_tree "$_running")
 _faults=0
 
 # good SUBJECT FINDING
@@ -18,7 +18,20 @@ bad() {
 	_faults=$((_faults + 1))
 }
 
-# install_command RPM_PACKAGES DEBIAN_PACKAGES [reinstall]
+# quoted TEXT: prints it as one word of a shell command.
+quoted() {
+	case $1 in
+	*[!-+./0-9A-Z_a-z]*) printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")" ;;
+	*) printf %s "$1" ;;
+	esac
+}
+
+# launcher: prints the word that runs this program. RHEL's sudo does not search /usr/local.
+launcher() {
+	if command -v "$PROGRAM" >/dev/null; then echo "$PROGRAM"; else quoted "$0"; fi
+}
+
+# install_command RPM_PACKAGES DEBIAN_PACKAGES [reinstall]: prints the one for this host.
 install_command() {
 	if command -v dnf >/dev/null; then
 		echo "dnf ${3:-install} $1"
@@ -66,14 +79,15 @@ check_program() {
 	fi
 }
 
-# generated MACRO: a string from the kernel's generated headers.
+# generated MACRO: prints a string from the kernel's generated headers.
 generated() {
 	cat "$_tree"/include/generated/uts*.h "$_tree/include/generated/compile.h" 2>/dev/null |
 		sed -n "s/^#define ${1}[[:space:]]*\"\(.*\)\"/\1/p"
 }
 
 check_kernel_devel() {
-	set -- "kernel-devel-$_running" "linux-headers-$_running"
+	# Variants such as +rt, +64k and +debug have packages of other names, which all provide this.
+	set -- "'kernel-devel-uname-r = $_running'" "linux-headers-$_running"
 	if [ ! -f "$_tree/.config" ] || [ ! -f "$_tree/Module.symvers" ]; then
 		bad kernel-devel "$_tree is missing or incomplete" "$(install_command "$@")"
 	elif [ "$(generated UTS_RELEASE) $(generated UTS_VERSION)" != "$(uname -rv)" ]; then
@@ -84,18 +98,19 @@ check_kernel_devel() {
 	fi
 }
 
+# stap takes the first of these files that it can open.
 check_system_map() {
-	for _map in "$_tree/System.map" "/boot/System.map-$_running"; do
-		if grep -qs '^0*[1-9a-f][0-9a-f]* T vfs_read$' "$_map"; then
-			good System.map "$_map"
-			return
-		fi
-	done
-	bad System.map "$_map is missing, unreadable or a stub, so no kprobe would resolve" \
-		"grep -vF '[' /proc/kallsyms >$_map"
+	_map=$_tree/System.map
+	[ -r "$_map" ] || _map=/boot/System.map-$_running
+	if grep -qs '^0*[1-9a-f][0-9a-f]* T vfs_read$' "$_map"; then
+		good System.map "$_map"
+	else
+		bad System.map "$_map is missing, unreadable or a stub, so no kprobe would resolve" \
+			"grep -vF '[' /proc/kallsyms >$_map"
+	fi
 }
 
-# Under any of these, the kernel loads only signed modules.
+# signature_rule: prints why the kernel loads only signed modules, if it does.
 signature_rule() {
 	for _variable in /sys/firmware/efi/efivars/SecureBoot-*; do
 		if [ "$(od -An -tu1 -j4 -N1 "$_variable" 2>/dev/null | tr -d ' ')" = 1 ]; then
@@ -103,10 +118,35 @@ signature_rule() {
 			return
 		fi
 	done
-	if grep -qs '\[integrity\]' /sys/kernel/security/lockdown; then
+	if grep -qs '\[integrity\]' /sys/kernel/security/lockdown ||
+		setting_is /sys/kernel/security/securelevel 1; then
 		echo "the kernel is locked down"
 	elif setting_is /sys/module/module/parameters/sig_enforce Y; then
 		echo "module.sig_enforce is set"
+	fi
+}
+
+# signing_command: prints the way to a signed module. Before 4.5, stap cannot be kept from asking
+# for a compile server on a host that wants signatures.
+signing_command() {
+	set -- "scripts/sign-file sha256 KEY.priv KEY.der" "iotrace-$_running.ko" \
+		"once enrolled (mokutil --import KEY.der); then: record --module"
+	if [ -n "$_module" ] && [ -x "$_tree/scripts/sign-file" ]; then
+		printf '%s\n' "$_tree/$1 $(quoted "$_module")   # $3"
+	elif command -v stap >/dev/null && ! older "$(version_of stap)" 4.5; then
+		printf '%s\n' "$(launcher) build && $_tree/$1 $2   # $3"
+	else
+		echo "$PROGRAM build -r $_running && /usr/src/kernels/$_running/$1 $2" \
+			"  # on another host, $3"
+	fi
+}
+
+# boot_option_command OPTION: prints the way to boot with that kernel option.
+boot_option_command() {
+	if command -v grubby >/dev/null; then
+		echo "grubby --update-kernel=ALL --args=$1   # and reboot"
+	else
+		echo "# put $1 on the kernel's command line, and reboot"
 	fi
 }
 
@@ -114,27 +154,40 @@ check_module_loading() {
 	_rule=$(signature_rule)
 	if setting_is /proc/sys/kernel/modules_disabled 1; then
 		bad "module loading" "kernel.modules_disabled is set until the next boot" \
-			"grep -rl modules_disabled /etc/sysctl.conf /etc/sysctl.d   # remove it; reboot"
+			"grep -rls modules_disabled /etc/sysctl.conf /etc/sysctl.d   # remove it; reboot"
 	elif grep -qs '\[confidentiality\]' /sys/kernel/security/lockdown; then
 		bad "module loading" "lockdown is in confidentiality mode, which forbids kprobes" \
-			"grubby --update-kernel=ALL --args=lockdown=integrity   # and reboot"
+			"$(boot_option_command lockdown=integrity)"
 	elif [ -z "$_rule" ]; then
 		good "module loading" "no signature is needed"
 	elif [ -n "$_module" ] && module_is_signed "$_module" 2>/dev/null; then
 		good "module loading" "$_rule, and the module is signed; its key must be enrolled"
 	else
 		bad "module loading" "$_rule, so the module must be signed with an enrolled key" \
-			"$PROGRAM build && $_tree/scripts/sign-file sha256 KEY.priv KEY.der \
-iotrace-$_running.ko   # after: mokutil --import KEY.der"
+			"$(signing_command)"
 	fi
 }
 
 check_kprobes() {
-	if setting_is /sys/kernel/debug/kprobes/enabled 0; then
-		bad kprobes "switched off" "echo 1 >/sys/kernel/debug/kprobes/enabled"
-	else
-		good kprobes "not switched off"
+	case $(cat /sys/kernel/debug/kprobes/enabled 2>/dev/null) in
+	0) bad kprobes "switched off" "echo 1 >/sys/kernel/debug/kprobes/enabled" ;;
+	1) good kprobes "not switched off" ;;
+	*) good kprobes "not checked, since debugfs cannot be read" ;;
+	esac
+}
+
+check_leftovers() {
+	_before=$_faults
+	for _orphan in $(orphans); do
+		bad leftovers "the module $_orphan is still loaded, after its recording was killed" \
+			"staprun -d $_orphan"
+	done
+	if [ -s "$SAVED_OPTIMIZATION" ] && setting_is "$KPROBE_OPTIMIZATION" 0 &&
+		flock -n "$SAVED_OPTIMIZATION" true 2>/dev/null; then
+		bad leftovers "an earlier recording left kprobe optimisation off" \
+			"echo 1 >$KPROBE_OPTIMIZATION && true >$SAVED_OPTIMIZATION"
 	fi
+	[ "$_faults" -ne "$_before" ] || good leftovers "none from a killed recording"
 }
 
 # Stable kernels change interfaces under the SystemTap that was released for them.
@@ -167,9 +220,10 @@ $_runtime/stp_task_work.c"
 	[ "$_faults" -ne "$_before" ] || good mismatch "none of those known"
 }
 
-# check_rc_line LINE FINDING
+# check_rc_line LINE FINDING: a fault unless SystemTap's rc file has that line.
 check_rc_line() {
-	grep -qsF -e "$1" "$_rc" || bad mismatch "$2" "mkdir -p ${_rc%/*} && echo '$1' >>$_rc"
+	grep -qsF -e "$1" "$_rc" || bad mismatch "$2" \
+		"mkdir -p $(quoted "${_rc%/*}") && echo '$1' >>$(quoted "$_rc")"
 }
 
 check_module() {
@@ -198,5 +252,6 @@ command_doctor() {
 	fi
 	check_module_loading
 	check_kprobes
+	check_leftovers
 	[ "$_faults" -eq 0 ]
 }

@@ -21,8 +21,13 @@ PRELUDE = r"""
         "$@" >"$OUT/$name.out" 2>"$OUT/$name.err" || status=$?
         echo $status >"$OUT/$name.status"
     }
+    # put FILE BLOCKS
+    echo 'dd if=/dev/zero of=$1 bs=4k count=$2 conv=fsync status=none' >/usr/local/bin/put
+    chmod +x /usr/local/bin/put
+    # armed NAME: true once the attempt, which has no command, is recording.
+    armed() { grep -qs 'Ctrl-C stops' "$OUT/$1.err"; }
     leftovers() {
-        grep -E '^io[a-z]*_[0-9]+ ' /proc/modules || :
+        grep iotrace /proc/modules || :
         ps -eo stat,comm | grep -E '^[^Z].* (stapio|tail|sleep)$' || :
         compgen -G '/tmp/stap-iotrace.*' || :
     } >"$OUT/leftovers"

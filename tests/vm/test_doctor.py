@@ -4,6 +4,7 @@
 import re
 
 import pytest
+from vm.harness.roots import SUITES
 
 pytestmark = pytest.mark.first_guest
 
@@ -29,7 +30,11 @@ SCRIPT = r"""
         done
     }
 
-    doctor user setpriv --reuid 65534 --regid 65534 --clear-groups
+    as_nobody="setpriv --reuid nobody --regid 65534 --init-groups"
+    doctor user $as_nobody
+    ln -s /usr/bin/env /usr/local/bin/sudo
+    mend user
+    doctor member $as_nobody
     doctor container setpriv --bounding-set -sys_module
 
     printf '#!/bin/sh\necho "Systemtap translator/driver (version 3.3/0.172)" >&2\n' >old
@@ -41,9 +46,14 @@ SCRIPT = r"""
     echo '#define UTS_RELEASE "2.6.32"' >utsrelease.h
     doctor other_devel with "$tree/include/generated/utsrelease.h" utsrelease.h
 
-    for map in "$tree/System.map" "/boot/System.map-$release"; do
-        [ ! -e "$map" ] || echo 'ffffffffffffffff B The real System.map is elsewhere' >"$map"
-    done
+    # stap does not look beyond a stub in the tree.
+    echo 'ffffffffffffffff B The real System.map is elsewhere' >"$tree/System.map"
+    doctor hidden_map
+    mend hidden_map
+    grep -q ' T vfs_read$' "$tree/System.map"
+    rm "$tree/System.map"
+
+    echo 'ffffffffffffffff B The real System.map is elsewhere' >"/boot/System.map-$release"
     echo 0 >/sys/kernel/debug/kprobes/enabled
     doctor mendable
     mend mendable
@@ -75,9 +85,16 @@ SCRIPT = r"""
         done
     fi
     echo 1 >/proc/sys/kernel/modules_disabled
+    mkdir -p /etc/sysctl.d
+    echo 'kernel.modules_disabled = 1' >/etc/sysctl.d/hardening.conf
     doctor modules_disabled
+    mend modules_disabled >"$OUT/setting" || :
     uninstall staprun
     doctor no_staprun
+
+    # There is no network to install from, but each package that a fix names is one of this guest's.
+    named=$(sed -n 's/.*fix: apt-get install \(--reinstall \)\?\([^ ]*\).*/\2/p' "$OUT"/*)
+    dpkg-query -W -f '${Package}\n' $named >"$OUT/packages" || :
 """
 
 
@@ -100,6 +117,7 @@ def read(results, name):
         ("old_stap", "stap: version 3.3 is older than 4.0", "install systemtap"),
         ("no_devel", "kernel-devel: .* is missing", "install linux-headers-{release}"),
         ("other_devel", "kernel-devel: .* '2.6.32 .* '{release} ", "--reinstall"),
+        ("hidden_map", "System.map: .*/build/System.map .* a stub", "/proc/kallsyms"),
         ("mendable", "System.map: .* a stub", "/proc/kallsyms"),
         ("mendable", "kprobes: switched off", "kprobes/enabled"),
         ("secure_boot", "module loading: Secure Boot", "sign-file"),
@@ -120,10 +138,18 @@ def test_what_is_broken_is_named_with_its_fix(guest, results, name, finding, fix
     assert text.endswith("status 1\n")
 
 
-@pytest.mark.parametrize("name", ["mended", "runtime_only"])
+@pytest.mark.parametrize("name", ["member", "mended", "runtime_only"])
 def test_a_host_that_can_trace_is_passed(results, name):
     text = read(results, name)
     assert "FAIL" not in text and text.endswith("status 0\n"), text
+
+
+def test_the_fixes_name_real_packages_and_files(guest, results):
+    names = {"systemtap", "systemtap-runtime", "gcc", "make"}
+    if guest.name in SUITES:
+        names.add(f"linux-headers-{guest.release}")
+    assert set(read(results, "packages").split()) == names
+    assert read(results, "setting") == "/etc/sysctl.d/hardening.conf\n"
 
 
 def test_an_unprivileged_user_is_not_told_to_install_what_is_there(results):

@@ -100,7 +100,10 @@ def test_it_ends_by_saying_what_was_recorded_and_lost(runs):
     recorded, lost = runs.err("command").splitlines()[-2:]
     found = re.fullmatch(rf"stap-iotrace: recorded (\d+) records in .* \({size} bytes\)", recorded)
     assert found and int(found[1]) >= 2 * 25, recorded
-    assert lost == "stap-iotrace: lost 0 probe hits and 0 transport writes, by SystemTap's count"
+    assert lost == (
+        "stap-iotrace: lost 0 probe hits and 0 transport writes, by SystemTap's count, "
+        "and 0 records to the tracer's limits"
+    )
 
 
 def test_kprobe_optimisation_is_left_as_it_was(runs):

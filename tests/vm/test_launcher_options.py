@@ -9,9 +9,6 @@ pytestmark = pytest.mark.first_guest
 SCRIPT = r"""
     make_fs ext4 "$DISK1" /mnt
     cd /mnt
-    echo 'dd if=/dev/zero of=$1 bs=4k count=$2 conv=fsync status=none' >/usr/local/bin/put
-    chmod +x /usr/local/bin/put
-    armed() { grep -qs 'Ctrl-C stops' "$OUT/$1.err"; }
     mkfifo /tmp/go /tmp/done
 
     attempt duration record -o "$OUT/duration.iot" --duration 0.5s -- sh -c '
@@ -86,6 +83,7 @@ def test_a_duration_ends_the_recording_and_the_command_runs_on(runs):
     summary = runs.summary("duration")
     assert runs.status("duration") == 4 and summary["loss"]["complete"]
     assert summary["capture"]["duration_ns"] >= 500_000_000
+    assert "sh is still running, and is no longer recorded" in runs.err("duration")
 
 
 def test_a_pid_is_followed_with_its_children_until_it_exits(runs):
