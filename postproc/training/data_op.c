@@ -186,6 +186,7 @@ struct data_fields data_io_fields(const struct data_io *io, const struct known *
 	add_number(&f, "read_bytes", true, io->read_bytes);
 	add_number(&f, "write_bytes", true, io->write_bytes);
 	add_number(&f, "cache_hit_bytes", hits_known, io->cache_hit_bytes);
+	add_number(&f, "prefetched_bytes", hits_known, io->prefetched_bytes);
 	add_number(&f, "device_read_bytes", data_io_has_devices(io, known), io->device_read_bytes);
 	add_number(&f, "device_write_bytes", data_io_has_devices(io, known),
 		   io->device_write_bytes);

@@ -272,7 +272,8 @@ def test_what_was_read_ahead_for_another_is_no_hit(ops):
     job.miss(job.trainer, file, 0, fetch=64 * KIB)
     for _ in range(2):
         job.call(job.worker(), "read", file, US, offset=4 * KIB, size=60 * KIB)
-    ops(job, PT)
+    assert [row["prefetched_bytes"] for row in ops(job, PT)] == [0, 60 * KIB, 0]
+    assert ops.summary["data_op_totals"][0]["prefetched_bytes"] == 60 * KIB
     assert re.findall(r"(\d+)% .* (\w+) +(?:/a.pt|all 3)$", ops.stdout, re.M)[-4:] == [
         ("48", "both"),  # 60 of 124 KiB
         ("0", "disk"),
@@ -288,7 +289,7 @@ def test_reads_whose_source_is_not_seen_claim_no_hits(ops, fs):
     job.load(job.trainer, job.file("/b.pt"), "/b.pt", cold=True)
     unseen, _ = ops(job, PT)
     for row in unseen, *ops.summary["data_op_totals"]:
-        assert row["cache_hit_bytes"] is None and row.get("read_from") is None
+        assert row["cache_hit_bytes"] is row["prefetched_bytes"] is row.get("read_from") is None
     rows = ops.stdout.split("restored:\n")[1].splitlines()[1:4]
     assert [re.split(r"  +", row.strip())[3] for row in rows] == ["0%", "-", "0%"]
 
