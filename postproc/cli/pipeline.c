@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/list.h"
 #include "base/stream.h"
 #include "chakra/et_reader.h"
 #include "cli/message.h"
@@ -128,6 +129,30 @@ static void pass_op(void *context, const struct op *op)
 			c->op(c->context, c->real_names ? kept : shown);
 }
 
+struct stuck_viewer {
+	struct pipeline *p;
+	join_consumer *visit;
+	void *context;
+};
+
+static void pass_stuck(void *context, const struct op *op)
+{
+	const struct stuck_viewer *v = context;
+	const struct rewriter *rewriter = &v->p->rewriter;
+
+	op = v->p->filter ? filter_op(v->p->filter, op) : op;
+	if (op)
+		v->visit(v->context, rewriter->op ? rewriter->op(rewriter->context, op) : op);
+}
+
+static void visit_stuck(const struct source *source, uint64_t now_ns, join_consumer *visit,
+			void *context)
+{
+	struct pipeline *p = container_of(source, struct pipeline, source);
+
+	join_visit_stuck(p->join, now_ns, pass_stuck, &(struct stuck_viewer){ p, visit, context });
+}
+
 static void pass_event(struct pipeline *p, const struct event *ev)
 {
 	if (p->event_filter && !event_filter_keeps(p->event_filter, ev))
@@ -217,6 +242,7 @@ int pipeline_open(struct pipeline *p, struct error *err)
 	p->source.input_loss = input_loss(p->input);
 	p->source.start_ns = p->first->time_ns;
 	p->source.join = p->join;
+	p->source.visit_stuck = visit_stuck;
 	p->source.filter = p->filter;
 	copy_info(p);
 	return 0;

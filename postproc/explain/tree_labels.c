@@ -32,6 +32,8 @@ void label_root(GString *out, const struct tree *tree)
 
 	if (tree_root(tree)->kind == STEP_REQUEST) {
 		label_request(out, tree_root(tree));
+		if (tree->path)
+			label_name(g_string_append(out, ", for "), tree->path);
 		return;
 	}
 	g_string_append(out, call_name(call->call));
@@ -78,6 +80,10 @@ void label_root_facts(GString *out, const struct tree *tree)
 		label_process(out, tree->process.comm, tree->process.pid);
 		if (tree->tid && tree->tid != tree->process.pid)
 			g_string_append_printf(out, ", thread %u", tree->tid);
+	}
+	if (tree->stuck.ns) {
+		g_string_append(out, tree->stuck.unsure ? ", perhaps STUCK " : ", STUCK ");
+		label_depth(out, &tree->stuck);
 	}
 	if (op_call_interrupted(&tree->call))
 		g_string_append(out, ", interrupted by a signal");

@@ -156,6 +156,8 @@ static struct held *hold(struct trees *t, const struct op *op)
 	tree->id = op->self->id;
 	tree->process = actor_of(op->process);
 	tree->tid = op->tid;
+	if (op_stuck(op))
+		tree->stuck = *op_stuck(op);
 	tree->has_file = op->file != NULL;
 	if (op->file)
 		tree->file = op->file->id;
@@ -262,6 +264,16 @@ static void hang(struct trees *t, const struct op *op)
 	}
 }
 
+/* Where there are calls, a request stands alone only if it hung with none to show it. */
+static bool is_root(const struct trees *t, const struct op *op, bool has_calls)
+{
+	if (op_stuck(op) && op->self->id == t->choice.id)
+		return true;
+	if (has_calls)
+		return op_stuck(op) && op->background;
+	return !op->cause_count && (!op->incomplete || op_stuck(op));
+}
+
 static void add(void *context, const struct op *op)
 {
 	struct trees *t = context;
@@ -273,7 +285,7 @@ static void add(void *context, const struct op *op)
 		offer_root(t, op);
 	} else if (op->kind == OP_PAGE || op->kind == OP_BLOCK) {
 		hang(t, op);
-		if (op->kind == OP_BLOCK && !has_calls && !op->cause_count && !op->incomplete)
+		if (op->kind == OP_BLOCK && is_root(t, op, has_calls))
 			offer_root(t, op);
 	}
 }

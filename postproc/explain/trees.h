@@ -66,8 +66,9 @@ struct tree {
 	uint32_t tid;
 	bool has_file;
 	struct file_id file;
-	char *path;           /* NULL if unknown */
-	struct op_call call;  /* without its pointers; zeroed if the root is a request */
+	char *path;          /* NULL if unknown */
+	struct op_call call; /* without its pointers; zeroed if the root is a request */
+	struct stuck stuck;
 	GPtrArray *steps;     /* the root first, and every step after its parent */
 	GPtrArray *unmatched; /* waits, until the end shows which of them are requests here */
 

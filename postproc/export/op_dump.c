@@ -87,6 +87,18 @@ static void put_causes(struct json_writer *w, const struct op *op)
 	jw_array_end(w);
 }
 
+static void put_stuck(struct json_writer *w, const struct stuck *stuck)
+{
+	if (!stuck)
+		return;
+	jw_object(w, "stuck");
+	jw_uint(w, "duration_ns", stuck->ns);
+	jw_word(w, "layer", depth_name(stuck->depth));
+	jw_name(w, "device", stuck->device ? stuck->device->name : NULL);
+	jw_bool(w, "unsure", stuck->unsure);
+	jw_object_end(w);
+}
+
 static void put_op(void *context, const struct op *op)
 {
 	static const char *const kinds[] = { [OP_CALL] = "call",
@@ -108,6 +120,7 @@ static void put_op(void *context, const struct op *op)
 	jw_uint_if(w, "tid", op->tid, op->tid);
 	put_file(w, op->file, op_path(op));
 	put_causes(w, op);
+	put_stuck(w, op_stuck(op));
 	if (op->kind == OP_CALL)
 		put_call(w, &op->call);
 	else if (op->kind == OP_BLOCK)

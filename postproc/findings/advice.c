@@ -28,6 +28,42 @@ static bool most(uint64_t part, uint64_t whole)
 	return part > whole / 2;
 }
 
+static const char *stuck(const struct finding *f)
+{
+	const struct op *op = &hang_subject(f->hang)->longest.op;
+	const struct stuck *stuck = op_stuck(op);
+
+	if (hang_flows(stuck))
+		return "The device is working, and one call has this much to wait for. Move less "
+		       "in "
+		       "one call, or start writeback earlier (sync_file_range, "
+		       "vm.dirty_background_bytes).";
+	switch (stuck->depth) {
+	case DEPTH_DRIVER:
+		return "Read the kernel's log for timeouts and resets, then check the device and "
+		       "the "
+		       "paths to it.";
+	case DEPTH_BLOCK:
+		if (stuck->device->stacked)
+			return "See whether the device is suspended (dmsetup info), a thin pool is "
+			       "full, or a multipath device or array has lost its members.";
+		return "See whether the device is blocked or being reset (the kernel's log), or "
+		       "its "
+		       "queue is full of other requests.";
+	case DEPTH_PAGE:
+		return "Writeback is not keeping up. Check the device or server that these pages "
+		       "go "
+		       "to, and the limits of the writer's cgroup.";
+	case DEPTH_JOURNAL:
+	case DEPTH_SYSCALL:
+		break;
+	}
+	if (op->file && (op->file->fs == FS_NETWORK || op->file->fs == FS_FUSE))
+		return "Check the file system's server or daemon, and the way to it.";
+	return "While it hangs, /proc/PID/stack shows what it waits for: a lock, a frozen file "
+	       "system, a cgroup's limit or a server.";
+}
+
 static const char *errors(const struct finding *f)
 {
 	const struct tally *t = f->tally;

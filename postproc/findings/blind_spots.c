@@ -179,3 +179,24 @@ GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 	}
 	return spots;
 }
+
+void blind_spots_add_lost_ends(GPtrArray *spots, const struct hangs_seen *hangs)
+{
+	for (size_t i = 0; i < hangs->by_device->len; i++) {
+		const struct hang *hang = hangs->by_device->pdata[i];
+
+		if (!hang || !hang_is_loss(hang))
+			continue;
+
+		GString *out = g_string_new(NULL);
+
+		label_count(out, hang->unsure_requests, "request");
+		say(out, " on ");
+		label_name(out, hang->device->name);
+		say(out,
+		    " never ended, beside %s that did. Their completions are probably missing from "
+		    "the input, so one that truly hung would not show.",
+		    text_count(hang->ended_requests).text);
+		g_ptr_array_add(spots, g_string_free(out, FALSE));
+	}
+}

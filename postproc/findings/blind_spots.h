@@ -7,9 +7,13 @@
 #ifndef FINDINGS_BLIND_SPOTS_H
 #define FINDINGS_BLIND_SPOTS_H
 
+#include "findings/hang_evidence.h"
 #include "findings/overview.h"
 
 /* Returns sentences that are safe on a terminal, for the caller to free. Both are finished. */
 GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o);
+
+/* Adds one for each device that has too many requests without an end for all to be stuck. */
+void blind_spots_add_lost_ends(GPtrArray *spots, const struct hangs_seen *hangs);
 
 #endif

@@ -168,6 +168,14 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 	const struct op_call *call = &f->op->call;
 
 	t->unsure |= f->op->unsure;
+	if (storage_failed(call) && !call->second_half) {
+		usage_add(&t->failed_calls, 0, f->duration_ns, f->id);
+		t->call_error = t->call_error ? t->call_error : -call->result;
+		t->write_failed |= call->op != IO_READ && call->op != IO_OPEN;
+	}
+	/* The time that its I/O hung is that finding's, and would make a pattern of any other. */
+	if (call->stuck.ns && call->stuck.io_ns >= STUCK_NS)
+		return;
 	if (f->bytes)
 		count_transfer(t, f, page_size);
 	if (f->syncs)
@@ -176,14 +184,9 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 		return;
 	leaders_add(&t->users, f->op->process, f->duration_ns);
 	t->wait_ns += f->wait_ns;
-	if (f->wait_ns && io_op_infos[call->op].concerns_data)
+	if (f->wait_ns && !call->stuck.ns && io_op_infos[call->op].concerns_data)
 		crowding_count(&t->crowding[io_op_direction(call->op)], f->op, &f->crowd,
 			       f->wait_ns);
-	if (storage_failed(call)) {
-		usage_add(&t->failed_calls, 0, f->duration_ns, f->id);
-		t->call_error = t->call_error ? t->call_error : -call->result;
-		t->write_failed |= call->op != IO_READ && call->op != IO_OPEN;
-	}
 }
 
 void call_evidence_add(struct tallies *tallies, const struct op *op, uint64_t page_size)

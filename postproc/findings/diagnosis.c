@@ -42,6 +42,7 @@ static void finish(void *context)
 	overview_finish(&d->overview, d->totals);
 	findings_make(&d->findings, d->evidence, d->totals);
 	d->blind_spots = blind_spots_make(d->totals, &d->overview);
+	blind_spots_add_lost_ends(d->blind_spots, evidence_hangs(d->evidence));
 	if (d->findings.omitted)
 		g_ptr_array_add(d->blind_spots,
 				g_strdup_printf("A report keeps %u findings, and %zu more were "

@@ -15,6 +15,7 @@
 struct evidence {
 	const struct source *source;
 	struct tallies tallies;
+	struct hangs_seen hangs;
 	GPtrArray *busy; /* of struct busy, by device index */
 };
 
@@ -25,6 +26,7 @@ struct evidence *evidence_new(const struct source *source)
 	e->source = source;
 	e->busy = g_ptr_array_new_with_free_func(free);
 	tallies_init(&e->tallies);
+	hang_evidence_init(&e->hangs);
 	return e;
 }
 
@@ -41,13 +43,14 @@ static uint64_t charge_request(struct evidence *e, const struct op *op)
 
 void evidence_add(struct evidence *e, const struct op *op)
 {
+	hang_evidence_add(&e->hangs, op);
 	if (op->kind == OP_CALL) {
 		if (!op->incomplete)
 			call_evidence_add(&e->tallies, op, MAX(e->source->info.page_size, 4096));
 	} else if (op->kind == OP_BLOCK) {
-		request_evidence_add(&e->tallies, op,
-				     op->block.bottom && !op->incomplete ? charge_request(e, op)
-									 : 0);
+		bool timed = op->block.bottom && !op->incomplete && !op_stuck(op);
+
+		request_evidence_add(&e->tallies, op, timed ? charge_request(e, op) : 0);
 	} else if (op->kind == OP_FAULT && op->file) {
 		tallies_find(&e->tallies, op->file, NULL, NULL).file->mapped = true;
 	}
@@ -58,11 +61,17 @@ const struct rows *evidence_tallies(const struct evidence *e, enum scope scope)
 	return &e->tallies.scopes[scope];
 }
 
+const struct hangs_seen *evidence_hangs(const struct evidence *e)
+{
+	return &e->hangs;
+}
+
 void evidence_free(struct evidence *e)
 {
 	if (!e)
 		return;
 	tallies_clear(&e->tallies);
+	hang_evidence_clear(&e->hangs);
 	g_ptr_array_unref(e->busy);
 	free(e);
 }

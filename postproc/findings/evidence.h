@@ -7,6 +7,7 @@
 #ifndef FINDINGS_EVIDENCE_H
 #define FINDINGS_EVIDENCE_H
 
+#include "findings/hang_evidence.h"
 #include "findings/tallies.h"
 #include "select/source.h"
 
@@ -18,6 +19,8 @@ void evidence_add(struct evidence *e, const struct op *op);
 
 /* Borrowed until the next operation is added. Each row is a struct tally. */
 const struct rows *evidence_tallies(const struct evidence *e, enum scope scope);
+
+const struct hangs_seen *evidence_hangs(const struct evidence *e);
 
 void evidence_free(struct evidence *e);
 

@@ -52,7 +52,18 @@ static void insert(struct findings *out, const struct finding *f)
 void findings_make(struct findings *out, const struct evidence *evidence,
 		   const struct totals *totals)
 {
+	const struct hangs_seen *hangs = evidence_hangs(evidence);
+
 	out->count = out->omitted = 0;
+	for (size_t i = 0; i < hangs->by_device->len; i++) {
+		const struct hang *hang = hangs->by_device->pdata[i];
+
+		if (hang && hang_is_finding(hangs, hang)) {
+			struct finding f = rules_for_hang(hang, totals);
+
+			insert(out, &f);
+		}
+	}
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		enum scope scope = choose_scope(kind, evidence, totals);
 		const struct rows *tallies = evidence_tallies(evidence, scope);

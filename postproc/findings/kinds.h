@@ -7,6 +7,7 @@
 #ifndef FINDINGS_KINDS_H
 #define FINDINGS_KINDS_H
 
+#include "findings/hang_evidence.h"
 #include "findings/tallies.h"
 
 /* What is listed first, whatever it cost. */
@@ -14,6 +15,7 @@ enum urgency {
 	URGENCY_BY_COST = 0,
 	URGENCY_ERROR = 1,
 	URGENCY_ERROR_IN_CALL = 2, /* a program saw it */
+	URGENCY_STUCK = 3,
 };
 
 /* clang-format off */
@@ -24,6 +26,7 @@ enum urgency {
  * evidence and what to try, and none of them compiles without it.
  */
 #define FINDING_TABLE(ROW) \
+	ROW(STUCK,               "stuck",               stuck,               "Stuck", "on") \
 	ROW(ERRORS,              "io-errors",           errors,              "I/O errors", "on") \
 	ROW(CONTENTION,          "contention",          contention,          "Calls", "on") \
 	ROW(THROTTLING,          "dirty-throttling",    throttling, \
@@ -62,12 +65,14 @@ enum doubt {
 	DOUBT_LOSS,        /* records that bear on it were lost */
 	DOUBT_NO_BASELINE, /* the calls were never seen without the other process */
 	DOUBT_UNSEEN_USE,  /* the readahead may have been used in ways that the capture lacks */
+	DOUBT_UNSEEN_END,  /* the operation may have ended */
 };
 
-/* It borrows from the evidence. Any pointer but the tally may be NULL. */
+/* It borrows from the evidence. Any pointer may be NULL. */
 struct finding {
 	enum finding_kind kind;
-	const struct tally *tally; /* its evidence */
+	const struct tally *tally; /* its evidence, but for FINDING_STUCK */
+	const struct hang *hang;   /* the evidence for that */
 	enum urgency urgency;
 	uint64_t cost_ns;
 	const char *reason;  /* the name of the reason that most of the cost has */

@@ -120,3 +120,30 @@ unsigned percent_of(uint64_t part, uint64_t whole)
 
 	return CLAMP(percent, 1, 99);
 }
+
+void label_depth(GString *out, const struct stuck *stuck)
+{
+	const char *before = "", *after = "";
+
+	switch (stuck->depth) {
+	case DEPTH_SYSCALL:
+		g_string_append(out, "in the file system, above the block layer");
+		return;
+	case DEPTH_PAGE:
+		g_string_append(out, "in the page cache, paused for dirtying too many pages");
+		return;
+	case DEPTH_JOURNAL:
+		g_string_append(out, "in the journal, whose commit had no I/O in flight");
+		return;
+	case DEPTH_BLOCK:
+		before = "in the block layer, queued on ";
+		after = stuck->device->stacked ? " and not passed on" : " and not issued";
+		break;
+	case DEPTH_DRIVER:
+		before = "in the driver, issued to ";
+		break;
+	}
+	g_string_append(out, before);
+	label_name(out, stuck->device->name);
+	g_string_append(out, after);
+}

@@ -22,6 +22,9 @@ void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls);
 /* "journal 60%, data 30%, unexplained 10%": the reasons that are not 0, the largest first. */
 void label_reasons(GString *out, const uint64_t *reasons_ns, bool with_times);
 
+/* Where it was: "in the driver, issued to sda". */
+void label_depth(GString *out, const struct stuck *stuck);
+
 /* Rounded, but to 0 or 100 only if that is exact. */
 unsigned percent_of(uint64_t part, uint64_t whole);
 

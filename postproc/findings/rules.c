@@ -65,6 +65,14 @@ static void note_ratio(struct finding *f, const struct totals *totals)
 		f->doubt = DOUBT_LOSS;
 }
 
+/* Hangs have evidence of their own, which rules_for_hang takes. */
+static bool stuck(struct finding *f, const struct totals *totals)
+{
+	(void)f;
+	(void)totals;
+	return false;
+}
+
 static bool errors(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
@@ -314,4 +322,41 @@ bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct
 	if (tally->unsure)
 		out->doubt = DOUBT_LOSS;
 	return out->cost_ns >= CLAMP(hundredth_ns, LOWEST_FLOOR_NS, HIGHEST_FLOOR_NS);
+}
+
+static const char *hang_reason(const struct op *op, enum depth depth)
+{
+	const uint64_t *reasons_ns = op->call.timing.reasons_ns;
+
+	if (op->kind == OP_CALL && reasons_largest(reasons_ns) != REASON_UNEXPLAINED)
+		return reason_name(reasons_largest(reasons_ns));
+	if (depth == DEPTH_BLOCK)
+		return reason_name(REASON_QUEUED);
+	if (op->kind == OP_CALL)
+		return reason_name(REASON_UNEXPLAINED);
+	return reason_name(op->block.op == BLOCK_FLUSH ? REASON_FLUSH : REASON_DATA);
+}
+
+struct finding rules_for_hang(const struct hang *hang, const struct totals *totals)
+{
+	const struct hang_part *subject = hang_subject(hang);
+	const struct op *op = &subject->longest.op;
+	const struct stuck *stuck = op_stuck(op);
+	const struct leader *user = leaders_first(&subject->user, 1);
+	bool may_have_ended = op->incomplete && (totals->loss.counts[LOSS_SKIPPED_PROBES] ||
+						 totals->loss.counts[LOSS_OVERFLOWS]);
+
+	return (struct finding){
+		.kind = FINDING_STUCK,
+		.hang = hang,
+		.urgency = URGENCY_STUCK,
+		.cost_ns = stuck->ns,
+		.reason = hang_reason(op, stuck->depth),
+		.example_id = subject->id,
+		.doubt = stuck->unsure || may_have_ended ? DOUBT_UNSEEN_END : DOUBT_NONE,
+		.path = op_path(op),
+		.device = hang->device,
+		.user = user,
+		.by_kernel = user && is_kernel_thread(user, &totals->info),
+	};
 }

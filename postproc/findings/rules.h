@@ -12,4 +12,6 @@
 bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct totals *totals,
 		 struct finding *out);
 
+struct finding rules_for_hang(const struct hang *hang, const struct totals *totals);
+
 #endif

@@ -32,6 +32,54 @@ static void label_actor(GString *out, const struct leader *actor, bool kernel)
 	label_process(out, actor->comm, actor->pid);
 }
 
+static void name_stuck(GString *title, const struct finding *f, const struct op *op)
+{
+	if (op->kind == OP_CALL)
+		g_string_append_printf(title, " %s", call_name(op->call.call));
+	else
+		g_string_append_printf(title, " %s request", block_op_name(op->block.op));
+	if (f->path || op->file) {
+		g_string_append(title, op->kind == OP_CALL ? " of " : " for ");
+		label_file(title, f->path, op->file ? op->file->id : (struct file_id){ 0 });
+	}
+	if (f->device)
+		label_name(g_string_append(title, " on "), f->device->name);
+	if (f->user)
+		label_actor(g_string_append(title, " by "), f->user, f->by_kernel);
+}
+
+static void stuck(struct wording *w, const struct finding *f)
+{
+	const struct hang *hang = f->hang;
+	const struct op *op = &hang_subject(hang)->longest.op;
+	const struct stuck *stuck = op_stuck(op);
+
+	name_stuck(w->title, f, op);
+	say(w, "From ");
+	label_instant(w->evidence, op->start_ns);
+	say(w, " it was outstanding for %s%s. It was ", text_duration(stuck->ns).text,
+	    op->incomplete ? ", and was not seen to end" : "");
+	label_depth(w->evidence, stuck);
+	say(w, ".");
+	if (hang_flows(stuck))
+		say(w, " Its I/O kept moving: no bio was seen to take over %s.",
+		    text_duration(stuck->io_ns).text);
+	if (hang->calls.count + hang->requests.count == 1)
+		return;
+	say(w, " In all, ");
+	if (hang->calls.count)
+		label_count(w->evidence, hang->calls.count, "call");
+	if (hang->calls.count && hang->requests.count)
+		say(w, " and ");
+	if (hang->requests.count)
+		label_count(w->evidence, hang->requests.count, "request");
+	say(w, " were stuck%s", hang->device ? " on that device" : "");
+	if (hang->calls.unended + hang->requests.unended)
+		say(w, ", %s of them to the last",
+		    text_count(hang->calls.unended + hang->requests.unended).text);
+	say(w, ".");
+}
+
 static void errors(struct wording *w, const struct finding *f)
 {
 	const struct tally *t = f->tally;
@@ -209,16 +257,17 @@ struct wording wording_make(const struct finding *f)
 		[DOUBT_UNSEEN_USE] =
 			"the data may have been used in ways that are not counted, such "
 			"as through a mapping.",
+		[DOUBT_UNSEEN_END] = "it may have ended, with the record of that missing.",
 	};
 	struct wording w = {
-
 		.title = g_string_new(kinds[f->kind].title),
 		.evidence = g_string_new(NULL),
 		.advice = advice_for(f),
 		.doubt = doubts[f->doubt],
 	};
 
-	label_subject(w.title, f);
+	if (f->tally)
+		label_subject(w.title, f);
 	kinds[f->kind].write(&w, f);
 	return w;
 }

@@ -5,7 +5,9 @@
 #include "join/join.h"
 
 #include "join/block/block.h"
+#include "join/block/queue_ahead.h"
 #include "join/core/caps.h"
+#include "join/hangs.h"
 #include "join/task/call_events.h"
 #include "join/task/call_result.h"
 #include "join/task/page_events.h"
@@ -21,20 +23,33 @@ struct join {
 	struct tasks tasks;
 	struct journals journals;
 	struct block block;
+	struct hangs hangs;
 
+	join_consumer *consume;
+	void *context;
 	uint64_t seen_until_ns; /* watermarks included */
 	uint64_t event_count;
 	bool in_gap;
 };
+
+static void pass_on(void *context, const struct op *op)
+{
+	struct join *j = context;
+
+	hangs_pass(&j->hangs, op, j->consume, j->context);
+}
 
 struct join *join_new(join_consumer *consume, void *context)
 {
 	struct join *j = xcalloc(1, sizeof(*j));
 
 	j->core.page_size = USUAL_PAGE_SIZE;
-	handover_init(&j->core.handover, consume, context);
+	j->consume = consume;
+	j->context = context;
+	j->hangs.block = &j->block;
+	handover_init(&j->core.handover, consume ? pass_on : NULL, j);
 	cached_files_init(&j->core, &j->ranges);
-	tasks_init(&j->tasks, &j->core, &j->ranges, block_listener(&j->block));
+	tasks_init(&j->tasks, &j->core, &j->ranges);
 	journals_init(&j->journals, &j->tasks);
 	block_init(&j->block, &j->tasks, &j->journals);
 	return j;
@@ -54,6 +69,8 @@ static void on_gap(struct join *j, const struct event *ev)
 {
 	struct core *core = &j->core;
 
+	hangs_on_gap(&j->hangs);
+	core->gap_count++;
 	core->trusted_from_ns =
 		MAX(core->trusted_from_ns, add_capped(MAX(ev->gap.until_ns, core->now_ns), 1));
 	if (!j->in_gap)
@@ -189,10 +206,16 @@ void join_event(struct join *j, const struct event *ev)
 {
 	/* When these two come depends on how the capture was cut into frames. Results must not. */
 	j->seen_until_ns = MAX(j->seen_until_ns, ev->time_ns);
-	if (ev->kind == EVENT_HEADER)
+	if (ev->kind == EVENT_HEADER) {
 		on_header(&j->core, ev->header);
-	if (ev->kind == EVENT_HEADER || ev->kind == EVENT_WATERMARK)
 		return;
+	}
+	if (ev->kind == EVENT_WATERMARK) {
+		hangs_on_watermark(&j->hangs, ev->time_ns);
+		return;
+	}
+	if (ev->time_ns >= j->hangs.due_ns)
+		hangs_look(&j->hangs, ev->time_ns);
 	if (j->in_gap && ev->time_ns >= j->core.trusted_from_ns) {
 		j->in_gap = false;
 		give_up_block_layer(j);
@@ -205,10 +228,16 @@ void join_event(struct join *j, const struct event *ev)
 
 void join_finish(struct join *j)
 {
-	j->core.now_ns = j->seen_until_ns;
+	hangs_on_end(&j->hangs, j->seen_until_ns);
 	give_up_block_layer(j);
 	tasks_clear(&j->tasks);
+	j->core.loss.caps[CAP_ANCESTORS] = j->core.threads.lineages_cut;
 	j->core.loss.counts[LOSS_EVICTED_OPERATIONS] += handover_force(&j->core.handover, 0);
+}
+
+void join_visit_stuck(struct join *j, uint64_t now_ns, join_consumer *visit, void *context)
+{
+	hangs_visit(&j->hangs, now_ns, visit, context);
 }
 
 const struct loss *join_loss(const struct join *j)
@@ -238,6 +267,8 @@ void join_free(struct join *j)
 	j->core.handover.consume = NULL;
 	join_finish(j);
 	files_clear(&j->core.files);
+	ahead_clear(&j->block);
+	hangs_clear(&j->hangs);
 	block_clear(&j->block);
 	map_clear(&j->journals.commits);
 	handover_clear(&j->core.handover);

@@ -23,6 +23,12 @@ void join_event(struct join *j, const struct event *ev);
 /* Hands over what is still in flight, as incomplete. */
 void join_finish(struct join *j);
 
+/*
+ * Shows each operation that is in flight and stuck at now_ns, as incomplete and without self.
+ * now_ns is no later than the next event.
+ */
+void join_visit_stuck(struct join *j, uint64_t now_ns, join_consumer *visit, void *context);
+
 /* Running totals of what the join could not put together. */
 const struct loss *join_loss(const struct join *j);
 

@@ -64,8 +64,8 @@ enum direction {
 	ROW(SYNCFS,          20, "syncfs",          IO_SYNC,    FSYNC, \
 	    .syncs = SYNCS_FILE_SYSTEM) \
 	ROW(MSYNC,           21, "msync",           IO_SYNC,    FSYNC, .syncs = SYNCS_MAPPING) \
-	ROW(SENDFILE,        22, "sendfile",        IO_READ,    READ) \
-	ROW(SPLICE,          23, "splice",          IO_READ,    READ) \
+	ROW(SENDFILE,        22, "sendfile",        IO_READ,    READ, .may_wait_for_peer = true) \
+	ROW(SPLICE,          23, "splice",          IO_READ,    READ, .may_wait_for_peer = true) \
 	ROW(COPY_FILE_RANGE, 24, "copy_file_range", IO_READ,    READ) \
 	ROW(IO_SUBMIT,       25, "io_submit",       IO_READ,    PREAD, .has_offset = true) \
 	ROW(IO_URING_ENTER,  26, "io_uring_enter",  IO_READ,    PREAD, .has_offset = true)
@@ -108,6 +108,7 @@ struct call_info {
 	bool has_offset; /* it reads or writes at an offset of its own, not at the descriptor's */
 	bool creates;    /* it opens as O_CREAT | O_TRUNC does, whatever its flags */
 	bool data_only;  /* it syncs as fdatasync does, whatever its mode */
+	bool may_wait_for_peer; /* its other side may be a pipe or a socket */
 	enum sync_scope syncs;
 	uint32_t wait_flags; /* if not 0, it waits for its I/O only with one of these flags */
 };

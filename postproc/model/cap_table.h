@@ -19,7 +19,7 @@
 	ROW(THREADS, "threads", 65536, "threads", "some I/O may lack its process's name") \
 	ROW(ANCESTORS, "ancestors", 256, "ancestors of a process", "--pid may miss descendants") \
 	ROW(CALLS, "calls", 65536, "calls in flight", "the oldest count as unfinished") \
-	ROW(RANGES, "ranges", 262144, "ranges of pages that are dirty or read ahead", \
+	ROW(RANGES, "ranges", 18000000, "ranges of pages that are dirty or read ahead", \
 	    "the owners of some writes, and some cache hits, are unknown") \
 	ROW(STRETCHES, "stretches", 2097152, "waits of all calls in flight", \
 	    "some time is unexplained, and its calls are unsure") \

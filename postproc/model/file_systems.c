@@ -16,6 +16,7 @@ static const struct {
 	const char *const *types;
 } known[] = {
 	{ FS_DISK, (const char *const[]){ "xfs", "ext4", NULL } }, /* to end most searches early */
+	{ FS_POOLED, (const char *const[]){ "zfs", "bcachefs", NULL } },
 	{ FS_BTRFS, (const char *const[]){ "btrfs", NULL } },
 	{ FS_MEMORY, (const char *const[]){ "tmpfs", "ramfs", "devtmpfs", "hugetlbfs", "rootfs",
 		NULL } },
@@ -65,6 +66,7 @@ bool fs_shows_its_io(enum fs_kind kind)
 	case FS_PSEUDO:
 		return true;
 	case FS_UNKNOWN:
+	case FS_POOLED:
 	case FS_NETWORK:
 	case FS_FUSE:
 		break;

@@ -14,6 +14,7 @@ enum fs_kind {
 	FS_UNKNOWN, /* it has no block device of its own, and no type that says more */
 	FS_DISK,    /* on the block device whose number its files have */
 	FS_BTRFS,   /* on block devices, under a number of its own */
+	FS_POOLED,  /* on block devices, whose I/O cannot be tied to its files */
 	FS_MEMORY,
 	FS_NETWORK,
 	FS_FUSE,

@@ -16,10 +16,10 @@
 #include "model/device.h"
 #include "model/event.h"
 #include "model/reasons.h"
+#include "model/stuck.h"
 
 #define TIME_UNKNOWN UINT64_MAX
 #define BYTES_UNKNOWN UINT64_MAX
-#define STUCK_NS UINT64_C(2000000000)
 
 struct process {
 	uint64_t serial; /* from 1; differs between two processes that had one pid */
@@ -174,6 +174,7 @@ struct op_call {
 	uint64_t readahead_used_bytes; /* of earlier shares' readahead_bytes, first read now */
 
 	struct timing timing;
+	struct stuck stuck;
 
 	/* The thread's previous synchronous call, or its parent's at the fork; or NULL. */
 	const struct op_ref *previous;
@@ -230,6 +231,7 @@ struct op_block {
 	 */
 	const struct op_share *shares;
 	uint32_t share_count;
+	struct stuck stuck;
 };
 
 enum op_kind {
@@ -296,6 +298,14 @@ static inline bool op_call_interrupted(const struct op_call *call)
 static inline bool op_call_failed(const struct op_call *call)
 {
 	return call->result < 0 && !op_call_interrupted(call);
+}
+
+/* NULL unless it is a call or a request that was stuck. */
+static inline const struct stuck *op_stuck(const struct op *op)
+{
+	if (op->kind == OP_CALL)
+		return op->call.stuck.ns ? &op->call.stuck : NULL;
+	return op->kind == OP_BLOCK && op->block.stuck.ns ? &op->block.stuck : NULL;
 }
 
 /* Whether reports for people leave it out. */

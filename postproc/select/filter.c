@@ -19,7 +19,7 @@ struct filter {
 	const struct filter_settings *settings;
 	GHashTable *devices; /* the numbers of those chosen */
 	GHashTable *above;   /* partitions and stacked devices seen to pass I/O on to them */
-	struct op narrowed;
+	struct op narrowed, cut;
 	GArray *shares;
 	char *missed_name;
 };
@@ -190,8 +190,12 @@ static bool keeps_place(const struct filter *f, const struct op *op)
 {
 	if (!f->settings->devices || (op->file && filter_keeps_file_system(f, op->file->id.dev)))
 		return true;
+	if (op_stuck(op) && op_stuck(op)->device &&
+	    filter_keeps_file_system(f, op_stuck(op)->device->dev))
+		return true;
 	for (uint32_t i = 0; op->kind == OP_CALL && i < op->call.timing.wait_count; i++)
-		if (op->call.timing.waits[i].kind == WAIT_BIO && filter_keeps_file_system(f, op->call.timing.waits[i].bio.device->dev))
+		if (op->call.timing.waits[i].kind == WAIT_BIO &&
+		    filter_keeps_file_system(f, op->call.timing.waits[i].bio.device->dev))
 			return true;
 	return false;
 }
@@ -203,9 +207,36 @@ static bool keeps_any_name(const struct filter *f, const struct op *op)
 	       (op->kind == OP_RENAME && filter_keeps_path(f, op->old_path));
 }
 
+/* What hangs at --to ends after it. Returns that as it was then, and NULL for anything else. */
+static const struct op *stuck_at_end(struct filter *f, const struct op *op)
+{
+	uint64_t to_ns = f->settings->to_ns;
+	struct stuck *stuck = op->kind == OP_CALL ? &f->cut.call.stuck : &f->cut.block.stuck;
+
+	if (!op_stuck(op) || op->end_ns < to_ns || add_capped(op->start_ns, STUCK_NS) > to_ns ||
+	    f->settings->from_ns >= to_ns)
+		return NULL;
+	f->cut = *op;
+	f->cut.end_ns = to_ns;
+	f->cut.incomplete = true;
+	stuck->ns = MIN(stuck->ns, to_ns - op->start_ns);
+	stuck->io_ns = MIN(stuck->io_ns, stuck->ns);
+	if (op->kind == OP_BLOCK) {
+		f->cut.block.stage_ns[STAGE_COMPLETE] = TIME_UNKNOWN;
+		f->cut.block.done_bytes = f->cut.block.share_count = f->cut.block.error = 0;
+		return &f->cut;
+	}
+	f->cut.call.result = 0;
+	f->cut.call.cache_hit_bytes = f->cut.call.prefetched_bytes = 0;
+	f->cut.call.timing =
+		(struct timing){ .reasons_ns[REASON_UNEXPLAINED] = to_ns - op->start_ns,
+				 .breakdown_ns[PART_OTHER] = to_ns - op->start_ns };
+	return &f->cut;
+}
+
 const struct op *filter_op(struct filter *f, const struct op *op)
 {
-	if (!filter_keeps_time(f, op->end_ns))
+	if (!filter_keeps_time(f, op->end_ns) && !(op = stuck_at_end(f, op)))
 		return NULL;
 	if (op->kind == OP_BLOCK)
 		return filter_request(f, op);

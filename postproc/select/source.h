@@ -18,6 +18,10 @@ struct source {
 	uint64_t events;             /* so far, without headers, watermarks and gaps */
 	uint64_t start_ns;           /* of the first event: 0, unless the start is missing */
 	uint64_t now_ns;             /* of the latest event; at the end, the capture's duration */
+
+	/* For a consumer's tick: join_visit_stuck, through the filters and the rewriter. */
+	void (*visit_stuck)(const struct source *source, uint64_t now_ns, join_consumer *visit,
+			    void *context);
 };
 
 /* What the input is able to tell. The summary has null for the rest. */

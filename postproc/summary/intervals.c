@@ -13,6 +13,11 @@ static void close_interval(struct intervals *v, uint64_t end_ns)
 	totals_restart(v->totals);
 }
 
+static void add_stuck(void *totals, const struct op *op)
+{
+	totals_add_stuck(totals, op);
+}
+
 static uint64_t pass_time(void *context, uint64_t now_ns)
 {
 	struct intervals *v = context;
@@ -22,7 +27,7 @@ static uint64_t pass_time(void *context, uint64_t now_ns)
 	/* The last interval before --to stays open, for operations that are handed over late. */
 	now_ns = MIN(now_ns, to_ns - 1);
 	for (bool idle = false;; idle = true) {
-		uint64_t start_ns = v->totals->start_ns;
+		uint64_t start_ns = v->totals->start_ns, end_ns;
 		uint64_t passed = now_ns > start_ns ? (now_ns - start_ns) / v->length_ns : 0;
 
 		if (!passed)
@@ -30,7 +35,9 @@ static uint64_t pass_time(void *context, uint64_t now_ns)
 							       : UINT64_MAX;
 		if (!idle || passed <= INTERVALS_IDLE_LIMIT)
 			passed = 1;
-		close_interval(v, start_ns + passed * v->length_ns);
+		end_ns = start_ns + passed * v->length_ns;
+		v->source->visit_stuck(v->source, end_ns, add_stuck, v->totals);
+		close_interval(v, end_ns);
 	}
 }
 

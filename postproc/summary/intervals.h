@@ -3,7 +3,7 @@
  * intervals.h - totals for each interval of a capture, as soon as the interval has passed.
  *
  * An operation counts in the interval in which the join hands it over, so each counts exactly once
- * and no interval is revised.
+ * and no interval is revised. One that is stuck is also listed in each interval that it outlasts.
  */
 #ifndef SUMMARY_INTERVALS_H
 #define SUMMARY_INTERVALS_H

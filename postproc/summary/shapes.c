@@ -375,6 +375,45 @@ static const struct shape slow_call_shape = {
 	.kept = TOTALS_SLOWEST,
 };
 
+static void describe_stuck(struct fields *f, const void *source)
+{
+	const struct op *op = source;
+	bool call = op->kind == OP_CALL;
+	const struct stuck *stuck = call ? &op->call.stuck : &op->block.stuck;
+
+	f->one_line = true;
+	field_count(f, "id", SUM_SAME, op->self, op->self ? op->self->id : 0);
+	field_word(f, "syscall", call ? call_name(op->call.call) : NULL);
+	field_word(f, "op", call ? io_op_name(op->call.op) : block_op_name(op->block.op));
+	field_name(f, "path", TEXT_REWRITTEN, op_path(op));
+	describe_pid_and_comm(f, op->process);
+	field_name(f, "device", TEXT_KEPT, stuck->device ? stuck->device->name : NULL);
+	field_word(f, "layer", depth_name(stuck->depth));
+	field_count(f, "start_ns", SUM_SAME, true, op->start_ns);
+	field_count(f, "duration_ns", SUM_SAME, true, stuck->ns);
+	field_bool(f, "ended", SUM_SAME, !op->incomplete);
+	field_bool(f, "unsure", SUM_SAME, stuck->unsure);
+	field_origin(f);
+}
+
+static const struct shape stuck_shape = {
+	.describe = describe_stuck,
+	.source_size = sizeof(struct op),
+	.kept = (size_t)2 * TOTALS_SLOWEST,
+};
+
+static void describe_hangs(struct fields *f, const struct totals *t)
+{
+	field_count(f, "stuck_count", SUM_ADD, true, t->stuck_count);
+
+	struct fields *stuck = field_rows(f, "stuck", &stuck_shape, true);
+
+	for (size_t i = 0; i < t->stuck_calls.count; i++)
+		fields_add_source(stuck, t->stuck_calls.ops[i]);
+	for (size_t i = 0; i < t->stuck_requests.count; i++)
+		fields_add_source(stuck, t->stuck_requests.ops[i]);
+}
+
 /* Only a merge has these. ranks.c sets their values. */
 static void describe_rank(struct fields *f, const void *source G_GNUC_UNUSED)
 {
@@ -422,7 +461,7 @@ static void describe_tables(struct fields *f, const struct totals *t)
 	if (io_totals_used(&t->other_files.io))
 		fields_add_source(files, &t->other_files);
 	for (size_t i = 0; i < t->slowest.count; i++)
-		fields_add_source(slowest, t->slowest.calls[i]);
+		fields_add_source(slowest, t->slowest.ops[i]);
 }
 
 static void describe_summary(struct fields *f, const void *source)
@@ -449,6 +488,7 @@ static void describe_summary(struct fields *f, const void *source)
 			fields_take(syscalls, call_name(call),
 				    fields_new(&syscall_shape, &t->calls[call], f->context));
 	describe_tables(f, t);
+	describe_hangs(f, t);
 	if (f->blank)
 		data_summary_describe(f, NULL);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * slowest.c - keep copies of the longest calls.
+ * slowest.c - keep copies of the longest operations.
  */
 #include "summary/slowest.h"
 
@@ -12,28 +12,31 @@
 #include "base/list.h"
 #include "model/op_copy.h"
 
-struct kept_call {
+struct kept_op {
 	struct op_copy copy;
 	struct op_ref self;
 };
 
-static struct op *copy_call(const struct op *op)
+static struct op *copy_op(const struct op *op)
 {
-	struct kept_call *kept = xcalloc(1, sizeof(*kept));
+	struct kept_op *kept = xcalloc(1, sizeof(*kept));
 	struct op *call = &kept->copy.op;
 
 	op_copy_set(&kept->copy, op);
-	kept->self = *op->self;
-	call->self = &kept->self;
+	if (op->self) {
+		kept->self = *op->self;
+		call->self = &kept->self;
+	}
 	call->causes = NULL;
 	call->cause_count = 0;
-	call->call.previous = NULL;
+	if (call->kind == OP_CALL)
+		call->call.previous = NULL;
 	return call;
 }
 
-static void free_call(struct op *op)
+static void free_op(struct op *op)
 {
-	struct kept_call *kept = container_of(op, struct kept_call, copy.op);
+	struct kept_op *kept = container_of(op, struct kept_op, copy.op);
 
 	op_copy_clear(&kept->copy);
 	free(kept);
@@ -46,27 +49,25 @@ static bool slower(const struct op *a, const struct op *b)
 
 void slowest_add(struct slowest *s, const struct op *op)
 {
-	if (op->incomplete || op->call.second_half)
-		return;
 	if (s->count < s->limit) {
-		s->calls = xreallocarray(s->calls, s->count + 1, sizeof(*s->calls));
+		s->ops = xreallocarray(s->ops, s->count + 1, sizeof(*s->ops));
 	} else {
-		if (!s->count || !slower(op, s->calls[s->count - 1]))
+		if (!s->count || !slower(op, s->ops[s->count - 1]))
 			return;
-		free_call(s->calls[--s->count]);
+		free_op(s->ops[--s->count]);
 	}
 
 	size_t at = s->count++;
 
-	for (; at && slower(op, s->calls[at - 1]); at--)
-		s->calls[at] = s->calls[at - 1];
-	s->calls[at] = copy_call(op);
+	for (; at && slower(op, s->ops[at - 1]); at--)
+		s->ops[at] = s->ops[at - 1];
+	s->ops[at] = copy_op(op);
 }
 
 void slowest_clear(struct slowest *s)
 {
 	for (size_t i = 0; i < s->count; i++)
-		free_call(s->calls[i]);
-	free(s->calls);
+		free_op(s->ops[i]);
+	free(s->ops);
 	*s = (struct slowest){ .limit = s->limit };
 }

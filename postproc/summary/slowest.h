@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * slowest.h - keep copies of the longest calls.
+ * slowest.h - keep copies of the longest operations.
  */
 #ifndef SUMMARY_SLOWEST_H
 #define SUMMARY_SLOWEST_H
@@ -12,11 +12,11 @@
  * waits and self, but no causes, previous call or parent processes. Zero it, and set the limit.
  */
 struct slowest {
-	struct op **calls;
+	struct op **ops;
 	size_t count, limit;
 };
 
-/* Takes an OP_CALL. Incomplete calls and the second halves of copies are never kept. */
+/* Takes a call or a request. */
 void slowest_add(struct slowest *s, const struct op *op);
 
 /* Frees the copies, and keeps the limit. */

@@ -35,7 +35,7 @@ struct totals *totals_new(const struct source *source)
 	state->processes =
 		(struct rows){ .type = &process_row_type, .other = &t->other_processes.row };
 	state->devices = g_ptr_array_new_with_free_func(free);
-	t->slowest.limit = TOTALS_SLOWEST;
+	t->slowest.limit = t->stuck_calls.limit = t->stuck_requests.limit = TOTALS_SLOWEST;
 	t->start_ns = source->start_ns;
 	if (source->filter)
 		t->start_ns = MAX(t->start_ns, filter_settings(source->filter)->from_ns);
@@ -184,8 +184,16 @@ static void add_request(struct totals *t, const struct op *op)
 	add_duration(&sum->total_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_COMPLETE]);
 }
 
+void totals_add_stuck(struct totals *t, const struct op *op)
+{
+	t->stuck_count++;
+	slowest_add(op->kind == OP_CALL ? &t->stuck_calls : &t->stuck_requests, op);
+}
+
 void totals_add(struct totals *t, const struct op *op)
 {
+	if (op_stuck(op))
+		totals_add_stuck(t, op);
 	switch (op->kind) {
 	case OP_CALL:
 		add_call(t, op);
@@ -333,8 +341,14 @@ void totals_restart(struct totals *t)
 	rows_clear(&state->files);
 	rows_clear(&state->processes);
 	slowest_clear(&t->slowest);
+	slowest_clear(&t->stuck_calls);
+	slowest_clear(&t->stuck_requests);
 	g_free(t->devices);
-	*t = (struct totals){ .slowest = t->slowest, .start_ns = t->end_ns, .state = state };
+	*t = (struct totals){ .slowest = t->slowest,
+			      .stuck_calls = t->stuck_calls,
+			      .stuck_requests = t->stuck_requests,
+			      .start_ns = t->end_ns,
+			      .state = state };
 }
 
 void totals_free(struct totals *t)

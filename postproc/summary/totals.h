@@ -39,7 +39,8 @@ struct totals {
 	uint64_t stack_bytes;    /* of all classes: those that a stacked device added */
 	uint64_t faults;
 	uint64_t journal_hooks; /* those that show waits for the journals that were written */
-	struct slowest slowest;
+	struct slowest slowest, stuck_calls, stuck_requests;
+	uint64_t stuck_count;
 
 	/* Rows that were evicted, and what belongs to no known file or process. */
 	struct file_totals other_files;
@@ -68,6 +69,9 @@ struct totals *totals_new(const struct source *source);
 struct consumer totals_consumer(struct totals *t);
 
 void totals_add(struct totals *t, const struct op *op);
+
+/* Counts it as stuck, and as nothing else: it is still in flight. */
+void totals_add_stuck(struct totals *t, const struct op *op);
 
 /* Closes the time covered at end_ns, and sorts the tables. Nothing may be added after it. */
 void totals_finish(struct totals *t, uint64_t end_ns);

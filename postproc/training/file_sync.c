@@ -13,6 +13,7 @@ static enum store store_of(const struct file *file)
 	switch (file->fs) {
 	case FS_DISK:
 	case FS_BTRFS:
+	case FS_POOLED:
 		return STORE_DISK;
 	case FS_MEMORY:
 	case FS_PSEUDO:

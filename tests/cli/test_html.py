@@ -206,7 +206,7 @@ def test_the_page_is_small_with_every_list_full(browser, page):
     app = s.process("app")
     for i in range(120):
         file = s.file(f"/{i}" + "\U0001f4be" * 1000)
-        s.fsync(app, file, journal=30 * SECOND)
+        s.fsync(app, file, journal=1900 * MS)
     for disk in range(10):
         for i in range(3100):
             end, took = (i % 200 + 1) * 32 * SECOND + i, [10, 30 * SECOND][i // 200 % 2]

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * bio_waits.c - tie calls to the bios that they wait for.
+ * bio_waits.c - a bio's waiters are those that caused it, and those that watch its pages when it
+ * ends.
  */
 #include "join/block/bio_waits.h"
 
+#include "join/block/queue_ahead.h"
 #include "join/core/caps.h"
+#include "join/task/watchers.h"
 
 /* Whether the call, which watches the bio's file, needs its pages. */
 static bool needs(const struct block *b, const struct call_state *call, const struct bio *bio)
@@ -16,43 +19,21 @@ static bool needs(const struct block *b, const struct call_state *call, const st
 	return call->syncs && extent_overlaps(call->sync_bytes, bio->file_bytes);
 }
 
-static void tie_if_needed(const struct block *b, const struct call_state *call, struct bio *bio)
-{
-	if (needs(b, call, bio))
-		bio_tie(bio, (struct tie){ .ref = call->ref, .waits = true });
-}
-
-/* Kernel threads do the writing for sync and syncfs, and nothing says on whose behalf. */
-static void tie_wide(const struct call_state *call, struct bio *bio, bool causes)
-{
-	if (list_linked(&bio->on_file) && bio_op(bio) == BLOCK_WRITE &&
-	    call_syncs_device(call, bio_first_share(bio)->file->id.dev))
-		bio_tie(bio, (struct tie){ call->ref, LINK_INFERRED, causes, true });
-}
-
 void waits_watch(struct block *b, struct call_state *call)
 {
-	const struct list *bios = &b->bios.all;
-	unsigned looked = 0;
-
-	if (call->watched)
-		bios = &cached_file(call->watched)
-				->bios[call->syncs ? DIRECTION_WRITE : DIRECTION_READ];
-	/* The newest end last, so they are the ones that bound the wait. */
-	for (struct list *node = bios->prev; node != bios && looked++ < MAX_SCAN;
-	     node = node->prev) {
-		if (call->watched)
-			tie_if_needed(b, call, container_of(node, struct bio, on_file));
-		else
-			tie_wide(call, container_of(node, struct bio, age), false);
-	}
+	(void)b;
+	(void)call;
 }
 
-static void attach_to_file(struct block *b, struct bio *bio, const struct task *task)
+/* NULL unless the bio moves pages of a file's cache. */
+static const struct file *cached_file_of(const struct bio *bio)
+{
+	return extent_size(bio->file_bytes) ? bio_first_share(bio)->file : NULL;
+}
+
+static void note_file_bytes(struct bio *bio)
 {
 	const struct op_share *first = bio_first_share(bio);
-	struct cached_file *file = cached_file(first->file);
-	unsigned looked = 0;
 
 	bio->file_bytes = extent_of(first->file_offset, first->size_bytes);
 	for (uint32_t i = 1; i < bio->shares.count; i++) {
@@ -64,64 +45,36 @@ static void attach_to_file(struct block *b, struct bio *bio, const struct task *
 		bio->file_bytes.end =
 			MAX(bio->file_bytes.end, share->file_offset + share->size_bytes);
 	}
-	list_append(&file->bios[bio_op(bio) == BLOCK_WRITE ? DIRECTION_WRITE : DIRECTION_READ],
-		    &bio->on_file);
-
-	list_each (node, &file->calls) {
-		tie_if_needed(b, container_of(node, struct call_state, watch), bio);
-		if (++looked == MAX_SCAN)
-			break;
-	}
-	list_each (node, &b->tasks->wide_syncs) {
-		tie_wide(container_of(node, struct call_state, watch), bio,
-			 task->thread.flags & THREAD_KERNEL);
-		if (++looked >= 2 * MAX_SCAN)
-			break;
-	}
 }
 
-/* Notes who else has I/O in flight on the device. The oldest are the ones that are in the way. */
-static void look_ahead(struct bio *bio)
+static bool wide_sync_covers(const struct call_state *call, const struct bio *bio)
 {
-	struct {
-		const struct process *process;
-		uint64_t bytes;
-	} others[8] = { 0 };
-	const struct process *own = bio_first_share(bio)->process;
-	size_t most = 0;
-	unsigned looked = 0;
+	return cached_file_of(bio) && bio_op(bio) == BLOCK_WRITE &&
+	       call_syncs_device(call, cached_file_of(bio)->id.dev);
+}
 
-	list_each (node, &bio->device->bios) {
-		const struct bio *other = container_of(node, struct bio, on_device);
-		const struct process *process = bio_first_share(other)->process;
-		size_t i = 0;
+/* Kernel threads do the writing for sync and syncfs, and nothing says on whose behalf. */
+static void tie_wide_syncs(const struct block *b, struct bio *bio)
+{
+	list_each (node, &b->tasks->wide_syncs) {
+		const struct call_state *call = container_of(node, struct call_state, watch);
 
-		if (++looked > MAX_AHEAD)
-			break;
-		if (!process || process == own)
-			continue;
-		bio->ahead_count++;
-		bio->ahead_bytes += other->left_bytes;
-		while (i < ARRAY_SIZE(others) && others[i].process && others[i].process != process)
-			i++;
-		if (i == ARRAY_SIZE(others))
-			continue;
-		others[i].process = process;
-		others[i].bytes += other->left_bytes;
-		if (others[i].bytes > others[most].bytes)
-			most = i;
+		if (bio->ties.count < MAX_TIES && wide_sync_covers(call, bio))
+			bio_tie(bio, (struct tie){ call->ref, LINK_INFERRED, true, true });
 	}
-	bio->ahead_process = process_hold(others[most].process);
 }
 
 void waits_attach(struct block *b, struct bio *bio, const struct task *task)
 {
 	const struct op_share *first = bio_first_share(bio);
 
-	if (first->file && first->file_offset != OFFSET_UNKNOWN)
-		attach_to_file(b, bio, task);
+	if (first->file && first->file_offset != OFFSET_UNKNOWN) {
+		note_file_bytes(bio);
+		if (task->thread.flags & THREAD_KERNEL)
+			tie_wide_syncs(b, bio);
+	}
 	if ((bio->wanted || bio->commit) && !list_empty(&bio->device->bios))
-		look_ahead(bio);
+		ahead_note(b, bio);
 }
 
 void waits_note_allocation(struct block *b, const struct bio *bio)
@@ -176,40 +129,65 @@ static inline struct wait wait_of(const struct block *b, const struct bio *bio,
 	wait.link = tie->link;
 	wait.foreign = !tie->causes;
 	wait.unfinished = !ended;
-	if (wait.holder == call->op.process) {
+	if (wait.holder && (wait.holder == call->op.process || ahead_was_stuck(b, bio))) {
 		wait.holder = NULL;
 		wait.bio.ahead_bytes = wait.bio.ahead_count = 0;
 	}
 	return wait;
 }
 
-static void deliver(struct block *b, const struct bio *bio, struct call_state *call,
-		    const struct tie *tie, bool ended)
-{
-	struct wait wait = wait_of(b, bio, call, tie, ended);
-
-	add_flush(call, (struct extent){ bio->queue_ns, bio->preflush_end_ns });
-	call_add_wait(call, &wait);
-	add_flush(call, bio->postflush);
-}
-
 static inline bool fills_file_of(const struct bio *bio, const struct call_state *call)
 {
-	return bio_op(bio) == BLOCK_READ && list_linked(&bio->on_file) &&
-	       bio_first_share(bio)->file == call->op.file;
+	return bio_op(bio) == BLOCK_READ && cached_file_of(bio) &&
+	       cached_file_of(bio) == call->op.file;
 }
 
-/* The call that waits for the bio by this tie, or NULL. */
-static inline struct call_state *waiting_call(const struct block *b, const struct bio *bio,
-					      const struct tie *tie)
-{
-	struct call_state *call = tie->waits ? tie->ref->call : NULL;
-	uint32_t wait_flags = call ? call_infos[call->op.call.call].wait_flags : 0;
+/* A search for the calls that wait for a bio. */
+struct search {
+	const struct block *b;
+	const struct bio *bio;
+	uint64_t stamp;
+	bool ended;
+	wait_visitor *visit; /* NULL to tell the calls */
+	void *context;
+};
 
-	if (!call || (wait_flags && !(call->op.call.flags & wait_flags)))
-		return NULL;
-	/* A call does not wait for its own readahead, and its offset may have been corrected. */
-	return fills_file_of(bio, call) && !needs(b, call, bio) ? NULL : call;
+static void found(const struct search *s, struct call_state *call, const struct tie *tie)
+{
+	struct wait wait = wait_of(s->b, s->bio, call, tie, s->ended);
+
+	if (s->visit) {
+		s->visit(s->context, call, &wait);
+		return;
+	}
+	if (fills_file_of(s->bio, call))
+		call_add_miss(call, s->bio->file_bytes);
+	add_flush(call, (struct extent){ s->bio->queue_ns, s->bio->preflush_end_ns });
+	call_add_wait(call, &wait);
+	add_flush(call, s->bio->postflush);
+}
+
+/* Takes a call that is tied to the bio, or may watch for it. */
+static void consider(const struct search *s, struct call_state *call, const struct tie *tie)
+{
+	const struct bio *bio = s->bio;
+	uint32_t wait_flags = call_infos[call->op.call.call].wait_flags;
+	bool waits = tie->waits;
+
+	if (call->stamp == s->stamp || (wait_flags && !(call->op.call.flags & wait_flags)))
+		return;
+	call->stamp = s->stamp;
+	/* A call does not wait for its own readahead. */
+	if (waits ? fills_file_of(bio, call)
+		  : call->watched && call->watched == cached_file_of(bio))
+		waits = needs(s->b, call, bio);
+	if (waits || (call->syncs && !call->watched && wide_sync_covers(call, bio)))
+		found(s, call, tie);
+}
+
+static void consider_watcher(void *search, struct call_state *call)
+{
+	consider(search, call, &(struct tie){ .link = LINK_EXACT });
 }
 
 /* How many wait for the commit that the bio is part of. They wait on the top device only. */
@@ -218,51 +196,46 @@ static uint32_t commit_waiters(const struct bio *bio)
 	return bio->commit && !bio->parent && !bio->clone ? bio->commit->waiters.count : 0;
 }
 
-void waits_deliver(struct block *b, const struct bio *bio, bool ended)
+static void search(struct search *s)
 {
+	const struct bio *bio = s->bio;
+	const struct file *file = cached_file_of(bio);
+	struct tasks *tasks = s->b->tasks;
+
+	s->stamp = ++tasks->stamp;
 	for (uint32_t i = 0; i < bio->ties.count; i++) {
 		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
-		struct call_state *call = waiting_call(b, bio, tie);
 
-		if (!call)
-			continue;
-		if (fills_file_of(bio, call))
-			call_add_miss(call, bio->file_bytes);
-		deliver(b, bio, call, tie, ended);
+		if (tie->ref->call)
+			consider(s, tie->ref->call, tie);
+	}
+	if (file) {
+		watchers_visit(tasks, file, bio->file_bytes, consider_watcher, s);
+		list_each (node, &tasks->wide_syncs)
+			consider(s, container_of(node, struct call_state, watch),
+				 &(struct tie){ .link = LINK_INFERRED });
 	}
 	for (uint32_t i = 0; i < commit_waiters(bio); i++) {
 		struct call_state *call = vec_at(&bio->commit->waiters, struct waiter, i)->call;
-		struct tie tie = { .link = bio->commit->link, .causes = true };
 
 		if (!call)
 			continue;
-		deliver(b, bio, call, &tie, ended);
+		found(s, call, &(struct tie){ .link = bio->commit->link, .causes = true });
 		/* A log force has no end event. It has lasted at least until this write's end. */
-		if (tie.link == LINK_INFERRED)
-			wait_queue_charge(call, b->core->now_ns);
+		if (bio->commit->link == LINK_INFERRED && !s->visit)
+			wait_queue_charge(call, s->b->core->now_ns);
 	}
+}
+
+void waits_deliver(struct block *b, const struct bio *bio, bool ended)
+{
+	if (b->core->now_ns - bio->queue_ns >= STUCK_NS)
+		ahead_note_stuck(b, bio);
+	if (b->tasks->call_count)
+		search(&(struct search){ .b = b, .bio = bio, .ended = ended });
 }
 
 void waits_visit(const struct block *b, const struct bio *bio, wait_visitor *visit, void *context)
 {
-	struct wait wait;
-
-	for (uint32_t i = 0; i < bio->ties.count; i++) {
-		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
-		struct call_state *call = waiting_call(b, bio, tie);
-
-		if (!call)
-			continue;
-		wait = wait_of(b, bio, call, tie, false);
-		visit(context, call, &wait);
-	}
-	for (uint32_t i = 0; i < commit_waiters(bio); i++) {
-		struct call_state *call = vec_at(&bio->commit->waiters, struct waiter, i)->call;
-		struct tie tie = { .link = bio->commit->link, .causes = true };
-
-		if (!call)
-			continue;
-		wait = wait_of(b, bio, call, &tie, false);
-		visit(context, call, &wait);
-	}
+	search(&(struct search){ .b = b, .bio = bio, .visit = visit, .context = context });
 }

@@ -15,7 +15,7 @@ void waits_watch(struct block *b, struct call_state *call);
 /* Tells the call that queued the bio that it was blocked until now, when the bio got a request. */
 void waits_note_allocation(struct block *b, const struct bio *bio);
 
-/* Ties a new bio, which has its shares, to the calls that watch for it. */
+/* Notes what a new bio, which has its shares, covers of its file, and who is ahead of it. */
 void waits_attach(struct block *b, struct bio *bio, const struct task *task);
 
 /* Tells its calls that they have waited until now; and with `ended`, lists it among their waits. */

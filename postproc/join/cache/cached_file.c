@@ -9,21 +9,24 @@ static void init(struct file_entry *entry)
 	struct cached_file *file = cached_file(&entry->pub);
 
 	list_init(&file->calls);
-	list_init(&file->bios[DIRECTION_READ]);
-	list_init(&file->bios[DIRECTION_WRITE]);
+	list_init(&file->new_calls);
 }
 
 /* A call or bio may still hold the file, but nothing adds ranges to one that has left the table. */
-static void forget(void *ranges, struct file_entry *entry)
+static void forget(void *context, struct file_entry *entry)
 {
+	struct ranges *ranges = context;
+
+	ranges->forgot_dirty |= cached_file(&entry->pub)->dirty != NULL;
+	ranges->forgot_unread |= cached_file(&entry->pub)->unread != NULL;
 	cached_file_evict(ranges, &entry->pub, EXTENT_ALL);
 	process_drop(g_steal_pointer(&cached_file(&entry->pub)->last_dirtier));
 }
 
 void cached_files_init(struct core *core, struct ranges *ranges)
 {
-	ranges->handover = &core->handover;
-	list_init(&ranges->all);
+	ranges->core = core;
+	list_init(&ranges->leaves);
 	files_init(&core->files,
 		   (struct file_user){ sizeof(struct cached_file), init, forget, ranges });
 }

@@ -15,11 +15,12 @@ struct cached_file {
 	GTree *unread;             /* read ahead, and not yet asked for */
 	struct extent unread_tail; /* of a fetched page, after the last read that ended in it */
 	bool fills_unseen;         /* the last pages that a read brought in came with no bio */
-	bool forgot_unread;
 	const struct process *last_dirtier;
 
-	struct list calls;   /* that would wait for its bios */
-	struct list bios[2]; /* in flight through the page cache, by direction */
+	/* The calls that would wait for its bios. See watchers.h. */
+	struct list calls, new_calls;
+	uint64_t call_levels;
+	uint32_t call_count; /* of those that are not new */
 };
 
 static inline struct cached_file *cached_file(const struct file *file)

@@ -8,10 +8,8 @@
 #include "model/cap_table.h"
 
 enum {
-	MAX_EXITED_THREADS = 4096,
 	MAX_REMAPS = 65536,
 	MAX_JOURNALS = 4096,
-	MAX_WAITS = 256,        /* listed for one call */
 	MAX_TIES = 1024,        /* causes and waiters of one bio; waiters of one journal */
 	MAX_SHARES = 4096,      /* of one bio or request */
 	MAX_SCAN = 1024,        /* entries looked at in a search of what is in flight */

@@ -14,6 +14,7 @@ struct core {
 	uint64_t now_ns;
 	/* Nothing that began before this can be trusted. 0 if no records have been lost. */
 	uint64_t trusted_from_ns;
+	uint64_t gap_count;
 
 	/* From the capture's header. */
 	uint32_t layers, capture_flags, lacks, page_size;

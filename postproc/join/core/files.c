@@ -100,7 +100,8 @@ const char *file_set_name(const struct file *file, const struct event *ev)
 
 	named->path = old && strcmp(old, ev->text) == 0 ? path_hold(old) : path_new(ev->text);
 	named->name_flags = ev->name.flags;
-	memcpy(named->fs_type, ev->name.fs_type, sizeof(named->fs_type));
+	if (ev->name.fs_type[0])
+		memcpy(named->fs_type, ev->name.fs_type, sizeof(named->fs_type));
 	named->fs = fs_kind_of(named->fs_type, named->id.dev, named->path);
 	return old;
 }

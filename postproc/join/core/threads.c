@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "join/core/caps.h"
+#include "model/cap_table.h"
+
+#define MAX_EXITED_THREADS 4096U /* that are kept for their last events */
 
 /* A task still closes files after its exit event. Past this, its number is someone else's. */
 #define EXIT_GRACE_NS 10000000000ULL
@@ -65,16 +67,21 @@ static struct process *process_for_new_thread(struct threads *t, uint32_t pid)
 }
 
 /* The first parent stays: an orphan still descends from whoever started it. */
-static void adopt(struct process *child, const struct process *parent)
+static void adopt(struct threads *t, struct process *child, const struct process *parent)
 {
 	uint32_t ancestors = 0;
 
 	if (child->parent)
 		return;
 	child->parent_pid = parent->pid;
-	for (const struct process *p = parent; p; p = p->parent)
-		if (p == child || ++ancestors > MAX_ANCESTORS)
+	for (const struct process *p = parent; p; p = p->parent) {
+		if (p == child)
 			return;
+		if (++ancestors > MAX_ANCESTORS) {
+			t->lineages_cut++;
+			return;
+		}
+	}
 	child->parent = process_hold(parent);
 }
 
@@ -151,7 +158,7 @@ struct thread *thread_name(struct threads *t, const struct event *ev)
 
 	/* A parent that does no I/O is still the root of a --pid filter, so it gets an entry. */
 	if (parent_pid && parent_pid != ev->pid && parent_pid != ev->tid && !process->parent)
-		adopt(process, get_thread(t, parent_pid, parent_pid, ev->time_ns)->process);
+		adopt(t, process, get_thread(t, parent_pid, parent_pid, ev->time_ns)->process);
 	return thread;
 }
 
@@ -175,7 +182,7 @@ struct thread *thread_fork(struct threads *t, const struct thread *parent, const
 	if (new_process) {
 		set_comm(child->process, parent->process->comm);
 		child->process->flags = parent->process->flags;
-		adopt(child->process, parent->process);
+		adopt(t, child->process, parent->process);
 	}
 	return child;
 }

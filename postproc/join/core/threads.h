@@ -33,6 +33,7 @@ struct threads {
 	struct map by_tid;
 	struct map processes;
 	struct list alive, exited; /* least recently seen first */
+	uint64_t lineages_cut;     /* at MAX_ANCESTORS */
 	uint32_t exited_count;
 	uint64_t last_serial;
 };

@@ -33,7 +33,7 @@ static bool source_is_seen(const struct tasks *t, const struct call_state *call,
 		file->fills_unseen = false;
 	else if (extent_overlaps(call->first_added, got))
 		file->fills_unseen = true;
-	return !file->fills_unseen && !file->forgot_unread &&
+	return !file->fills_unseen && (call->misses.count || !t->ranges->forgot_unread) &&
 	       (core_sees_reads_of(t->core, call->op.file) || (t->core->layers & LAYER_PAGE));
 }
 

@@ -25,7 +25,7 @@ void call_add_miss(struct call_state *call, struct extent bytes)
 {
 	if (call->op.call.op == IO_READ &&
 	    !stretches_add(&call->misses, bytes, ~0U, call->waits.room))
-		call->op.unsure = true;
+		call->op.unsure = call->first->waits.overflowed = true;
 }
 
 void call_end_pause(struct call_state *call, uint64_t now_ns)

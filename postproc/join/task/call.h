@@ -23,11 +23,15 @@ struct call_state {
 	struct extent sync_bytes;
 	struct list watch; /* on a file's calls, or among the calls that sync whole file systems */
 	const struct file *watched;
+	struct map_node cell;
+	uint64_t stamp;        /* of the last search of a bio's waiters that found it */
 	uint64_t direct_bytes; /* queued for it so far */
 
 	struct extent pause;      /* for too many dirty pages, at its longest; empty if none */
 	struct wait_queue *queue; /* that it is in, or NULL */
 	uint64_t queued_ns;
+
+	uint64_t lead_ns; /* see hangs.c */
 
 	struct wait_log waits;
 	struct vec misses;         /* stretches of its file that were not in the cache */
@@ -37,6 +41,7 @@ struct call_state {
 	/* The rest is not zeroed. */
 	struct wait_storage first_waits;
 	struct stretch first_misses[1];
+	struct stuck sighting; /* see hangs.c */
 };
 
 /* File systems keep their metadata in the cache of their directories and of their device. */

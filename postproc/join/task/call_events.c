@@ -5,6 +5,7 @@
 #include "join/task/call_events.h"
 
 #include "join/task/call_result.h"
+#include "join/task/watchers.h"
 
 /* A pause is given in ticks, and the task must then get a CPU again. */
 #define PAUSE_SLACK_NS 20000000
@@ -22,21 +23,11 @@ static void set_file(struct call_state *call, const struct file *file)
 static void watch_file(struct tasks *t, struct call_state *call, const struct file *file)
 {
 	if (call_syncs_file_systems(call->op.call.call)) {
-		if (list_linked(&call->watch))
-			return;
-		list_append(&t->wide_syncs, &call->watch);
+		if (!list_linked(&call->watch))
+			list_append(&t->wide_syncs, &call->watch);
 	} else if (file) {
-		file_hold(file);
-		list_move_last(&cached_file(file)->calls, &call->watch);
-		file_drop(call->watched);
-		call->watched = file;
-		if (list_empty(&cached_file(file)
-					->bios[call->syncs ? DIRECTION_WRITE : DIRECTION_READ]))
-			return;
-	} else {
-		return;
+		watchers_add(t, call, file);
 	}
-	t->listener.watching(t->listener.context, call);
 }
 
 static void start_sync(struct tasks *t, struct call_state *call, const struct file *file,

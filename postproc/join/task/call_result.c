@@ -5,13 +5,17 @@
 #include "join/task/call_result.h"
 
 #include "join/task/cache_hits.h"
+#include "join/task/watchers.h"
 
 static void account_for_time(struct tasks *t, struct call_state *call)
 {
 	call->op.end_ns = t->core->now_ns;
 	call_end_pause(call, t->core->now_ns);
 	wait_queue_leave(call, t->core->now_ns);
-	call->op.unsure |= call->waits.overflowed;
+	if (call->waits.overflowed) {
+		call->op.unsure = true;
+		core_cap_hit(t->core, CAP_STRETCHES);
+	}
 	wait_log_divide(&call->waits, (struct extent){ call->op.start_ns, call->op.end_ns },
 			&call->op.call.timing);
 }
@@ -52,8 +56,7 @@ static void free_half(struct tasks *t, struct call_state *call)
 	ref_cancel(&t->core->handover, call->ref);
 	runs_end(t->core, &call->runs);
 	wait_queue_leave(call, t->core->now_ns);
-	list_remove(&call->watch);
-	file_drop(call->watched);
+	watchers_remove(t, call);
 	stretches_free(&call->misses, call->waits.room);
 	wait_log_clear(&call->waits);
 	if (call->op.call.previous)

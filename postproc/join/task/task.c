@@ -4,8 +4,6 @@
  */
 #include "join/task/task.h"
 
-#include "join/core/caps.h"
-
 static struct call_state *current_call(const struct task *task)
 {
 	if (task->call)
@@ -46,13 +44,9 @@ void task_move_on(struct tasks *t, struct task *task)
 
 bool tasks_syncing(const struct tasks *t, const struct file *file)
 {
-	unsigned looked = 0;
-
 	list_each (node, &t->wide_syncs) {
 		if (call_syncs_device(container_of(node, struct call_state, watch), file->id.dev))
 			return true;
-		if (++looked == MAX_SCAN)
-			break;
 	}
 	return false;
 }

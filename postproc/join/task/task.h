@@ -19,7 +19,7 @@ struct task {
 	struct runs runs;          /* page activity outside any call */
 };
 
-/* Is told when a call starts to watch a file or file system, whose I/O may be in flight already. */
+/* Is told when a call starts to watch a file or file system. */
 struct watch_listener {
 	void (*watching)(void *context, struct call_state *call);
 	void *context;
@@ -28,12 +28,14 @@ struct watch_listener {
 struct tasks {
 	struct core *core;
 	struct ranges *ranges;
-	struct watch_listener listener;
 
 	struct list calls; /* in flight, oldest first */
 	uint32_t call_count;
 	uint32_t stretch_room;
 	struct map async;
+	struct map cells; /* see watchers.c */
+	uint64_t stamp;
+	struct vec queues;
 	struct list wide_syncs; /* sync and syncfs */
 	struct pool pool;
 };

@@ -4,7 +4,6 @@
  */
 #include "join/task/task_events.h"
 
-#include "join/core/caps.h"
 #include "join/task/call_result.h"
 
 /* Ends whatever it was doing, since it will never come back to that. */
@@ -25,12 +24,10 @@ static void forget(void *context, struct thread *thread)
 	wait_queue_drop(task->commit);
 }
 
-void tasks_init(struct tasks *t, struct core *core, struct ranges *ranges,
-		struct watch_listener listener)
+void tasks_init(struct tasks *t, struct core *core, struct ranges *ranges)
 {
 	t->core = core;
 	t->ranges = ranges;
-	t->listener = listener;
 	t->stretch_room = MAX_STRETCHES;
 	list_init(&t->calls);
 	list_init(&t->wide_syncs);
@@ -116,6 +113,7 @@ void tasks_clear(struct tasks *t)
 {
 	calls_abandon_oldest(t, 0);
 	map_clear(&t->async);
+	map_clear(&t->cells);
 	pool_clear(&t->pool);
 	threads_clear(&t->core->threads);
 }

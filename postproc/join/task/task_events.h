@@ -8,8 +8,7 @@
 #include "join/task/task.h"
 
 /* Sets up the zeroed tasks, and the core's table of threads to hold them. */
-void tasks_init(struct tasks *t, struct core *core, struct ranges *ranges,
-		struct watch_listener listener);
+void tasks_init(struct tasks *t, struct core *core, struct ranges *ranges);
 
 /* Each takes the event of its name. */
 void task_on_thread(struct tasks *t, const struct event *ev);

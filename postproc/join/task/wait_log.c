@@ -4,10 +4,10 @@
  */
 #include "join/task/wait_log.h"
 
-#include "join/core/caps.h"
 #include "join/core/threads.h"
 #include "model/op_visit.h"
 
+#define MAX_WAITS 256U /* that are listed; the others are counted */
 #define FOREIGN (1U << REASON_COUNT)
 _Static_assert(REASON_COUNT < 32, "each reason is a bit, and FOREIGN one more");
 

@@ -4,8 +4,6 @@
  */
 #include "join/task/wait_queue.h"
 
-#include "join/core/caps.h"
-
 struct wait_queue *wait_queue_hold(struct wait_queue *queue)
 {
 	if (queue)
@@ -64,19 +62,20 @@ void wait_queue_leave(struct call_state *call, uint64_t now_ns)
 		remove_waiter(call, now_ns);
 }
 
-void wait_queue_enter(struct wait_queue *queue, struct waiter waiter, uint64_t now_ns)
+bool wait_queue_enter(struct wait_queue *queue, struct waiter waiter, uint64_t now_ns)
 {
 	if (waiter.call) {
 		if (waiter.call->queue == queue)
-			return;
+			return true;
 		wait_queue_leave(waiter.call, now_ns);
 	}
-	if (queue->waiters.count == MAX_TIES)
-		return;
+	if (queue->waiters.count == MAX_WAITERS)
+		return false;
 	process_hold(waiter.process);
 	*vec_push(&queue->waiters, struct waiter) = waiter;
 	if (waiter.call) {
 		waiter.call->queue = queue;
 		waiter.call->queued_ns = now_ns;
 	}
+	return true;
 }

@@ -7,6 +7,8 @@
 
 #include "join/task/call.h"
 
+#define MAX_WAITERS 16384U
+
 struct waiter {
 	struct call_state *call; /* NULL for a process whose calls are not traced */
 	const struct process *process;
@@ -24,8 +26,8 @@ struct wait_queue {
 struct wait_queue *wait_queue_hold(struct wait_queue *queue); /* this and the next accept NULL */
 void wait_queue_drop(struct wait_queue *queue);
 
-/* Adds a waiter, unless the queue is full. A call leaves the queue that it was in. */
-void wait_queue_enter(struct wait_queue *queue, struct waiter waiter, uint64_t now_ns);
+/* Adds a waiter, or returns false if the queue is full. A call leaves the queue that it was in. */
+bool wait_queue_enter(struct wait_queue *queue, struct waiter waiter, uint64_t now_ns);
 
 /* Takes the call out of its queue, if it is in one, and tells it that it has waited until now. */
 void wait_queue_leave(struct call_state *call, uint64_t now_ns);

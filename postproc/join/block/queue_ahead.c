@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * queue_ahead.c - add up the oldest bios of a device by process.
+ *
+ * One look at a long queue serves several bios, so that a bio's cost does not grow with the queue.
+ */
+#include "join/block/queue_ahead.h"
+
+#define LOOKED_AT 256U /* the oldest, which are the ones that are in the way */
+#define LONG_QUEUE 32U
+#define REUSES 8U /* a look serves one bio for so many that it saw */
+
+struct load {
+	const struct process *process; /* held */
+	uint64_t bytes;
+	uint32_t count;
+};
+
+struct queue {
+	struct load loads[8], rest;
+	uint32_t used;
+	uint32_t uses_left;
+	uint64_t good_while_ns; /* the look is stale once all that was queued by then has ended */
+	uint64_t stuck_until_ns;
+};
+
+static struct queue *queue_of(struct vec *queues, const struct bio *bio)
+{
+	while (queues->count <= bio->device->pub.index)
+		*vec_push(queues, struct queue) = (struct queue){ 0 };
+	return vec_at(queues, struct queue, bio->device->pub.index);
+}
+
+static const struct bio *oldest_beside(const struct bio *bio)
+{
+	return container_of(bio->device->bios.next, struct bio, on_device);
+}
+
+static void forget(struct queue *q)
+{
+	while (q->used)
+		process_drop(q->loads[--q->used].process);
+	q->rest = (struct load){ 0 };
+}
+
+static struct load *load_of(struct queue *q, const struct process *process)
+{
+	for (uint32_t i = 0; i < q->used; i++) {
+		if (q->loads[i].process == process)
+			return &q->loads[i];
+	}
+	if (q->used == ARRAY_SIZE(q->loads))
+		return &q->rest;
+	q->loads[q->used] = (struct load){ .process = process_hold(process) };
+	return &q->loads[q->used++];
+}
+
+static void look(struct queue *q, const struct bio *bio, uint64_t now_ns)
+{
+	unsigned looked = 0;
+
+	forget(q);
+	if (bio_first_share(bio)->process)
+		load_of(q, bio_first_share(bio)->process); /* so that it is not among the rest */
+	list_each (node, &bio->device->bios) {
+		const struct bio *other = container_of(node, struct bio, on_device);
+		const struct process *process = bio_first_share(other)->process;
+
+		if (process && now_ns - other->queue_ns < STUCK_NS) {
+			struct load *load = load_of(q, process);
+
+			load->count++;
+			load->bytes += other->left_bytes;
+		}
+		if (++looked == LONG_QUEUE)
+			q->good_while_ns = other->queue_ns;
+		if (looked == LOOKED_AT)
+			break;
+	}
+	q->uses_left = looked > LONG_QUEUE ? looked / REUSES : 0;
+}
+
+void ahead_note(struct block *b, struct bio *bio)
+{
+	struct queue *q = queue_of(&b->tasks->queues, bio);
+	struct load most = { 0 };
+
+	if (q->uses_left && oldest_beside(bio)->queue_ns <= q->good_while_ns)
+		q->uses_left--;
+	else
+		look(q, bio, b->core->now_ns);
+	bio->ahead_count = q->rest.count;
+	bio->ahead_bytes = q->rest.bytes;
+	for (const struct load *load = q->loads; load < q->loads + q->used; load++) {
+		if (load->process == bio_first_share(bio)->process || !load->count)
+			continue;
+		bio->ahead_count += load->count;
+		bio->ahead_bytes += load->bytes;
+		if (!most.process || load->bytes > most.bytes)
+			most = *load;
+	}
+	bio->ahead_process = process_hold(most.process);
+}
+
+void ahead_note_stuck(struct block *b, const struct bio *bio)
+{
+	queue_of(&b->tasks->queues, bio)->stuck_until_ns = b->core->now_ns;
+}
+
+bool ahead_was_stuck(const struct block *b, const struct bio *bio)
+{
+	const struct bio *oldest = oldest_beside(bio);
+
+	return queue_of(&b->tasks->queues, bio)->stuck_until_ns > bio->queue_ns ||
+	       (b->core->now_ns - oldest->queue_ns >= STUCK_NS &&
+		bio_first_share(oldest)->process == bio->ahead_process);
+}
+
+void ahead_clear(struct block *b)
+{
+	for (uint32_t i = 0; i < b->tasks->queues.count; i++)
+		forget(vec_at(&b->tasks->queues, struct queue, i));
+	vec_free(&b->tasks->queues);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * queue_ahead.h - see whose I/O is in a bio's way on its device.
+ */
+#ifndef JOIN_BLOCK_QUEUE_AHEAD_H
+#define JOIN_BLOCK_QUEUE_AHEAD_H
+
+#include "join/block/bios.h"
+
+/* Fills in a new bio's ahead_ members, from what other processes have in flight. */
+void ahead_note(struct block *b, struct bio *bio);
+
+/* Notes that the bio, which has ended, was stuck. */
+void ahead_note_stuck(struct block *b, const struct bio *bio);
+
+/* Whether what was ahead of the bio hung. Its owner is then a victim, and no culprit. */
+bool ahead_was_stuck(const struct block *b, const struct bio *bio);
+
+void ahead_clear(struct block *b);
+
+#endif
