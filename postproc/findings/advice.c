@@ -140,6 +140,9 @@ static const char *wasted_readahead(const struct finding *f)
 
 static const char *read_amplification(const struct finding *f)
 {
+	if (most(f->added_bytes, f->moved_bytes))
+		return "The storage stack makes most of it. See whether an array is degraded, or a "
+		       "volume's metadata does not fit its cache.";
 	if (most(tally_unused_readahead(f->tally), f->moved_bytes))
 		return READ_LESS_AHEAD;
 	return "The kernel reads whole pages. Store what is read together side by side, or keep it "
@@ -169,6 +172,11 @@ static const char *write_amplification(const struct finding *f)
 {
 	const struct tally *t = f->tally;
 
+	if (f->added_bytes > MAX(t->overhead.bytes, f->moved_bytes / 3))
+		return "The storage stack makes most of it. Write whole stripes or chunks, choose "
+		       "a "
+		       "smaller chunk, remove snapshots that are not needed, or keep small writes "
+		       "off parity RAID and copy-on-write storage.";
 	if (!most(t->overhead.bytes, f->moved_bytes))
 		return "The kernel writes whole pages. Gather small changes into whole pages "
 		       "before they are written out.";

@@ -90,6 +90,7 @@ struct finding {
 	const struct traffic *traffic; /* of the direction that it is about */
 	const struct slow_syncs *syncs;
 	uint64_t asked_bytes, moved_bytes; /* amplification, and readahead used and read */
+	uint64_t added_bytes;              /* of moved_bytes: by a stacked device */
 	struct usage quiet, crowded;       /* contention: the calls compared */
 	const struct leaders *culprits;    /* contention: those that were ahead */
 	const struct leader *culprit;      /* the first of them, which may be a kernel thread */

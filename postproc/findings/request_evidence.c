@@ -39,6 +39,38 @@ static void count_small(struct small_requests *small, const struct op *op, uint6
 		small->queued_ns += issue_ns - op->start_ns;
 }
 
+static void count_added(struct traffic *traffic, const struct op_share *share, uint64_t ns)
+{
+	usage_add(&traffic->added, share->size_bytes, ns, 0);
+	if (traffic->added_by == share->added_by) {
+		traffic->added_lead_bytes += share->size_bytes;
+	} else if (share->size_bytes <= traffic->added_lead_bytes) {
+		traffic->added_lead_bytes -= share->size_bytes;
+	} else {
+		traffic->added_lead_bytes = share->size_bytes - traffic->added_lead_bytes;
+		traffic->added_by = share->added_by;
+	}
+}
+
+/* A stack reads for writes too, as for parity and copies. So its reads go to a writer's writes. */
+static void add_stacks_share(struct tallies *tallies, const struct op *op,
+			     const struct op_share *share, uint64_t ns)
+{
+	const struct tally *process = tallies_of_process(tallies, share->process);
+	enum direction direction = block_op_direction(op->block.op);
+
+	if (process && process->traffic[DIRECTION_WRITE].calls.count)
+		direction = DIRECTION_WRITE;
+	if (!process || !process->traffic[direction].calls.count ||
+	    !io_class_follows_calls(share->io_class))
+		return;
+
+	struct targets targets = tallies_find(tallies, share->file, NULL, share->process);
+
+	for (size_t i = 0; i < targets.count; i++)
+		count_added(&targets.all[i]->traffic[direction], share, ns);
+}
+
 static void add_share(struct tallies *tallies, const struct op *op, const struct op_share *share,
 		      uint64_t ns)
 {
@@ -102,9 +134,11 @@ void request_evidence_add(struct tallies *tallies, const struct op *op, uint64_t
 		return;
 	for (uint32_t i = 0; i < block->share_count; i++) {
 		const struct op_share *s = &block->shares[i];
+		uint64_t ns = (double)busy_ns * s->size_bytes / block->done_bytes;
 
-		if (s->io_class != CLASS_TRACER)
-			add_share(tallies, op, s,
-				  (double)busy_ns * s->size_bytes / block->done_bytes);
+		if (s->added_by)
+			add_stacks_share(tallies, op, s, ns);
+		else if (s->io_class != CLASS_TRACER)
+			add_share(tallies, op, s, ns);
 	}
 }

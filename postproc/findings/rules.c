@@ -191,7 +191,8 @@ static bool read_amplification(struct finding *f, const struct totals *totals)
 	note_ratio(f, totals);
 	f->traffic = reads;
 	f->asked_bytes = reads->calls.bytes;
-	f->moved_bytes = reads->requests.bytes;
+	f->added_bytes = reads->added.bytes;
+	f->moved_bytes = reads->requests.bytes + reads->added.bytes;
 	f->cost_ns = excess_time(read_time(f, totals), f->moved_bytes, f->asked_bytes);
 	f->example_id = t->read_waits.worst_id;
 	return reads->calls.count >= PATTERN_CALLS && is_amplified(f) &&
@@ -232,17 +233,21 @@ static bool write_amplification(struct finding *f, const struct totals *totals)
 	uint64_t data_bytes = writes->requests.bytes - t->overhead.bytes;
 	/* Data beyond the pages that traced writes touched was dirtied earlier, or by a mapping. */
 	uint64_t own_bytes = MIN(data_bytes, t->touched_bytes);
-
+	uint64_t added_bytes =
+		portion(writes->added.bytes, own_bytes + t->overhead.bytes, writes->requests.bytes);
 	uint64_t own_ns = portion(MAX(writes->requests.ns - t->overhead.ns, t->sync_data_ns),
 				  own_bytes, data_bytes);
 
 	note_ratio(f, totals);
 	f->traffic = writes;
 	f->asked_bytes = writes->calls.bytes;
-	f->moved_bytes = own_bytes + t->overhead.bytes;
-	f->cost_ns = own_wait(t->overhead.ns + excess_time(own_ns, own_bytes, f->asked_bytes), f,
-			      totals);
-	if (t->overhead.bytes > own_bytes)
+	f->added_bytes = added_bytes;
+	f->moved_bytes = own_bytes + t->overhead.bytes + added_bytes;
+	f->cost_ns = own_wait(t->overhead.ns +
+				      portion(writes->added.ns, added_bytes, writes->added.bytes) +
+				      excess_time(own_ns, own_bytes, f->asked_bytes),
+			      f, totals);
+	if (t->overhead.bytes > own_bytes + added_bytes)
 		f->cost_ns = MIN(f->cost_ns, sync_cost(f, totals));
 	return is_amplified(f);
 }

@@ -44,6 +44,10 @@ struct traffic {
 	uint64_t scattered_tiny_calls;
 	/* On the bottom devices, for the processes that made those calls; overhead included. */
 	struct usage requests;
+	/* Beside those: what stacked devices added to them, in either direction. */
+	struct usage added;
+	const struct device *added_by; /* the one that added most, by a majority vote */
+	uint64_t added_lead_bytes;
 	uint64_t request_count; /* of all, whoever made them */
 	struct small_requests small;
 };

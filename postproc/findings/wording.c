@@ -160,6 +160,11 @@ static void say_ratio(struct wording *w, const struct finding *f, const char *no
 		say(w, " of %s", text_bytes(f->asked_bytes).text);
 	say(w, " moved %s on the devices: %.1f times as much.", text_bytes(f->moved_bytes).text,
 	    (double)f->moved_bytes / f->asked_bytes);
+	if (!f->added_bytes)
+		return;
+	say(w, " %u%% of that was added by ", percent_of(f->added_bytes, f->moved_bytes));
+	label_name(w->evidence, f->traffic->added_by->name);
+	say(w, ", as parity, copies or its own metadata.");
 }
 
 static void read_amplification(struct wording *w, const struct finding *f)

@@ -159,7 +159,9 @@ static struct table *file_table(const struct totals *t, size_t row_limit)
 		g_autoptr(GString) name =
 			g_string_new(file->name_flags & NAME_TRUNCATED ? "..." : "");
 
-		label_file(name, file->path, file->id);
+		label_file(name, file->io_path ? file->io_path : file->path, file->id);
+		if (file->io_path)
+			g_string_append(name, " (renamed since)");
 		if (file->name_flags & NAME_DELETED)
 			g_string_append(name, " (deleted)");
 		add_io(table, &file->io, &t->known, t->known.attribution);

@@ -55,6 +55,7 @@ static void fold_file(struct row *other, struct row *row)
 		add_counters((char *)into + start, (char *)from + start,
 			     offsetof(struct file_totals, id) - start);
 	free(from->path);
+	free(from->io_path);
 	free(from);
 }
 
@@ -120,8 +121,13 @@ void owners_rename(struct rows *rows, const struct file *file)
 {
 	struct file_totals *row = file ? find_file(rows, &file->id) : NULL;
 
-	if (row)
-		name_file(row, file);
+	if (!row)
+		return;
+	if (!row->io_path && (row->io.reads || row->io.writes))
+		row->io_path = g_steal_pointer(&row->path);
+	name_file(row, file);
+	if (g_strcmp0(row->io_path, row->path) == 0)
+		g_clear_pointer(&row->io_path, free);
 }
 
 struct process_totals *owners_process(struct rows *rows, const struct process *process)

@@ -31,7 +31,8 @@ struct file_totals {
 	struct file_id id;
 	enum file_type type;
 	uint32_t name_flags;
-	char *path; /* the latest; NULL if unknown */
+	char *path;    /* the latest; NULL if unknown */
+	char *io_path; /* that of its last read or write, if it has been renamed since; or NULL */
 	char fs_type[FS_TYPE_BYTES];
 };
 
@@ -60,7 +61,7 @@ extern const struct row_type file_row_type, process_row_type;
 struct file_totals *owners_file(struct rows *rows, const struct file *file);
 struct process_totals *owners_process(struct rows *rows, const struct process *process);
 
-/* Gives the file's row, if it has one, its latest name. */
+/* Gives the file's row, if it has one, its latest name, and keeps the one that its I/O had. */
 void owners_rename(struct rows *rows, const struct file *file);
 
 #endif

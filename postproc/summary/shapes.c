@@ -249,6 +249,7 @@ static void describe_file(struct fields *f, const void *source)
 
 	f->one_line = true;
 	field_name(f, "path", TEXT_REWRITTEN, row->path);
+	field_name(f, "io_path", TEXT_REWRITTEN, row->io_path)->optional = true;
 	field_word(f, "dev", other ? NULL : text_device(row->id.dev).text);
 	field_count(f, "ino", SUM_SAME, !other, row->id.ino);
 	field_name(f, "fs_type", TEXT_KEPT, unless_empty(row->fs_type));

@@ -100,6 +100,8 @@ static void add_call(struct totals *t, const struct op *op)
 
 		add_call_to(&file->io, op);
 		file->readahead_used_bytes += call->readahead_used_bytes;
+		if (file->io_path && io_op_transfers(call->op))
+			g_clear_pointer(&file->io_path, free);
 	}
 	if (call->second_half)
 		return;

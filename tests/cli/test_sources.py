@@ -149,3 +149,17 @@ def test_a_long_open_with_no_file_is_a_blind_spot_and_not_stuck(s, stap2chakra, 
 def test_a_plain_disk_adds_no_bytes(s, run):
     s.miss(s.app, s.data, 0)
     assert json.loads(run(s, "summary"))["stack_bytes"] == 0
+
+
+@pytest.mark.parametrize("written_again", [False, True])
+def test_a_file_is_listed_under_the_name_that_its_io_had(s, run, row, written_again):
+    s.write(s.app, s.data, 0)
+    for name in "/srv/next", "/srv/last":
+        s.capture.file_name(s.now, s.data, name, task=s.app, renamed=True)
+    s.fsync(s.app, s.data, data=MS)
+    if written_again:
+        s.write(s.app, s.data, 0)
+    assert row(s, "/srv/last").get("io_path") == (None if written_again else "/srv/data")
+    listed = "/srv/last READ" if written_again else "/srv/data (renamed since) READ"
+    assert listed in words(run(s, "report"))
+    assert "/srv" not in run(s, "summary", "--anonymize")
