@@ -162,4 +162,4 @@ def test_a_file_is_listed_under_the_name_that_its_io_had(s, run, row, written_ag
     assert row(s, "/srv/last").get("io_path") == (None if written_again else "/srv/data")
     listed = "/srv/last READ" if written_again else "/srv/data (renamed since) READ"
     assert listed in words(run(s, "report"))
-    assert "/srv" not in run(s, "summary", "--anonymize")
+    assert b"/srv" not in run(s, "summary", "--anonymize")
