@@ -190,6 +190,11 @@ check_leftovers() {
 	[ "$_faults" -ne "$_before" ] || good leftovers "none from a killed recording"
 }
 
+# header_has NAME TEXT: true if the kernel's include/linux/NAME has it. Debian's are in two trees.
+header_has() {
+	grep -qs "$2" "$_tree/include/linux/$1" "${_tree%/*}/source/include/linux/$1"
+}
+
 # Stable kernels change interfaces under the SystemTap that was released for them.
 check_mismatches() {
 	_runtime=$(dirname "$(readlink -f "$(command -v stap)")")
@@ -197,8 +202,7 @@ check_mismatches() {
 	_rc=${SYSTEMTAP_DIR:-$HOME/.systemtap}/rc
 	_before=$_faults
 
-	if grep -qs task_work_cancel_func "$_tree/include/linux/task_work.h" \
-		"${_tree%/*}/source/include/linux/task_work.h" &&
+	if header_has task_work.h task_work_cancel_func &&
 		! grep -qs task_work_cancel_func "$_runtime/stp_task_work.c"; then
 		bad mismatch "this kernel renamed task_work_cancel, and SystemTap uses the old name" \
 			"sed -i 's/\\([&\"]task_work_cancel\\)\\([)\"]\\)/\\1_func\\2/' \
@@ -209,6 +213,13 @@ $_runtime/stp_task_work.c"
 		! grep -qs STAPCONF_MODULE_MUTEX "$_runtime/linux/kprobes.c"; then
 		bad mismatch "this kernel does not export module_mutex, which SystemTap takes" \
 			"sed -i '/lock(&module_mutex);/d' $_runtime/linux/kprobes.c"
+	fi
+	if header_has cred.h task_uid && ! header_has cred.h task_euid &&
+		grep -qs 'task_euid(' "$_runtime/linux/runtime.h" &&
+		! grep -rqs 'define *task_euid' "$_runtime"; then
+		bad mismatch "this kernel has no task_euid, which SystemTap calls" \
+			"sed -i 's/\\btask_euid(\\([a-z]*\\))/task_cred_xxx(\\1, euid)/' \
+\$(grep -rl task_euid $_runtime)"
 	fi
 	if grep -qw uprobe_unregister_nosync "$_tree/Module.symvers" &&
 		! grep -rqs uprobe_unregister_nosync "$_runtime/linux"; then

@@ -55,6 +55,8 @@ SCRIPT = r"""
 
     echo 'ffffffffffffffff B The real System.map is elsewhere' >"/boot/System.map-$release"
     echo 0 >/sys/kernel/debug/kprobes/enabled
+    # As in Linux 7.3.
+    sed -i --follow-symlinks /task_euid/d $(ls ${tree%/*}/*/include/linux/cred.h)
     doctor mendable
     mend mendable
     doctor mended
@@ -142,6 +144,12 @@ def test_what_is_broken_is_named_with_its_fix(guest, results, name, finding, fix
 def test_a_host_that_can_trace_is_passed(results, name):
     text = read(results, name)
     assert "FAIL" not in text and text.endswith("status 0\n"), text
+
+
+def test_a_macro_that_the_kernel_has_dropped_is_named(guest, results):
+    if guest.name not in SUITES:
+        pytest.skip("a kit's SystemTap may do without it")
+    assert "FAIL  mismatch: this kernel has no task_euid" in read(results, "mendable")
 
 
 def test_the_fixes_name_real_packages_and_files(guest, results):
