@@ -163,3 +163,13 @@ def test_a_file_is_listed_under_the_name_that_its_io_had(s, run, row, written_ag
     listed = "/srv/last READ" if written_again else "/srv/data (renamed since) READ"
     assert listed in words(run(s, "report"))
     assert b"/srv" not in run(s, "summary", "--anonymize")
+
+
+def test_swapping_is_a_class_of_its_own(s, run):
+    s.capture.request(MS, 2 * MS, s.app, sector=8, size=MIB, owner="swap")
+    assert json.loads(run(s, "summary"))["attribution"]["swap_bytes"] == MIB
+
+
+def test_a_slow_calls_wait_has_its_error(s, run):
+    s.direct(s.app, "pread64", s.data, 0, error=5)
+    assert json.loads(run(s, "summary"))["slowest"][0]["waits"][0]["errno"] == 5

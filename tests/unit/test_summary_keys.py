@@ -116,4 +116,7 @@ def test_every_described_number_is_counted_somewhere(described):
     tested = " ".join(path.read_text() for path in (CHECKOUT / "tests/cli").glob("test_*.py"))
     numbers = {path[-1] for path, kind in described.items() if kind in ("integer", "number")}
     losses = {path[-1] for path in described if path[0] == "loss"}
-    assert numbers - found - words(tested) - losses - ZERO_IN_STORED_CAPTURES == set()
+    assert (
+        numbers - found - set(re.findall(r'"(\w+)"', tested)) - losses - ZERO_IN_STORED_CAPTURES
+        == set()
+    )
