@@ -204,6 +204,8 @@ static void put_queue(struct event_dump *d, const struct block_event *b)
 {
 
 	put_name(d, "owner", bio_owner_name(b->queue.owner));
+	if (b->queue.memory)
+		put_uint(d, "memory", b->queue.memory);
 	put_open(d, "ranges");
 	for (uint32_t i = 0; i < b->queue.range_count; i++) {
 		const struct bio_range *range = &b->queue.ranges[i];
@@ -287,6 +289,8 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 	case EVENT_DISK_NAME:
 		put_device(d, "dev", ev->disk.dev);
 		put_bits(d, "flags", ev->disk.flags);
+		if (ev->disk.serial)
+			put_uint(d, "serial", ev->disk.serial);
 		break;
 	case EVENT_CALL_ENTER:
 	case EVENT_VFS:

@@ -6,7 +6,6 @@
 
 #include "join/block/block.h"
 #include "join/block/queue_ahead.h"
-#include "join/core/caps.h"
 #include "join/hangs.h"
 #include "join/task/call_events.h"
 #include "join/task/call_result.h"
@@ -133,6 +132,7 @@ static void dispatch(struct join *j, const struct event *ev)
 		break;
 	case EVENT_PAGE:
 		page_on_event(&j->tasks, ev);
+		block_on_page(&j->block, ev);
 		break;
 	case EVENT_THROTTLE:
 		call_on_throttle(&j->tasks, ev);
@@ -199,7 +199,7 @@ static __attribute__((noinline)) void trim(struct join *j)
 	count(core, CAP_RANGES, LOSS_EVICTED_RANGES, ranges_trim(&j->ranges));
 	block_trim(&j->block);
 	journals_trim(&j->journals, MAX_JOURNALS);
-	count(core, CAP_HELD, LOSS_EVICTED_OPERATIONS, handover_force(&core->handover, MAX_HELD));
+	core->loss.caps[CAP_HELD] += handover_force(&core->handover, MAX_HELD);
 }
 
 void join_event(struct join *j, const struct event *ev)

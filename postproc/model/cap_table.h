@@ -32,8 +32,23 @@
 	ROW(DEVICES, "devices", 16384, "devices", "the events of others were ignored") \
 	ROW(BIOS, "bios", 131072, "bios in flight", "the oldest count as unfinished") \
 	ROW(REQUESTS, "requests", 131072, "requests in flight", "the oldest count as unfinished") \
-	ROW(HELD, "held", 262144, "finished operations that wait for a cause", \
-	    "some lack their link to it")
+	ROW(HELD, "held", 524288, "finished operations that wait for a cause", \
+	    "some lack their link to it") \
+	ROW(SEARCH, "search", 16384, "bios or requests compared with a new one", \
+	    "some I/O was not joined") \
+	ROW(REMAPS, "remaps", 65536, "bios on their way between two devices", \
+	    "some lack their link to the device above") \
+	ROW(SHARES, "shares", 4096, "owners of one bio or request", "the rest of it is unknown") \
+	ROW(TIES, "ties", 1024, "causes of one bio", "it lacks its links to the others") \
+	ROW(WAITERS, "waiters", 16384, "waiters of one commit", "some time is unexplained") \
+	ROW(JOURNALS, "journals", 4096, "journal commits in flight", \
+	    "some waits for them are unexplained") \
+	ROW(LOOP_WRITES, "loop_writes", 262144, "writes of loop devices in the page cache", \
+	    "the owners of the oldest are unknown") \
+	ROW(BTRFS_WRITERS, "btrfs_writers", 1024, "writers in one Btrfs transaction", \
+	    "the others' part of its metadata is unknown") \
+	ROW(NAMES, "names", 262144, "names of processes in blktrace files", \
+	    "some I/O may lack its process's name")
 /* clang-format on */
 
 #define CAP_NUMBER(id, ...) CAP_##id,

@@ -174,6 +174,7 @@ struct block_event {
 	union {
 		struct {
 			enum bio_owner owner;
+			uint32_t memory; /* the same for direct I/O and its clones; or 0 */
 			uint32_t range_count;
 			const struct bio_range *ranges;
 		} queue;
@@ -231,7 +232,8 @@ struct event {
 		} name;
 		struct {
 			uint32_t dev;
-			uint32_t flags; /* enum disk_flag */
+			uint32_t flags;  /* enum disk_flag */
+			uint32_t serial; /* differs between two disks that had one number; or 0 */
 		} disk;
 		struct {
 			enum call call; /* CALL_UNKNOWN for a number that we do not know */

@@ -168,3 +168,33 @@ def test_categories_become_the_kernels_flags_and_only_queueing_has_a_thread():
         ("rq_get", None),
         ("rq_issue", None),
     }
+
+
+ARRAY = 9 << 20
+
+
+def test_an_array_that_hands_its_bios_down_has_no_completions_and_its_disk_no_queueing():
+    t = Trace()
+    for start in 0, 1000:
+        steps(t, "W", (start, "Q", 80, 8), dev=ARRAY)
+        t.remap(start + 10, "W", sector=2128, size=4096, source=ARRAY, source_sector=80, to=SDA)
+        steps(t, "W", *((start + time, a, 2128, 8) for time, a in zip((20, 30, 430), "GDC")))
+    result = convert("-", input=bytes(t))
+    assert totals(result.device("8,0")["write"]) == (2, 8192, 800, 840)
+    assert totals(result.device("9,0")["write"]) == (2, 8192, 860, 860)
+    assert [(p["pid"], p["device_write_bytes"]) for p in result.summary["processes"]] == [
+        (100, 8192)
+    ]
+
+
+@pytest.mark.parametrize("disk_traced", [False, True])
+def test_the_pieces_of_an_arrays_bio_count_once(disk_traced):
+    t = steps(Trace(), "W", (0, "Q", 0, 384), dev=ARRAY)
+    for n in range(3 * disk_traced):
+        t.remap(
+            10 + n, "W", sector=512 * n, size=65536, source=ARRAY, source_sector=128 * n, to=SDA
+        )
+        t.io(20 + n, 400, "W", sector=512 * n, size=65536)
+    steps(t, "W", (500, "C", 128, 128), (600, "C", 0, 128), (700, "C", 256, 128), dev=ARRAY)
+    row = disk(t, "9,0")["write"]
+    assert (totals(row), row["incomplete"]) == ((1, 196608, 700, 700), 0)

@@ -40,7 +40,6 @@ def test_scattered_dirty_pages_keep_their_owner(s, stap2chakra, tmp_path):
     assert (summary["caps"], summary["inferred_bytes"]) == ({}, 0)
 
 
-@pytest.mark.xfail
 def test_a_forgotten_dirtier_is_unknown(s, stap2chakra, tmp_path):
     s.write(s.app, s.data, 0)
     for ino in range(100, 100 + 262_144 + 200):

@@ -372,17 +372,17 @@ def test_a_sync_is_not_behind_its_own_process_when_it_waits_for_anothers_bio(c, 
 
 
 def test_what_is_handed_over_before_its_cause_to_save_memory_is_unsure(c, stap2chakra, tmp_path):
-    """iotrace-capture(5) allows 262,144 finished operations to wait for a cause."""
-    runs = 262_144 + 1000
+    """524,288 finished operations may wait for a cause. Past that only links are missing."""
+    runs = 524_288 + 1000
     c.call(100, 1000 + runs, ALICE, "pwrite64", A, size=4 * K * runs, offset=0)
     for n in range(runs):
         c.page(1000 + n, ALICE, "add", A)  # one page again and again, so that each is a run
     path = c.write(tmp_path / "run.iot")
     early = stap2chakra("dump", "--operations", "--to=3us", path).stdout.splitlines()
     found = [(op["unsure"], len(op["causes"])) for op in map(json.loads, early)]
-    loss = json.loads(stap2chakra("summary", path).stdout)["loss"]
-    forced = loss["evicted_operations"]
-    assert 0 < forced <= 1000 and not loss["complete"]
+    summary = json.loads(stap2chakra("summary", path).stdout)
+    forced = summary["caps"]["held"]["count"]
+    assert 0 < forced <= 1000 and summary["loss"]["complete"]
     assert found == [(True, 0)] * forced + [(False, 1)] * (2000 - forced)
 
 

@@ -322,8 +322,10 @@ class Capture:
                                 text=path, cpu=cpu))
 
     def disk_name(self, time: int, name: str | bytes, disk: int = DISK, *,
-                  bio_based: bool = False, stacked: bool = False, cpu: int | None = None) -> None:
-        self.add(Kind.DISK_NAME, time, bio_based | stacked << 1, _bytes(name), cpu=cpu).disk = disk
+                  bio_based: bool = False, stacked: bool = False, serial: int = 0,
+                  cpu: int | None = None) -> None:
+        flags = bio_based | stacked << 1
+        self.add(Kind.DISK_NAME, time, flags, _bytes(name), serial, cpu=cpu).disk = disk
 
     # Calls
 
@@ -401,11 +403,12 @@ class Capture:
 
     def bio_queue(self, time: int, task: Task, *, sector: int, size: int, opf: int = Opf.READ,
                   id: int | None = None, ranges: Sequence[Range] = (),
-                  owner: str | int | None = None, disk: int = DISK, cpu: int | None = None) -> int:
+                  owner: str | int | None = None, memory: int = 0, disk: int = DISK,
+                  cpu: int | None = None) -> int:
         """Returns the bio's id. The owner is the cache if there are ranges, or else the user."""
         id = self.new_id() if id is None else id
         owner = ("cache" if ranges else "user") if owner is None else owner
-        self.block(Kind.BIO_QUEUE, time, _number(OWNERS, owner), sector=sector, size=size,
+        self.block(Kind.BIO_QUEUE, time, _number(OWNERS, owner), memory, sector=sector, size=size,
                    opf=opf, id=id, disk=disk, task=task, cpu=cpu).ranges = ranges
         return id
 

@@ -224,7 +224,7 @@ static void try_names(struct iot_stream *s, const struct sample *v)
 	iot_encode_file_name(s, IOT_NAME_RENAMED, "fifteen_letters");
 	iot_put_text(s, v->name, strlen(v->name));
 	iot_set_disk(s, v->word);
-	iot_encode_disk_name(s, IOT_DISK_STACKED, v->name, 32);
+	iot_encode_disk_name(s, IOT_DISK_STACKED, v->name, 32, v->word);
 
 	ev = next(EVENT_FILE_NAME);
 	assert_file(ev->file_type, ev->file, &v->file);
@@ -234,6 +234,7 @@ static void try_names(struct iot_stream *s, const struct sample *v)
 	ev = next(EVENT_DISK_NAME);
 	assert_int_equal(ev->disk.dev, v->word);
 	assert_int_equal(ev->disk.flags, DISK_STACKED);
+	assert_int_equal(ev->disk.serial, v->word);
 	assert_string_equal(ev->text, v->name);
 }
 
@@ -352,8 +353,9 @@ static void try_blocks(const struct sample *v)
 	u32 left_sectors = v->extent.size_bytes / 512 / 4;
 	const struct block_event *b;
 
-	b = try_block(v, IOT_REC_BIO_QUEUE, EVENT_BIO_QUEUE, IOT_OWNER_LOG, 0);
+	b = try_block(v, IOT_REC_BIO_QUEUE, EVENT_BIO_QUEUE, IOT_OWNER_LOG, v->other_word);
 	assert_int_equal(b->queue.owner, OWNER_LOG);
+	assert_int_equal(b->queue.memory, v->other_word);
 	assert_true(try_block(v, IOT_REC_BIO_MERGE, EVENT_BIO_MERGE, 1, 0)->front);
 	b = try_block(v, IOT_REC_BIO_SPLIT, EVENT_BIO_SPLIT, v->other_word, 0);
 	assert_int_equal(b->rest_id, v->other_word);
@@ -561,7 +563,7 @@ static void the_largest_events_fit_their_room(void **state)
 	iot_set_task(s, v->word, 0);
 	iot_encode_thread(s, v->word, v->word, v->word, name, name);
 	iot_set_disk(s, v->word);
-	iot_encode_disk_name(s, v->word, name, 32);
+	iot_encode_disk_name(s, v->word, name, 32, v->word);
 	iot_encode_issue(s, v->extent, v->word, bios, IOT_MAX_ISSUED_BIOS);
 	assert_in_range(s->next - s->records, 0, IOT_EVENT_BYTES);
 

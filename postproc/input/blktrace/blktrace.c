@@ -14,7 +14,6 @@
 #define BATCH_RECORDS 192
 #define HELD_BACK_EVENTS ((size_t)1 << 20)
 #define MAX_HELD_EVENTS (2 * HELD_BACK_EVENTS)
-#define MAX_NAMES ((size_t)1 << 18)
 #define SECOND_NS 1000000000ULL
 #define SAME_BOOT_NS                                                                               \
 	(60 * SECOND_NS) /* how far two files may disagree on when the host started                \
@@ -83,10 +82,12 @@ static void note_process(struct blktrace *b, const struct blk_record *r)
 	struct map_node *known = map_find(&b->names, r->pid);
 	struct name *name = xcalloc(1, sizeof(*name));
 
-	if (known)
+	if (known) {
 		forget_name(b, container_of(known, struct name, node));
-	else if (b->names.count == MAX_NAMES)
+	} else if (b->names.count == MAX_NAMES) {
 		forget_name(b, container_of(b->names_by_age.next, struct name, age));
+		b->reading->loss.caps[CAP_NAMES]++;
+	}
 	memcpy(name->comm, r->payload,
 	       strnlen((const char *)r->payload, MIN(r->payload_bytes, sizeof(name->comm) - 1)));
 	map_insert(&b->names, &name->node, r->pid);

@@ -266,6 +266,7 @@ static void decode_disk_name(const struct record_cursor *c, struct fields *f, st
 	d->event.text = memset(d->text, 0, UINT8_MAX);
 	get_string(f, d->text, UINT8_MAX);
 	d->text_bytes = strlen(d->text);
+	d->event.disk.serial = get(f);
 }
 
 static inline void decode_block(struct record_cursor *c, struct fields *f, struct decoded *d)
@@ -287,6 +288,7 @@ static inline void decode_block(struct record_cursor *c, struct fields *f, struc
 	b->id = get(f);
 	if (kind == EVENT_BIO_QUEUE) {
 		b->queue.owner = get_enum(c, f, OWNER_COUNT, OWNER_UNKNOWN);
+		b->queue.memory = get(f);
 		b->queue.ranges = d->ranges;
 	} else if (kind == EVENT_BIO_MERGE) {
 		b->front = get(f);

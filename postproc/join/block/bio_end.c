@@ -5,8 +5,8 @@
 #include "join/block/bio_end.h"
 
 #include "join/block/bio_waits.h"
-#include "join/block/request_result.h"
-#include "join/core/caps.h"
+#include "join/block/loop.h"
+#include "join/block/overlap.h"
 
 /* Longer than a target takes over a bio after its children, as dm-crypt does to decrypt. */
 #define SETTLING_NS 5000000000ULL
@@ -21,10 +21,14 @@ void bio_forget(struct block *b, struct bio *bio)
 	map_remove(&b->bios.by_id, &bio->node);
 	list_remove(&bio->age);
 	list_remove(&bio->on_device);
-	list_remove(&bio->on_file);
 	list_remove(&bio->flush_node);
 	list_remove(&bio->unmapped);
 	list_remove(&bio->settled);
+	map_remove(&b->stack.rows, &bio->row);
+	if (bio->indexed)
+		overlap_remove(bio);
+	if (bio->device->loop)
+		loop_on_end(b, bio);
 	b->bios.count--;
 	ref_cancel(&b->core->handover, bio->ref);
 	bio_drop(b, bio);
@@ -35,10 +39,11 @@ void bio_forget(struct block *b, struct bio *bio)
  * event. So a parent settles when its last child ends, and if nothing more is heard of it, that was
  * its completion.
  */
-static void end_child(struct block *b, const struct bio *child)
+static void end_child(struct block *b, struct bio *child)
 {
 	struct bio *parent = child->parent;
 
+	child->is_part = false;
 	if (parent->opf & OPF_PREFLUSH)
 		parent->preflush_end_ns = MAX(parent->preflush_end_ns, child->preflush_end_ns);
 	if (extent_size(child->postflush))
@@ -46,6 +51,15 @@ static void end_child(struct block *b, const struct bio *child)
 	parent->error = parent->error ? parent->error : child->error;
 	if (--parent->children || !parent->in_flight || parent->mapped_bytes < parent->size_bytes)
 		return;
+	if (parent->handed_down) {
+		struct completion childs = b->completion;
+
+		bio_complete(b, parent, parent->error);
+		b->completion = childs;
+		return;
+	}
+	if (parent->unqueued && parent->is_part)
+		end_child(b, parent);
 	parent->settled_ns = b->core->now_ns;
 	list_move_last(&b->stack.settled, &parent->settled);
 	if (!core_lost_since(b->core, parent->queue_ns))
@@ -58,10 +72,20 @@ void bio_finish(struct block *b, struct bio *bio)
 		return;
 	if (bio_op(bio) == BLOCK_FLUSH)
 		bio->preflush_end_ns = b->core->now_ns;
-	if (bio->parent)
+	if (bio->is_part)
 		end_child(b, bio);
 	if (!core_lost_since(b->core, bio->queue_ns))
 		waits_deliver(b, bio, true);
+	bio_forget(b, bio);
+}
+
+void bio_take_back(struct block *b, struct bio *bio)
+{
+	if (bio->in_flight && bio->is_part) {
+		bio->is_part = false;
+		bio->parent->children--;
+		bio->parent->mapped_bytes -= MIN(bio->parent->mapped_bytes, bio->size_bytes);
+	}
 	bio_forget(b, bio);
 }
 
@@ -116,9 +140,11 @@ static void abandon_oldest(struct block *b)
 void bios_trim(struct block *b)
 {
 	/* Splits make pieces without bios, so they are capped too. */
-	for (; b->bios.count > MAX_BIOS || b->pieces.by_position.count > 2 * (size_t)MAX_BIOS;
-	     b->core->loss.counts[LOSS_EVICTED_OPERATIONS]++)
+	while (b->bios.count > MAX_BIOS || b->pieces.by_position.count > 2 * (size_t)MAX_BIOS) {
+		b->core->loss.counts[LOSS_EVICTED_OPERATIONS]++;
+		core_cap_hit(b->core, CAP_BIOS);
 		abandon_oldest(b);
+	}
 }
 
 void bios_abandon_all(struct block *b)

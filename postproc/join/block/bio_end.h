@@ -13,6 +13,9 @@ void bio_finish(struct block *b, struct bio *bio);
 /* Takes it out of flight and tells nobody. */
 void bio_forget(struct block *b, struct bio *bio);
 
+/* Likewise, for one that the device above will pass on again. */
+void bio_take_back(struct block *b, struct bio *bio);
+
 /* Hands it over as an operation of its own, since no request will carry it, and ends it. */
 void bio_complete(struct block *b, struct bio *bio, uint32_t error);
 

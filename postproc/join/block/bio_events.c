@@ -7,7 +7,10 @@
 #include "join/block/bio_end.h"
 #include "join/block/bio_owners.h"
 #include "join/block/bio_waits.h"
+#include "join/block/btrfs.h"
 #include "join/block/flush.h"
+#include "join/block/loop.h"
+#include "join/block/overlap.h"
 #include "join/block/request_result.h"
 #include "join/block/requests.h"
 #include "join/block/stack.h"
@@ -17,25 +20,60 @@
 static void bio_start(struct block *b, struct bio *bio)
 {
 	bio_insert(b, bio);
-	if (bio->device->bio_based) {
+	if (bio->shares.count >= MAX_SHARES)
+		core_cap_hit(b->core, CAP_SHARES);
+	if (bio->ties.count >= MAX_TIES)
+		core_cap_hit(b->core, CAP_TIES);
+	if (bio->device->by_sector)
+		overlap_add(bio);
+	if (bio->device->loop)
+		loop_on_queue(b, bio);
+	if (bio->device->bio_based || bio->device->loop)
 		stack_expect_children(b, bio);
-		return;
-	}
-	if (bio->size_bytes)
+	if (bio->size_bytes && !bio->device->bio_based)
 		piece_add(b, bio, bio->id, bio->sector, bio->size_bytes);
 	if ((bio->opf & OPF_PREFLUSH) || bio_op(bio) == BLOCK_FLUSH)
 		flush_want(b, bio);
 }
 
-/* Kernels 4.3 to 4.11 announce what is left after a split as if it were new. */
-static bool is_split_rest(const struct block *b, const struct device_state *device,
-			  const struct event *ev)
+/* The driver above has turned out to send clones, which have a queue event and a completion. */
+static bool is_queued_after_all(struct bio *bio, const struct event *ev)
+{
+	if (!bio->unqueued || bio->tid != ev->tid || bio->sector != ev->block.sector ||
+	    bio->size_bytes != ev->block.size_bytes || bio->get_ns != TIME_UNKNOWN || bio->ref)
+		return false;
+	bio->unqueued = bio->parent->handed_down = bio->parent->device->hands_down = false;
+	return true;
+}
+
+/* Whether the event is about a bio that is in flight already. bio is the one with its id. */
+static bool is_known(const struct block *b, const struct device_state *device, struct bio *bio,
+		     const struct event *ev)
 {
 	const struct piece *piece =
 		(b->core->lacks & LACKS_BIO_IDS) ? piece_at(b, device, &ev->block) : NULL;
 
-	return piece && piece->split_rest && piece->size_bytes == ev->block.size_bytes &&
-	       piece->bio->tid == ev->tid;
+	/* Kernels 4.3 to 4.11 announce what is left after a split as if it were new. */
+	if (piece)
+		return (piece->split_rest && piece->size_bytes == ev->block.size_bytes &&
+			piece->bio->tid == ev->tid) ||
+		       is_queued_after_all(piece->bio, ev);
+	if (!bio || core_lost_since(b->core, bio->queue_ns))
+		return false;
+	/* Some kernels announce a stacked device's bio again when they come back to its rest. */
+	return is_queued_after_all(bio, ev) ||
+	       (bio->ref && bio_op(bio) == block_op_of(ev->block.opf, ev->block.size_bytes) &&
+		bio->mapped_bytes < bio->size_bytes &&
+		ev->block.sector == bio->sector + bio->mapped_bytes / SECTOR_BYTES);
+}
+
+static uint64_t first_page_of(const struct block_event *block)
+{
+	const struct bio_range *range = block->queue.ranges;
+
+	if (!block->queue.range_count || range->bio_offset)
+		return block->queue.memory;
+	return map_mix(file_id_key(&range->file), range->file_offset << 1) | 1ULL << 63;
 }
 
 void bio_on_queue(struct block *b, struct device_state *device, const struct event *ev)
@@ -43,24 +81,57 @@ void bio_on_queue(struct block *b, struct device_state *device, const struct eve
 	struct task *task = task_of(b->tasks, ev);
 	struct bio *bio = bio_by_id(b, device, ev->block.id);
 
-	if (is_split_rest(b, device, ev))
-		return;
-	/* Some kernels announce a stacked device's bio again when they come back to its rest. */
-	if (bio && bio->ref && !core_lost_since(b->core, bio->queue_ns) &&
-	    bio_op(bio) == block_op_of(ev->block.opf, ev->block.size_bytes) &&
-	    bio->mapped_bytes < bio->size_bytes &&
-	    ev->block.sector == bio->sector + bio->mapped_bytes / SECTOR_BYTES)
+	if (is_known(b, device, bio, ev))
 		return;
 	if (bio && list_linked(&bio->settled))
 		bio_abandon(b, bio);
 
 	bio = bio_new(b, device, ev);
 	bio->owner = ev->block.queue.owner;
+	bio->first_page = first_page_of(&ev->block);
 	if (!stack_adopt(b, bio, task, ev)) {
 		owners_assign(b, bio, task, ev);
 		waits_attach(b, bio, task);
+		if (bio_op(bio) == BLOCK_WRITE)
+			btrfs_on_write(b, bio, task);
+		if (b->loops.devices.count)
+			loop_reassign(b, bio, task);
 	}
 	bio_start(b, bio);
+}
+
+void bio_on_remap(struct block *b, const struct event *ev)
+{
+	struct bio *bio = stack_on_remap(b, ev);
+
+	if (bio)
+		bio_start(b, bio);
+}
+
+void bio_on_get(struct block *b, struct device_state *device, const struct event *ev)
+{
+	struct bio *bio;
+
+	if (piece_on_get(b, device, ev) || !ev->block.size_bytes)
+		return;
+	bio = stack_on_stray_get(b, device, ev);
+	if (bio) {
+		bio_start(b, bio);
+		piece_on_get(b, device, ev);
+	}
+}
+
+/* For dump, where the event ends nothing. */
+static void describe_as_given(struct block *b, const struct device_state *device,
+			      const struct block_event *block, uint32_t done_bytes)
+{
+	b->completion = (struct completion){
+		.device = &device->pub,
+		.sector = block->sector,
+		.size_bytes = block->size_bytes,
+		.done_bytes = done_bytes,
+		.opf = block->opf,
+	};
 }
 
 void bio_on_complete(struct block *b, struct device_state *device, const struct event *ev)
@@ -71,6 +142,9 @@ void bio_on_complete(struct block *b, struct device_state *device, const struct 
 		device->pub.events[STAGE_COMPLETE]++;
 		if (bio)
 			bio_complete(b, bio, ev->block.complete.error);
+		else if (overlap_whole_of(b, device, &ev->block))
+			describe_as_given(b, device, &ev->block,
+					  ev->block.complete.error ? 0 : ev->block.size_bytes);
 		else
 			request_complete_unmatched(b, device, ev);
 		return;
@@ -78,12 +152,7 @@ void bio_on_complete(struct block *b, struct device_state *device, const struct 
 	/* Refused before it became a request, as when the caller asked not to wait. */
 	if (bio && !list_empty(&bio->pieces))
 		bio_forget(b, bio);
-	b->completion = (struct completion){
-		.device = &device->pub,
-		.sector = ev->block.sector,
-		.size_bytes = ev->block.size_bytes,
-		.opf = ev->block.opf,
-	};
+	describe_as_given(b, device, &ev->block, 0);
 }
 
 /* Request-based dm passes on whole requests. The clone stands in as the lower one's only bio. */

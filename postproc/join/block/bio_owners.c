@@ -98,6 +98,11 @@ static struct op_share guess_dirtier(const struct origin *o, const struct call_s
 {
 	struct op_share share = { .file = file, .process = cached_file(file)->last_dirtier };
 
+	/* The true dirtier may be among those that were forgotten. */
+	if (o->b->tasks->ranges->forgot_dirty)
+		return (struct op_share){ .io_class = CLASS_UNKNOWN,
+					  .link = LINK_INFERRED,
+					  .file = file };
 	if (!share.process && call)
 		share.process = call->op.process;
 	if (!share.process && !(o->task->thread.flags & THREAD_KERNEL))
@@ -270,7 +275,8 @@ static void assign_all(struct origin *o, const struct event *ev)
 		done = range.bio_offset + range.size_bytes;
 	}
 	if (done < bio->size_bytes || !bio->size_bytes)
-		add_by_thread(o, done, bio->size_bytes - done, false);
+		add_by_thread(o, done, bio->size_bytes - done,
+			      bio->owner == OWNER_CACHE && (bio->opf & OPF_META));
 }
 
 void owners_assign(struct block *b, struct bio *bio, struct task *task, const struct event *ev)

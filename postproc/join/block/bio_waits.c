@@ -6,7 +6,6 @@
 #include "join/block/bio_waits.h"
 
 #include "join/block/queue_ahead.h"
-#include "join/core/caps.h"
 #include "join/task/watchers.h"
 
 /* Whether the call, which watches the bio's file, needs its pages. */
@@ -17,12 +16,6 @@ static bool needs(const struct block *b, const struct call_state *call, const st
 		       extent_overlaps(extent_round(call_bytes(call), b->core->page_size),
 				       bio->file_bytes);
 	return call->syncs && extent_overlaps(call->sync_bytes, bio->file_bytes);
-}
-
-void waits_watch(struct block *b, struct call_state *call)
-{
-	(void)b;
-	(void)call;
 }
 
 /* NULL unless the bio moves pages of a file's cache. */

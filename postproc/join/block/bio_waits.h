@@ -9,9 +9,6 @@
 
 #include "join/block/bios.h"
 
-/* Ties a call that has begun to watch a file or file system to its bios that are in flight. */
-void waits_watch(struct block *b, struct call_state *call);
-
 /* Tells the call that queued the bio that it was blocked until now, when the bio got a request. */
 void waits_note_allocation(struct block *b, const struct bio *bio);
 

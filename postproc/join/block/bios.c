@@ -4,7 +4,6 @@
  */
 #include "join/block/bios.h"
 
-#include "join/core/caps.h"
 #include "join/core/shares.h"
 
 static uint64_t id_key(const struct device_state *device, uint64_t id)
@@ -57,22 +56,46 @@ struct bio *bio_hold(struct bio *bio)
 	return bio;
 }
 
+static inline void drop_owners(struct block *b, struct bio *bio)
+{
+	shares_drop(bio->shares.items, bio->shares.count);
+	for (uint32_t i = 0; i < bio->ties.count; i++)
+		ref_drop(&b->core->handover, vec_at(&bio->ties, struct tie, i)->ref);
+	vec_free(&bio->shares);
+	vec_free(&bio->ties);
+	wait_queue_drop(bio->commit);
+}
+
 void bio_drop(struct block *b, struct bio *bio)
 {
 	while (bio && --bio->count == 0) {
 		struct bio *parent = bio->parent;
 
-		shares_drop(bio->shares.items, bio->shares.count);
-		for (uint32_t i = 0; i < bio->ties.count; i++)
-			ref_drop(&b->core->handover, vec_at(&bio->ties, struct tie, i)->ref);
-		vec_free(&bio->shares);
-		vec_free(&bio->ties);
-		wait_queue_drop(bio->commit);
+		drop_owners(b, bio);
 		ref_drop(&b->core->handover, bio->ref);
 		process_drop(bio->ahead_process);
 		pool_put(&b->bios.pool, bio);
 		bio = parent;
 	}
+}
+
+void bio_keep(struct block *b, struct bio **place, struct bio *bio)
+{
+	if (bio)
+		bio_hold(bio);
+	bio_drop(b, *place);
+	*place = bio;
+}
+
+void bio_disown(struct block *b, struct bio *bio)
+{
+	bio->file_bytes = (struct extent){ 0 };
+	drop_owners(b, bio);
+	bio->shares = vec_over(bio->first_shares);
+	bio->ties = vec_over(bio->first_ties);
+	bio->commit = NULL;
+	bio->wanted = false;
+	bio_keep(b, &bio->parent, NULL);
 }
 
 void bio_tie(struct bio *bio, struct tie tie)

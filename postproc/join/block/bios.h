@@ -7,6 +7,9 @@
 
 #include "join/block/block_tables.h"
 
+/* Deeper than any real stack of devices. */
+#define MAX_DEPTH 32
+
 /* An operation that caused a bio, or a call that waits for it, or both. */
 struct tie {
 	struct ref *ref;
@@ -48,7 +51,6 @@ struct bio {
 	struct wait_queue *commit; /* that it is part of */
 
 	/* Page-cache I/O, for the calls that come to wait for it. */
-	struct list on_file;
 	struct extent file_bytes;
 
 	enum flush_need flush;
@@ -58,8 +60,20 @@ struct bio {
 	uint64_t preflush_end_ns;
 	struct extent postflush;
 
-	struct ref *ref; /* made for its first child */
-	struct bio *parent;
+	struct ref *ref;    /* made for its first child */
+	struct bio *parent; /* on the device above: that it is a part of, or that caused it */
+	bool is_part;       /* so it counts among its parent's children */
+	bool added;         /* by a stack, so that it is no file's */
+	bool unqueued;      /* it is its parent itself, or a piece of it, on the next device */
+	bool handed_down;   /* it has such a child, and so will have no completion */
+	bool awaits_row;    /* parity, whose cause the data of its row will tell */
+	uint8_t depth;      /* of parts in parts */
+	uint32_t latest_child_offset;
+	uint32_t blocks_added; /* for it, by its device */
+	uint32_t copied_bytes; /* read for it, and not yet written elsewhere */
+	uint64_t first_page;   /* its first page's place in a cache, or its memory: a hash, or 0 */
+	GSequenceIter *indexed;
+	struct map_node row;
 	struct list unmapped; /* while it may yet be passed on unannounced */
 	uint64_t mapped_bytes;
 	uint32_t children;   /* in flight */
@@ -94,6 +108,26 @@ static inline enum block_op bio_op(const struct bio *bio)
 	return block_op_of(bio->opf, bio->size_bytes);
 }
 
+static inline struct extent sector_bytes(uint64_t sector, uint32_t size_bytes)
+{
+	return extent_of(MIN(sector, UINT64_MAX / SECTOR_BYTES) * SECTOR_BYTES, size_bytes);
+}
+
+static inline struct extent bio_bytes(const struct bio *bio)
+{
+	return sector_bytes(bio->sector, bio->size_bytes);
+}
+
+/*
+ * Whether it moves memory that may be a driver's own. A driver's page can begin like an XFS log
+ * buffer, when it holds a copy of one.
+ */
+static inline bool bio_has_driver_pages(const struct bio *bio)
+{
+	return block_op_transfers(bio_op(bio)) &&
+	       (bio->owner == OWNER_KERNEL || (bio->owner == OWNER_LOG && !(bio->opf & OPF_META)));
+}
+
 static inline const struct op_share *bio_first_share(const struct bio *bio)
 {
 	return bio->shares.items;
@@ -110,6 +144,12 @@ static inline uint64_t position_key(const struct device_state *device, enum bloc
 struct bio *bio_new(struct block *b, struct device_state *device, const struct event *ev);
 struct bio *bio_hold(struct bio *bio);
 void bio_drop(struct block *b, struct bio *bio); /* accepts NULL */
+
+/* Holds the bio, which may be NULL, in a place that may hold another. */
+void bio_keep(struct block *b, struct bio **place, struct bio *bio);
+
+/* Takes away its shares, ties and parent. It must be no part of that. */
+void bio_disown(struct block *b, struct bio *bio);
 
 /* Files it by id and by device. */
 void bio_insert(struct block *b, struct bio *bio);

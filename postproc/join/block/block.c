@@ -6,10 +6,10 @@
 
 #include "join/block/bio_end.h"
 #include "join/block/bio_events.h"
-#include "join/block/bio_waits.h"
+#include "join/block/btrfs.h"
+#include "join/block/loop.h"
 #include "join/block/requests.h"
 #include "join/block/stack.h"
-#include "join/core/caps.h"
 
 void block_init(struct block *b, struct tasks *tasks, struct journals *journals)
 {
@@ -21,16 +21,7 @@ void block_init(struct block *b, struct tasks *tasks, struct journals *journals)
 	list_init(&b->stack.remap_age);
 	list_init(&b->stack.unmapped);
 	list_init(&b->stack.settled);
-}
-
-static void watching(void *b, struct call_state *call)
-{
-	waits_watch(b, call);
-}
-
-struct watch_listener block_listener(struct block *b)
-{
-	return (struct watch_listener){ watching, b };
+	list_init(&b->loops.cached);
 }
 
 /* Returns NULL, and counts the event as ignored, past the limit of devices. */
@@ -38,8 +29,10 @@ static struct device_state *device_of(struct block *b, uint32_t dev)
 {
 	struct device_state *device = device_get(&b->devices, dev);
 
-	if (!device)
+	if (!device) {
 		b->core->loss.counts[LOSS_IGNORED_EVENTS]++;
+		core_cap_hit(b->core, CAP_DEVICES);
+	}
 	return device;
 }
 
@@ -48,7 +41,7 @@ void block_on_disk_name(struct block *b, const struct event *ev)
 	struct device_state *device = device_of(b, ev->disk.dev);
 
 	if (device)
-		device_name(device, ev, b->core->capture_flags);
+		device_name(&b->devices, device, ev, b->core->capture_flags);
 }
 
 typedef void handler(struct block *b, struct device_state *device, const struct event *ev);
@@ -81,7 +74,7 @@ void block_on_split(struct block *b, const struct event *ev)
 
 void block_on_get(struct block *b, const struct event *ev)
 {
-	handle(b, ev, piece_on_get, STAGE_GET);
+	handle(b, ev, bio_on_get, STAGE_GET);
 }
 
 void block_on_insert(struct block *b, const struct event *ev)
@@ -118,20 +111,29 @@ void block_on_bio_complete(struct block *b, const struct event *ev)
 
 void block_on_remap(struct block *b, const struct event *ev)
 {
-	stack_on_remap(b, ev);
+	bio_on_remap(b, ev);
+	bios_trim(b);
+}
+
+void block_on_loop_page(struct block *b, const struct event *ev)
+{
+	loop_on_page(b, ev);
 }
 
 void block_trim(struct block *b)
 {
 	stack_trim(b, MAX_REMAPS);
 	bios_end_settled(b);
+	loops_trim(b);
 }
 
 void block_abandon(struct block *b)
 {
 	requests_abandon_all(b);
 	bios_abandon_all(b);
-	stack_trim(b, 0);
+	stack_abandon(b);
+	loops_abandon(b);
+	btrfs_abandon(b);
 }
 
 void block_clear(struct block *b)
@@ -141,6 +143,8 @@ void block_clear(struct block *b)
 	map_clear(&b->pieces.by_position);
 	map_clear(&b->requests.by_position);
 	map_clear(&b->stack.remaps);
+	map_clear(&b->stack.rows);
+	vec_free(&b->loops.devices);
 	pool_clear(&b->bios.pool);
 	pool_clear(&b->pieces.pool);
 	pool_clear(&b->requests.pool);

@@ -10,9 +10,6 @@
 /* Takes a zeroed block. */
 void block_init(struct block *b, struct tasks *tasks, struct journals *journals);
 
-/* What the tasks must tell when a call starts to watch a file. */
-struct watch_listener block_listener(struct block *b);
-
 /* Each takes the event of its name. */
 void block_on_disk_name(struct block *b, const struct event *ev);
 void block_on_queue(struct block *b, const struct event *ev);
@@ -25,6 +22,15 @@ void block_on_request_remap(struct block *b, const struct event *ev);
 void block_on_complete(struct block *b, const struct event *ev);
 void block_on_bio_complete(struct block *b, const struct event *ev);
 void block_on_remap(struct block *b, const struct event *ev);
+
+void block_on_loop_page(struct block *b, const struct event *ev);
+
+/* Page events show a loop device's backing file, and are of no other use here. */
+static inline void block_on_page(struct block *b, const struct event *ev)
+{
+	if (b->loops.devices.count)
+		block_on_loop_page(b, ev);
+}
 
 /* Does what need not be done at every event: applies caps, and ends what has waited too long. */
 void block_trim(struct block *b);

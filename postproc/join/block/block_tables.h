@@ -28,12 +28,34 @@ struct requests {
 	struct vec shares, divided; /* of the operation being built */
 };
 
+/* A part of a bio, as it was passed on. */
+struct passing {
+	struct bio *parent; /* held */
+	uint32_t offset;
+	const struct device_state *lower;
+	uint64_t sector;
+	uint64_t first_page;
+	uint32_t size_bytes;
+	uint32_t tid;
+};
+
 struct stack {
+	bool is_used;
 	struct map remaps; /* announced and not yet queued, by destination */
 	struct list remap_age;
 	struct list unmapped; /* bios, oldest first */
 	struct list settled;  /* likewise */
+	struct map rows;      /* the pages of parity arrays that are in flight, by row */
+	struct passing latest_unannounced;
+	const struct device_state *latest_array;  /* to be written to */
+	const struct device_state *latest_served; /* the dm device that last added I/O */
 	struct pool pool;
+};
+
+struct loops {
+	struct vec devices; /* struct device_state *, of those that have been used */
+	struct list cached; /* writes that have ended, but only in a backing file's cache */
+	uint32_t cached_count;
 };
 
 struct block {
@@ -46,8 +68,19 @@ struct block {
 	struct pieces pieces;
 	struct requests requests;
 	struct stack stack;
+	struct loops loops;
+	const struct device *btrfs;   /* what its bytes are added by; NULL until it is seen */
 	struct completion completion; /* of the latest completion event */
 	bool describes_completions;   /* or else that is not kept up */
 };
+
+/* Counts a step of a search among what is in flight. Returns false when it must give up. */
+static inline bool search_may_go_on(struct core *core, unsigned *looked)
+{
+	if (++*looked <= MAX_SEARCH)
+		return true;
+	core_cap_hit(core, CAP_SEARCH);
+	return false;
+}
 
 #endif

@@ -5,7 +5,6 @@
 #include "join/block/flush.h"
 
 #include "join/block/bio_end.h"
-#include "join/core/caps.h"
 
 /* An empty bio still waiting after this many is from an input that lacks its completion. */
 #define MAX_FLUSHES 3
@@ -23,14 +22,14 @@ void flush_stop_wanting(struct bio *bio)
 	list_remove(&bio->flush_node);
 }
 
-static void take(struct request *rq, bool running)
+static void take(struct block *b, struct request *rq, bool running)
 {
 	unsigned looked = 0;
 
 	list_each (node, &rq->device->flush_waiters) {
 		struct bio *bio = container_of(node, struct bio, flush_node);
 
-		if (++looked > MAX_SCAN)
+		if (!search_may_go_on(b->core, &looked))
 			break;
 		if ((bio->flush == FLUSH_RUNNING) != running)
 			continue;
@@ -48,12 +47,12 @@ static void take(struct request *rq, bool running)
  * flush is running is taken only if nothing else explains this one: each hardware queue has its
  * own.
  */
-void flush_gather(struct request *rq)
+void flush_gather(struct block *b, struct request *rq)
 {
 	rq->device->has_flushes = true;
-	take(rq, false);
+	take(b, rq, false);
 	if (!rq->members.count)
-		take(rq, true);
+		take(b, rq, true);
 
 	rq->stage_ns[STAGE_QUEUE] = TIME_UNKNOWN;
 	for (uint32_t i = 0; i < rq->members.count; i++) {
@@ -94,9 +93,11 @@ bool flush_complete_empty(struct block *b, struct device_state *device, uint32_t
 	list_each (node, &device->flush_waiters) {
 		struct bio *bio = container_of(node, struct bio, flush_node);
 
+		if (!search_may_go_on(b->core, &looked))
+			return false;
 		if (!bio->size_bytes && (!best || bio->flush > best->flush))
 			best = bio;
-		if (++looked == MAX_SCAN || (best && best->flush == FLUSH_SERVED))
+		if (best && (best->flush == FLUSH_SERVED || !device->has_flushes))
 			break;
 	}
 	if (!best)

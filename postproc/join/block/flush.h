@@ -15,7 +15,7 @@ void flush_want(struct block *b, struct bio *bio);
 void flush_stop_wanting(struct bio *bio);
 
 /* Makes the waiting bios members of a new flush request. */
-void flush_gather(struct request *rq);
+void flush_gather(struct block *b, struct request *rq);
 
 void flush_done(struct block *b, struct request *rq);
 

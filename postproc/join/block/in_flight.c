@@ -7,9 +7,6 @@
 #include "join/block/bio_waits.h"
 #include "join/block/request_result.h"
 
-/* Deeper than any real stack. */
-#define MAX_DEPTH 32
-
 struct reach {
 	struct block_place place;
 	unsigned depth;

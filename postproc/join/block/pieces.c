@@ -5,7 +5,6 @@
 #include "join/block/pieces.h"
 
 #include "join/block/bio_waits.h"
-#include "join/core/caps.h"
 
 struct piece *piece_add(struct block *b, struct bio *bio, uint64_t id, uint64_t sector,
 			uint32_t size_bytes)
@@ -45,10 +44,13 @@ struct piece *piece_find(const struct block *b, const struct piece_query *query,
 	struct piece *best = NULL;
 
 	*link = LINK_EXACT;
-	for (unsigned looked = 0; node && looked < MAX_TWINS;
-	     node = map_find_next(node), looked++) {
+	for (unsigned looked = 0; node; node = map_find_next(node)) {
 		struct piece *piece = container_of(node, struct piece, node);
 
+		if (looked == MAX_TWINS && !query->id_count)
+			break;
+		if (!search_may_go_on(b->core, &looked))
+			return NULL;
 		if (piece->bio->device != query->device || bio_op(piece->bio) != query->op)
 			continue;
 		if (is_listed(query, piece->id)) {
@@ -65,20 +67,26 @@ struct piece *piece_find(const struct block *b, const struct piece_query *query,
 	return best;
 }
 
-struct piece *piece_at(const struct block *b, const struct device_state *device,
-		       const struct block_event *block)
+static inline struct piece *find_at(const struct block *b, const struct device_state *device,
+				    const struct block_event *block, uint64_t bio_id)
 {
 	struct piece_query query = {
 		.device = device,
 		.op = block_op_of(block->opf, block->size_bytes),
 		.sector = block->sector,
 		.size_bytes = block->size_bytes,
-		.ids = &block->id,
-		.id_count = 1,
+		.ids = &bio_id,
+		.id_count = bio_id != 0,
 	};
 	enum link link;
 
 	return piece_find(b, &query, &link);
+}
+
+struct piece *piece_at(const struct block *b, const struct device_state *device,
+		       const struct block_event *block)
+{
+	return find_at(b, device, block, 0);
 }
 
 struct piece *piece_cut(struct block *b, struct piece *piece, uint32_t size_bytes)
@@ -96,9 +104,8 @@ void piece_on_split(struct block *b, struct device_state *device, const struct e
 	struct block_event whole = ev->block;
 	struct piece *piece;
 
-	whole.id = ev->block.rest_id;
 	whole.size_bytes = UINT32_MAX;
-	piece = piece_at(b, device, &whole);
+	piece = find_at(b, device, &whole, ev->block.rest_id);
 	if (!piece || !ev->block.size_bytes || piece->size_bytes <= ev->block.size_bytes)
 		return;
 	piece_cut(b, piece, ev->block.size_bytes)->split_rest = true;
@@ -106,7 +113,7 @@ void piece_on_split(struct block *b, struct device_state *device, const struct e
 	piece->id = ev->block.id;
 }
 
-void piece_on_get(struct block *b, struct device_state *device, const struct event *ev)
+bool piece_on_get(struct block *b, struct device_state *device, const struct event *ev)
 {
 	struct piece *piece = ev->block.size_bytes ? piece_at(b, device, &ev->block) : NULL;
 	struct bio *bio = piece ? piece->bio : NULL;
@@ -114,13 +121,14 @@ void piece_on_get(struct block *b, struct device_state *device, const struct eve
 	if (!ev->block.size_bytes && !list_empty(&device->flush_waiters))
 		bio = container_of(device->flush_waiters.prev, struct bio, flush_node);
 	if (!bio)
-		return;
+		return false;
 	if (piece)
 		piece->get_ns = b->core->now_ns;
 	if (bio->get_ns == TIME_UNKNOWN)
 		bio->get_ns = b->core->now_ns;
 	if (bio->ties.count)
 		waits_note_allocation(b, bio);
+	return true;
 }
 
 void piece_on_insert(struct block *b, struct device_state *device, const struct event *ev)

@@ -10,6 +10,9 @@
 
 #include "join/block/bios.h"
 
+/* Of bios or requests at one place that no id tells apart, only the newest few are compared. */
+#define MAX_TWINS 16
+
 /* A range of a bio that is in no request yet. A split makes two of one. */
 struct piece {
 	struct map_node node; /* by device, op and sector */
@@ -39,7 +42,7 @@ void piece_remove(struct block *b, struct piece *piece);
 /* Returns the piece that starts at the sector, or NULL. *link says whether it was the only one. */
 struct piece *piece_find(const struct block *b, const struct piece_query *query, enum link *link);
 
-/* The same for the position and id of one event. */
+/* The same for the position of one event. */
 struct piece *piece_at(const struct block *b, const struct device_state *device,
 		       const struct block_event *block);
 
@@ -47,7 +50,9 @@ struct piece *piece_at(const struct block *b, const struct device_state *device,
 struct piece *piece_cut(struct block *b, struct piece *piece, uint32_t size_bytes);
 
 void piece_on_split(struct block *b, struct device_state *device, const struct event *ev);
-void piece_on_get(struct block *b, struct device_state *device, const struct event *ev);
 void piece_on_insert(struct block *b, struct device_state *device, const struct event *ev);
+
+/* Returns false if it is for no known bio. */
+bool piece_on_get(struct block *b, struct device_state *device, const struct event *ev);
 
 #endif

@@ -119,9 +119,8 @@ void request_describe(struct block *b, const struct request *rq, uint64_t sector
 	};
 }
 
-/* The commit that a share of the request is part of, if anyone waits for it. */
-static const struct wait_queue *awaited_commit(const struct request *rq,
-					       const struct op_share *share)
+/* The bio that a share of the request is in, if it is part of a commit that anyone waits for. */
+static const struct bio *awaited_bio(const struct request *rq, const struct op_share *share)
 {
 	uint32_t offset = 0;
 
@@ -131,14 +130,15 @@ static const struct wait_queue *awaited_commit(const struct request *rq,
 
 		if (commit && commit->waiters.count &&
 		    offset + member->size_bytes >= share->request_offset)
-			return commit;
+			return member->bio;
 		offset += member->size_bytes;
 	}
 	return NULL;
 }
 
-static void divide(struct vec *divided, struct op_share share, const struct wait_queue *commit)
+static void divide(struct vec *divided, struct op_share share, const struct bio *bio)
 {
+	const struct wait_queue *commit = bio->commit;
 	uint32_t left = share.size_bytes;
 
 	share.link = link_weaker(share.link, commit->link);
@@ -147,7 +147,7 @@ static void divide(struct vec *divided, struct op_share share, const struct wait
 
 		share.size_bytes = left / (commit->waiters.count - i);
 		share.process = waiter->process;
-		share.file = waiter->call ? waiter->call->op.file : NULL;
+		share.file = waiter->call && !bio->added ? waiter->call->op.file : NULL;
 		shares_append(divided, &share);
 		share.request_offset += share.size_bytes;
 		left -= share.size_bytes;
@@ -165,7 +165,7 @@ static const struct vec *final_shares(struct block *b, const struct request *rq,
 	request_shares(rq, shares);
 	for (uint32_t i = 0; i < shares->count; i++) {
 		struct op_share share = *vec_at(shares, struct op_share, i);
-		const struct wait_queue *commit = awaited_commit(rq, &share);
+		const struct bio *awaited = awaited_bio(rq, &share);
 
 		if (rq->size_bytes && share.request_offset >= rq->done_bytes)
 			break;
@@ -173,8 +173,8 @@ static const struct vec *final_shares(struct block *b, const struct request *rq,
 		share.readahead_bytes = MIN(share.readahead_bytes, share.size_bytes);
 		if (unsure)
 			share.link = LINK_INFERRED;
-		if (commit && !unsure)
-			divide(divided, share, commit);
+		if (awaited && !unsure)
+			divide(divided, share, awaited);
 		else
 			shares_append(divided, &share);
 	}
@@ -288,8 +288,12 @@ void request_hand_over(struct block *b, const struct request *rq)
 		op.tid = op.tid ? op.tid : member->bio->tid;
 	}
 	op.background = !wanted;
+	if (rq->device->undecided)
+		handover_cause(&b->core->handover, rq->device->undecided, LINK_INFERRED);
 
 	shares = final_shares(b, rq, op.unsure);
+	if (shares->count >= MAX_SHARES)
+		core_cap_hit(b->core, CAP_SHARES);
 	op.block.shares = shares->items;
 	op.block.share_count = shares->count;
 

@@ -6,7 +6,8 @@
 
 #include "join/block/bio_end.h"
 #include "join/block/flush.h"
-#include "join/core/caps.h"
+#include "join/block/loop.h"
+#include "join/block/overlap.h"
 
 static uint64_t next_sector(const struct request *rq)
 {
@@ -34,16 +35,18 @@ static struct request *find(const struct block *b, const struct device_state *de
 		map_find(&b->requests.by_position, position_key(device, op, block->sector));
 	struct request *best = NULL;
 
-	for (unsigned looked = 0; node && looked < MAX_SCAN; node = map_find_next(node), looked++) {
+	for (unsigned looked = 0; node; node = map_find_next(node)) {
 		struct request *rq = container_of(node, struct request, node);
 
+		if (!search_may_go_on(b->core, &looked))
+			return NULL;
 		if (rq->device != device || rq->op != op || (block->id && rq->id != block->id))
 			continue;
 		if (block->id || rq->size_bytes - rq->ended_bytes == block->size_bytes)
 			return rq;
 		if (!best && !awaits_second_completion(rq) && block->size_bytes)
 			best = rq;
-		if (looked >= MAX_TWINS)
+		if (best && looked > MAX_TWINS)
 			break;
 	}
 	return best;
@@ -172,11 +175,13 @@ void request_on_issue(struct block *b, struct device_state *device, const struct
 	request_init(rq, device, block);
 	rq->stage_ns[STAGE_ISSUE] = b->core->now_ns;
 	if (rq->op == BLOCK_FLUSH)
-		flush_gather(rq);
+		flush_gather(b, rq);
 	else
 		gather(b, rq,
 		       &(struct piece_query){ device, rq->op, 0, block->size_bytes,
 					      block->issue.bios, block->issue.bio_count });
+	if (device->loop)
+		loop_on_issue(b, rq);
 	list_append(&b->requests.all, &rq->age);
 	file_by_position(b, rq);
 }
@@ -250,10 +255,17 @@ static void complete_unissued(struct block *b, struct device_state *device, cons
 	const struct block_event *block = &ev->block;
 	struct piece *piece = block->size_bytes ? piece_at(b, device, block) : NULL;
 	enum block_op op = block_op_of(block->opf, block->size_bytes);
+	struct bio *whole;
 
 	b->completion = (struct completion){ .device = &device->pub, .opf = block->opf };
-	if (piece && !device->has_requests &&
-	    (piece->bio->ref || piece->bio->size_bytes == block->size_bytes)) {
+	if (device->is_array && block->size_bytes &&
+	    (!piece || piece->bio->size_bytes != block->size_bytes) &&
+	    (whole = overlap_whole_of(b, device, block))) {
+		/* The last piece of a split is the bio itself, which waits for the others. */
+		if (bio_bytes(whole).end == sector_bytes(block->sector, block->size_bytes).end)
+			bio_complete(b, whole, block->complete.error);
+	} else if (piece && !device->has_requests &&
+		   (piece->bio->ref || piece->bio->size_bytes == block->size_bytes)) {
 		bio_complete(b, piece->bio, block->complete.error);
 	} else if (!block->size_bytes && (op != BLOCK_FLUSH || !device->has_requests) &&
 		   flush_complete_empty(b, device, block->complete.error)) {
@@ -290,6 +302,23 @@ static void finish(struct block *b, struct request *rq)
 	free_request(b, rq);
 }
 
+/* When a path fails, NVMe multipath takes a request's bios to another, and ends it empty. */
+static bool fail_over(struct block *b, struct request *rq)
+{
+	const struct member *members = rq->members.items;
+
+	if (!rq->id || rq->ended_bytes || !rq->size_bytes || !members->bio ||
+	    !members->bio->unqueued)
+		return false;
+	rq->stage_ns[STAGE_COMPLETE] = b->core->now_ns;
+	request_hand_over(b, rq);
+	for (uint32_t i = 0; i < rq->members.count; i++)
+		if (members[i].bio)
+			bio_take_back(b, members[i].bio);
+	free_request(b, rq);
+	return true;
+}
+
 void request_on_complete(struct block *b, struct device_state *device, const struct event *ev)
 {
 	const struct block_event *block = &ev->block;
@@ -309,6 +338,8 @@ void request_on_complete(struct block *b, struct device_state *device, const str
 	request_describe(b, rq, next_sector(rq),
 			 was_waiting ? rq->size_bytes : rq->size_bytes - rq->ended_bytes,
 			 block->complete.error ? 0 : bytes);
+	if (!block->size_bytes && fail_over(b, rq))
+		return;
 	rq->ended_bytes += bytes;
 	if (!block->complete.error)
 		rq->done_bytes += bytes;
@@ -335,9 +366,11 @@ static void abandon_oldest(struct block *b)
 
 void requests_trim(struct block *b)
 {
-	for (; b->requests.by_position.count > MAX_REQUESTS;
-	     b->core->loss.counts[LOSS_EVICTED_OPERATIONS]++)
+	while (b->requests.by_position.count > MAX_REQUESTS) {
+		b->core->loss.counts[LOSS_EVICTED_OPERATIONS]++;
+		core_cap_hit(b->core, CAP_REQUESTS);
 		abandon_oldest(b);
+	}
 }
 
 void requests_abandon_all(struct block *b)

@@ -1,26 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * stack.c - find a bio's parent.
+ * stack.c - follow remap events, and try each way of finding a bio's parent in turn.
  */
 #include "join/block/stack.h"
 
-#include "join/core/caps.h"
-#include "join/core/shares.h"
+#include "join/block/added.h"
+#include "join/block/overlap.h"
+#include "join/block/parity.h"
+#include "join/block/unannounced.h"
 
 /* A thread that passes a bio on has queued the parent only a moment ago. */
 #define RECENT_BIOS 32
-
-struct parentage {
-	struct bio *bio; /* NULL if there is none */
-	uint32_t offset;
-	enum link link;
-};
 
 struct remap {
 	struct map_node node;
 	struct list age;
 	uint64_t id;
-	struct parentage parent; /* held */
+	uint64_t time_ns;
+	struct parentage parent; /* held; only an array's remap may lack one */
+	struct stripe_place from;
 };
 
 static uint64_t remap_key(const struct block_event *block, uint64_t sector)
@@ -33,7 +31,8 @@ static struct remap *find_remap(struct block *b, const struct block_event *block
 {
 	struct map_node *node = map_find(&b->stack.remaps, remap_key(block, sector));
 
-	for (unsigned looked = 0; node && looked < MAX_SCAN; node = map_find_next(node), looked++) {
+	for (unsigned looked = 0; node && search_may_go_on(b->core, &looked);
+	     node = map_find_next(node)) {
 		struct remap *remap = container_of(node, struct remap, node);
 
 		if (remap->id == block->id)
@@ -50,252 +49,245 @@ static void free_remap(struct block *b, struct remap *remap)
 	pool_put(&b->stack.pool, remap);
 }
 
-/* Whether the bio could have a child of this kind from this sector on; if so, at which offset. */
-static bool contains(const struct bio *bio, const struct block_event *child, uint64_t sector,
-		     uint32_t *offset)
+/* Of several possible parents, the oldest that has not been passed on is the likeliest. */
+static void consider(struct parentage *found, struct bio *bio, const struct block_event *block)
 {
-	uint64_t sectors = sector - bio->sector;
+	uint32_t offset;
+	bool passed, found_passed;
 
-	*offset = 0;
-	if (!child->size_bytes)
-		return bio->opf & OPF_PREFLUSH;
-	if (bio_op(bio) != block_op_of(child->opf, child->size_bytes) ||
-	    sectors > bio->size_bytes / SECTOR_BYTES)
-		return false;
-	*offset = (uint32_t)sectors * SECTOR_BYTES;
-	return child->size_bytes <= bio->size_bytes - *offset;
+	if (!bio->in_flight || !lineage_contains(bio, block, block->from.sector, &offset))
+		return;
+	if (!found->bio) {
+		*found = (struct parentage){ bio, offset, LINK_EXACT, false };
+		return;
+	}
+	passed = lineage_is_passed_on(bio, block->size_bytes);
+	found_passed = lineage_is_passed_on(found->bio, block->size_bytes);
+	if (passed == found_passed ? bio->queue_ns < found->bio->queue_ns : found_passed)
+		*found = (struct parentage){ bio, offset, LINK_INFERRED, false };
+	found->link = LINK_INFERRED;
 }
 
-static bool is_passed_on(const struct bio *bio, const struct block_event *child)
+static struct parentage find_among_all(struct block *b, struct device_state *upper,
+				       const struct block_event *block)
 {
-	return child->size_bytes ? bio->mapped_bytes >= bio->size_bytes : bio->flushed != NULL;
+	struct parentage found = { 0 };
+	unsigned looked = 0;
+	struct overlap walk;
+	struct bio *bio;
+
+	if (!block->size_bytes) {
+		list_each (node, &upper->flush_waiters) {
+			if (!search_may_go_on(b->core, &looked))
+				return (struct parentage){ 0 };
+			consider(&found, container_of(node, struct bio, flush_node), block);
+		}
+		return found;
+	}
+	walk = overlap_start(b, upper, sector_bytes(block->from.sector, 1));
+	while ((bio = overlap_next(&walk)))
+		consider(&found, bio, block);
+	return walk.cut_short ? (struct parentage){ 0 } : found;
 }
 
-static struct parentage find_announced(const struct device_state *upper, const struct event *ev)
+static struct parentage find_announced(struct block *b, struct device_state *upper,
+				       const struct event *ev)
 {
 	const struct block_event *block = &ev->block;
 	struct parentage found = { 0 };
+	struct bio *same = bio_by_id(b, upper, block->id);
 	unsigned looked = 0;
-	uint32_t offset;
 
-	for (struct list *node = upper->bios.prev; node != &upper->bios && looked++ < RECENT_BIOS;
-	     node = node->prev) {
+	if (same)
+		consider(&found, same, block);
+	for (struct list *node = upper->bios.prev;
+	     !found.bio && node != &upper->bios && looked++ < RECENT_BIOS; node = node->prev) {
 		struct bio *bio = container_of(node, struct bio, on_device);
 
-		if (bio->tid != ev->tid)
-			continue;
-		if (contains(bio, block, block->from.sector, &offset))
-			return (struct parentage){ bio, offset, LINK_EXACT };
-		break;
-	}
-	looked = 0;
-	list_each (node, &upper->bios) {
-		struct bio *bio = container_of(node, struct bio, on_device);
-
-		if (++looked > MAX_STACK_SCAN)
+		if (bio->tid == ev->tid) {
+			consider(&found, bio, block);
 			break;
-		if (!contains(bio, block, block->from.sector, &offset))
-			continue;
-		if (!found.bio)
-			found = (struct parentage){ bio, offset, LINK_EXACT };
-		else if (is_passed_on(found.bio, block) && !is_passed_on(bio, block))
-			found = (struct parentage){ bio, offset, LINK_INFERRED };
-		else
-			found.link = LINK_INFERRED;
+		}
 	}
-	return found;
+	return found.bio ? found : find_among_all(b, upper, block);
 }
 
-static void note_passed_on(struct bio *parent, const struct block_event *child,
-			   const struct device_state *lower)
+/*
+ * An array sends the copies of a piece one after the other. RAID 4, 5 and 6 say that parity comes
+ * from sector 0.
+ */
+static bool is_sent_again(const struct parentage *parent, const struct block_event *block)
 {
-	if (child->size_bytes)
-		parent->mapped_bytes += child->size_bytes;
-	else
-		parent->flushed = lower;
-	/* A flush goes to every device below, so its parent stays a candidate. */
-	if (parent->mapped_bytes >= parent->size_bytes && !(parent->opf & OPF_PREFLUSH))
-		list_remove(&parent->unmapped);
+	const struct bio *bio = parent->bio;
+
+	return bio->device->is_array && block->size_bytes && bio->mapped_bytes &&
+	       (bio->latest_child_offset == parent->offset || !block->from.sector ||
+		lineage_is_passed_on(bio, block->size_bytes));
 }
 
-void stack_on_remap(struct block *b, const struct event *ev)
+static struct bio *arrive_unqueued(struct block *b, struct device_state *device,
+				   const struct parentage *parent, const struct event *ev)
+{
+	struct bio *bio = bio_new(b, device, ev);
+
+	bio->owner = parent->bio->owner;
+	bio->first_page = parent->offset && bio->owner == OWNER_CACHE ? 0 : parent->bio->first_page;
+	if (!lineage_inherit(b, bio, parent)) {
+		bio_drop(b, bio);
+		return NULL;
+	}
+	bio->unqueued = true;
+	parent->bio->handed_down = true;
+	parent->bio->device->hands_down |= block_op_transfers(bio_op(bio));
+	return bio;
+}
+
+/* From a partition to its disk: the same bio, which some inputs have put at another sector. */
+static void on_partition_remap(struct block *b, const struct block_event *block)
+{
+	struct remap *remap = find_remap(b, block, block->from.sector);
+
+	if (!remap)
+		remap = find_remap(b, block, block->sector);
+	if (!remap)
+		return;
+	remap->from.row = block->from.sector;
+	map_remove(&b->stack.remaps, &remap->node);
+	map_insert(&b->stack.remaps, &remap->node, remap_key(block, block->sector));
+}
+
+/* The front piece of a split is a bio of its own, but goes on as the whole would have. */
+static bool is_handed_down(const struct bio *parent, const struct block_event *block)
+{
+	return (block->id && block->id == parent->id) ||
+	       (parent->device->hands_down && block_op_transfers(bio_op(parent)) &&
+		block->size_bytes);
+}
+
+struct bio *stack_on_remap(struct block *b, const struct event *ev)
 {
 	const struct block_event *block = &ev->block;
 	struct device_state *upper = device_find(&b->devices, block->from.dev);
 	struct parentage parent = { 0 };
+	struct device_state *lower;
 	struct remap *remap;
 
 	if (upper && block->from.dev != block->dev)
-		parent = find_announced(upper, ev);
+		parent = find_announced(b, upper, ev);
+	if (!parent.bio && !(upper && upper->is_array && block->from.dev != block->dev)) {
+		if (b->stack.remaps.count)
+			on_partition_remap(b, block);
+		return NULL;
+	}
 	if (parent.bio) {
 		upper->remaps[block_op_of(block->opf, block->size_bytes)] = true;
-		note_passed_on(parent.bio, block, upper);
-		remap = pool_get(&b->stack.pool, sizeof(*remap));
-		remap->id = block->id;
-		remap->parent = parent;
+		parent.again = is_sent_again(&parent, block);
+		if (!parent.again)
+			lineage_note_passed_on(parent.bio, block->size_bytes, upper);
+		parent.bio->latest_child_offset = parent.offset;
+		if (is_handed_down(parent.bio, block) &&
+		    (lower = device_get(&b->devices, block->dev)))
+			return arrive_unqueued(b, lower, &parent, ev);
 		bio_hold(parent.bio);
-		list_append(&b->stack.remap_age, &remap->age);
-	} else {
-		/* From a partition to its disk: the same bio, at another sector. */
-		remap = find_remap(b, block, block->from.sector);
-		if (!remap)
-			return;
-		map_remove(&b->stack.remaps, &remap->node);
 	}
+	remap = pool_get(&b->stack.pool, sizeof(*remap));
+	remap->id = block->id;
+	remap->time_ns = b->core->now_ns;
+	remap->parent = parent;
+	remap->from = (struct stripe_place){ upper, block->from.sector, block->sector };
+	list_append(&b->stack.remap_age, &remap->age);
 	map_insert(&b->stack.remaps, &remap->node, remap_key(block, block->sector));
+	return NULL;
+}
+
+struct bio *stack_on_stray_get(struct block *b, struct device_state *device, const struct event *ev)
+{
+	struct map_node *node = map_find(&b->stack.remaps, remap_key(&ev->block, ev->block.sector));
+	struct remap *remap = node ? container_of(node, struct remap, node) : NULL;
+	struct event arrival = *ev;
+	struct bio *bio;
+
+	if (!remap || !remap->parent.bio || core_lost_since(b->core, remap->time_ns))
+		return NULL;
+	arrival.tid = remap->parent.bio->tid;
+	arrival.block.id = remap->id;
+	bio = arrive_unqueued(b, device, &remap->parent, &arrival);
+	if (bio)
+		bio->queue_ns = remap->time_ns;
+	free_remap(b, remap);
+	return bio;
 }
 
 void stack_expect_children(struct block *b, struct bio *bio)
 {
-	if (bio->device->pub.stacked)
-		list_append(&b->stack.unmapped, &bio->unmapped);
+	if (!bio->device->pub.stacked && !bio->device->loop)
+		return;
+	b->stack.is_used = true;
+	list_append(&b->stack.unmapped, &bio->unmapped);
+	if (bio_op(bio) == BLOCK_WRITE && !bio->device->loop)
+		added_note_write(b, bio);
 }
 
-/* Where in the bio the child's first page is, if it is there. */
-static bool shares_pages(const struct bio *bio, const struct block_event *child, uint32_t *offset)
+static bool adopt_announced(struct block *b, struct bio *bio, const struct remap *remap)
 {
-	const struct bio_range *range = child->queue.ranges;
+	struct parentage parent = remap->parent;
+	bool in_stripe = remap->from.array->is_array && remap->from.array != bio->device &&
+			 bio_has_driver_pages(bio);
 
-	for (uint32_t i = 0; i < bio->shares.count; i++) {
-		const struct op_share *share = vec_at(&bio->shares, struct op_share, i);
-
-		if (!share->file || share->file_offset == OFFSET_UNKNOWN ||
-		    !file_id_equal(&share->file->id, &range->file) ||
-		    range->file_offset - share->file_offset >= share->size_bytes)
-			continue;
-		*offset =
-			share->request_offset + (uint32_t)(range->file_offset - share->file_offset);
-		return child->size_bytes <= bio->size_bytes - *offset;
+	if (in_stripe) {
+		if (!parent.bio ||
+		    (parent.again && (bio_op(bio) == BLOCK_READ || !remap->from.sector)))
+			return parity_adopt(b, bio, &remap->from);
+		if (!remap->from.sector && parent.bio->owner != bio->owner)
+			parent.link = LINK_INFERRED;
 	}
-	return false;
-}
-
-/* An unannounced child is queued by the parent's own thread or by a worker, and keeps its flags. */
-static bool may_be_parent(const struct bio *bio, const struct bio *child, const struct task *task)
-{
-	if (bio->device == child->device)
+	if (!lineage_inherit(b, bio, &parent))
 		return false;
-	if (bio->tid != task->thread.tid &&
-	    (!(task->thread.flags & THREAD_KERNEL) || task->is_jbd2))
-		return false;
-	if (!child->size_bytes)
-		return (bio->opf & OPF_PREFLUSH) && bio->flushed != child->device;
-	/* dm-crypt writes from pages of its own. */
-	return bio_op(bio) == bio_op(child) && !((bio->opf ^ child->opf) & OPF_META) &&
-	       (child->owner == bio->owner ||
-		(child->owner == OWNER_KERNEL && bio_op(child) == BLOCK_WRITE));
-}
-
-/* The weakest evidence. It is too weak against a device that is known to announce such children. */
-static bool is_alike(const struct bio *bio, const struct bio *child)
-{
-	const struct device_state *upper = bio->device;
-
-	if (!child->size_bytes)
-		return !upper->remaps[BLOCK_FLUSH] ||
-		       (upper->lower == child->device && !bio->flushed);
-	return !upper->remaps[bio_op(child)] && !bio->mapped_bytes &&
-	       bio->size_bytes == child->size_bytes;
-}
-
-static bool has_file_pages(const struct block_event *block)
-{
-	return block->size_bytes && block->queue.range_count &&
-	       block->queue.ranges->file_type == FILE_REGULAR && !block->queue.ranges->bio_offset;
-}
-
-static void learn_position(const struct parentage *parent, const struct bio *child)
-{
-	struct device_state *upper = parent->bio->device;
-
-	upper->lower = child->device;
-	upper->lower_shift = child->sector - parent->bio->sector - parent->offset / SECTOR_BYTES;
-}
-
-static struct parentage find_unannounced(struct block *b, const struct bio *child,
-					 const struct task *task, const struct block_event *block)
-{
-	struct parentage best = { .link = LINK_INFERRED };
-	unsigned candidates = 0;
-	unsigned looked = 0;
-	uint32_t offset;
-
-	list_each (node, &b->stack.unmapped) {
-		struct bio *bio = container_of(node, struct bio, unmapped);
-		const struct device_state *upper = bio->device;
-
-		if (++looked > MAX_STACK_SCAN)
-			break;
-		if (!may_be_parent(bio, child, task))
-			continue;
-		if (has_file_pages(block)) {
-			if (!shares_pages(bio, block, &offset))
-				continue;
-			best = (struct parentage){ bio, offset, LINK_EXACT };
-			candidates = 1;
-			break;
-		}
-		if (child->size_bytes && upper->lower == child->device &&
-		    contains(bio, block, child->sector - upper->lower_shift, &offset))
-			return (struct parentage){ bio, offset, LINK_INFERRED };
-		if (!is_alike(bio, child))
-			continue;
-		if (!candidates++ || (is_passed_on(best.bio, block) && !is_passed_on(bio, block)))
-			best.bio = bio;
-	}
-	if (candidates == 1 && child->size_bytes)
-		learn_position(&best, child);
-	return best;
-}
-
-static void inherit(struct block *b, struct bio *bio, const struct parentage *from)
-{
-	struct bio *parent = from->bio;
-	enum link link = core_lost_since(b->core, parent->queue_ns) ? LINK_INFERRED : from->link;
-
 	if (bio->size_bytes)
-		shares_append_slice(&bio->shares, &parent->shares, from->offset, bio->size_bytes, 0,
-				    link);
-	else
-		shares_append_asker(&bio->shares, bio_first_share(parent), link);
-	shares_hold(bio->shares.items, bio->shares.count);
-	if (!parent->ref)
-		parent->ref = ref_new(&b->core->handover);
-	bio_tie(bio, (struct tie){ parent->ref, link, true, false });
-	bio->wanted = parent->wanted;
-	bio->commit = wait_queue_hold(parent->commit);
-	bio->parent = bio_hold(parent);
-	parent->children++;
-	list_remove(&parent->settled);
-	parent->device->pub.stacked = true;
+		lineage_learn_position(&parent, bio);
+	if (in_stripe)
+		parity_note_data(b, bio, &remap->from);
+	return true;
 }
 
 bool stack_adopt(struct block *b, struct bio *bio, const struct task *task, const struct event *ev)
 {
 	struct remap *remap = b->stack.remaps.count ? find_remap(b, &ev->block, bio->sector) : NULL;
-	struct parentage parent = { 0 };
 	bool adopted;
 
 	if (remap) {
-		parent = remap->parent;
-	} else if (!list_empty(&b->stack.unmapped)) {
-		parent = find_unannounced(b, bio, task, &ev->block);
-		if (parent.bio)
-			note_passed_on(parent.bio, &ev->block, bio->device);
-	}
-	adopted = parent.bio && parent.bio->in_flight && parent.bio->device != bio->device &&
-		  (uint64_t)parent.offset + bio->size_bytes <= parent.bio->size_bytes;
-	if (adopted)
-		inherit(b, bio, &parent);
-	if (adopted && remap && bio->size_bytes)
-		learn_position(&parent, bio);
-	if (remap)
+		adopted = adopt_announced(b, bio, remap);
 		free_remap(b, remap);
-	return adopted;
+		return adopted;
+	}
+	if (!b->stack.is_used)
+		return false;
+	return unannounced_adopt(b, bio, task, &ev->block) ||
+	       (bio_has_driver_pages(bio) && added_adopt(b, bio, task));
 }
 
 void stack_trim(struct block *b, size_t keep)
 {
-	while (b->stack.remaps.count > keep)
-		free_remap(b, container_of(list_pop(&b->stack.remap_age), struct remap, age));
+	while (b->stack.remaps.count > keep) {
+		struct remap *remap =
+			container_of(list_pop(&b->stack.remap_age), struct remap, age);
+
+		/* The others were never queued, as a flush to a disk without a cache is not. */
+		if (keep && remap->parent.bio && remap->parent.bio->in_flight)
+			core_cap_hit(b->core, CAP_REMAPS);
+		free_remap(b, remap);
+	}
+}
+
+void stack_abandon(struct block *b)
+{
+	stack_trim(b, 0);
+	bio_keep(b, &b->stack.latest_unannounced.parent, NULL);
+	for (uint32_t i = 0; i < b->devices.by_index.count; i++) {
+		struct device_state *device =
+			*vec_at(&b->devices.by_index, struct device_state *, i);
+
+		bio_keep(b, &device->latest_write, NULL);
+		bio_keep(b, &device->stripe_cause, NULL);
+	}
 }

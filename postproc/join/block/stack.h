@@ -1,24 +1,34 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * stack.h - link the I/O of a device to that of the dm or md device above it.
+ * stack.h - link the I/O of a device to that of the device above it.
  *
- * Most targets announce each bio that they pass on with a remap event. Those that pass it on later
- * from another thread, such as dm-crypt and dm-delay, do not on every kernel. Then the parent is
- * found by its pages, or failing that by its size and position.
+ * Most drivers announce each bio that they pass on with a remap event, and a queue event follows.
+ * Those that pass on the very bio that they were given, as NVMe multipath and md linear do, make no
+ * queue event below and no completion above.
  */
 #ifndef JOIN_BLOCK_STACK_H
 #define JOIN_BLOCK_STACK_H
 
 #include "join/block/bios.h"
 
-void stack_on_remap(struct block *b, const struct event *ev);
-/* For a new bio on a device without a queue. */
+/*
+ * Each returns a bio that its event shows to have arrived with no queue event, with its shares, for
+ * the caller to start; or NULL. The second is for a request's allocation for no known bio.
+ */
+struct bio *stack_on_remap(struct block *b, const struct event *ev);
+struct bio *stack_on_stray_get(struct block *b, struct device_state *device,
+			       const struct event *ev);
+
+/* For a new bio on a device without a queue, or on a loop device. */
 void stack_expect_children(struct block *b, struct bio *bio);
 
-/* Gives a new bio its parent's shares, if it has a parent. */
+/* Gives a new bio its shares, if it comes from a device above. */
 bool stack_adopt(struct block *b, struct bio *bio, const struct task *task, const struct event *ev);
 
 /* Forgets the oldest remaps until `keep` are left. */
 void stack_trim(struct block *b, size_t keep);
+
+/* Lets go of every bio that it remembers. */
+void stack_abandon(struct block *b);
 
 #endif

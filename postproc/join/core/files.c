@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
-#include "join/core/caps.h"
+#include "model/cap_table.h"
 
 struct path {
 	uint32_t count;

@@ -98,6 +98,9 @@ static void release(struct handover *h, struct held *held)
 	list_remove(&held->age);
 	list_remove(&held->queue);
 	h->held_count--;
+	/* Its device may have turned out to be stacked meanwhile. */
+	if (held->op.kind == OP_BLOCK)
+		held->op.block.bottom = !held->op.block.device->stacked;
 	consume(h, &held->op, held->causes, held->self);
 
 	for (uint32_t i = 0; i < cause_count; i++)

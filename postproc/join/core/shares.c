@@ -4,9 +4,9 @@
  */
 #include "join/core/shares.h"
 
-#include "join/core/caps.h"
 #include "join/core/files.h"
 #include "join/core/threads.h"
+#include "model/cap_table.h"
 
 void shares_hold(const struct op_share *shares, uint32_t count)
 {

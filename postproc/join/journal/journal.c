@@ -4,8 +4,6 @@
  */
 #include "join/journal/journal.h"
 
-#include "join/core/caps.h"
-
 /* One jbd2 transaction, or the whole life of an XFS log, whose writes name no transaction. */
 struct commit {
 	struct wait_queue queue; /* its link is exact for a transaction, and inferred for a log */
@@ -77,14 +75,21 @@ void journal_on_end(struct journals *journals, const struct event *ev)
 	task->commit = NULL;
 }
 
+static void enter(struct journals *journals, struct commit *commit, struct waiter waiter)
+{
+	struct core *core = journals->tasks->core;
+
+	if (!wait_queue_enter(&commit->queue, waiter, core->now_ns))
+		core_cap_hit(core, CAP_WAITERS);
+}
+
 void journal_on_wait(struct journals *journals, const struct event *ev)
 {
 	struct task *task = task_of(journals->tasks, ev);
 	struct call_state *call = call_using(task, NULL, true);
 
-	wait_queue_enter(&transaction_of(journals, ev)->queue,
-			 (struct waiter){ call, call ? call->op.process : task->thread.process },
-			 journals->tasks->core->now_ns);
+	enter(journals, transaction_of(journals, ev),
+	      (struct waiter){ call, call ? call->op.process : task->thread.process });
 }
 
 void journal_on_force(struct journals *journals, const struct event *ev)
@@ -95,18 +100,15 @@ void journal_on_force(struct journals *journals, const struct event *ev)
 	log->disk = ev->journal.disk;
 	list_move_last(&journals->logs, &log->age);
 	if (call)
-		wait_queue_enter(&log->queue, (struct waiter){ call, call->op.process },
-				 journals->tasks->core->now_ns);
+		enter(journals, log, (struct waiter){ call, call->op.process });
 }
 
 struct wait_queue *journal_log_on(struct journals *journals, uint32_t disk, bool holds_files)
 {
 	struct wait_queue *idle = NULL, *external = NULL;
-	unsigned looked = 0;
 
 	/* Each partition of a disk may have a log. The one forced last is the best guess. */
-	for (struct list *node = journals->logs.prev;
-	     node != &journals->logs && looked++ < MAX_SCAN; node = node->prev) {
+	for (struct list *node = journals->logs.prev; node != &journals->logs; node = node->prev) {
 		struct commit *log = container_of(node, struct commit, age);
 
 		if (log->disk == disk) {
@@ -127,7 +129,10 @@ void journals_trim(struct journals *journals, size_t keep)
 	while (journals->commits.count > keep) {
 		struct list *list = list_empty(&journals->transactions) ? &journals->logs
 									: &journals->transactions;
+		struct commit *commit = container_of(list_pop(list), struct commit, age);
 
-		retire(journals, container_of(list_pop(list), struct commit, age));
+		if (keep && commit->queue.waiters.count)
+			core_cap_hit(journals->tasks->core, CAP_JOURNALS);
+		retire(journals, commit);
 	}
 }

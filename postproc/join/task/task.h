@@ -19,12 +19,6 @@ struct task {
 	struct runs runs;          /* page activity outside any call */
 };
 
-/* Is told when a call starts to watch a file or file system. */
-struct watch_listener {
-	void (*watching)(void *context, struct call_state *call);
-	void *context;
-};
-
 struct tasks {
 	struct core *core;
 	struct ranges *ranges;

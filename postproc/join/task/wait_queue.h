@@ -7,8 +7,6 @@
 
 #include "join/task/call.h"
 
-#define MAX_WAITERS 16384U
-
 struct waiter {
 	struct call_state *call; /* NULL for a process whose calls are not traced */
 	const struct process *process;
