@@ -172,12 +172,27 @@ def test_small_writes_share_a_stripes_page(c, traced):
     }
 
 
-def test_a_resync_is_not_put_down_to_a_write_elsewhere(c, traced):
-    write(c, ALICE, A, MD, 8, 4 * K)
-    stripe_page(c, 500, DISK, 8, 8)
-    for n, (disk, origin) in enumerate([(DISK, 900_000), (SECOND, 900_128), (THIRD, 0)]):
-        stripe_page(c, 1000 + n, disk, 450_000, origin, Opf.READ)
-    assert owned(traced(c), "read") == {("md0_raid5", None, None): 12 * K}
+@pytest.mark.parametrize("stripe, into", [(4000, 8), (2, 64)], ids=["far off", "in another row"])
+def test_a_resync_is_not_put_down_to_a_write_that_waits(c, traced, stripe, into):
+    """Chunks have 128 sectors, and a stripe has two of data."""
+    write(c, BOB, B, MD, 8, 4 * K)
+    write(c, ALICE, A, MD, 264, 4 * K)
+    stripe_page(c, 500, SECOND, 8, 136, Opf.READ)
+    stripe_page(c, 600, DISK, 8, 8)
+    start = 256 * stripe + into
+    for n, (disk, origin) in enumerate([(DISK, start), (SECOND, start + 128), (THIRD, 0)]):
+        stripe_page(c, 1000 + n, disk, 128 * stripe + into, origin, Opf.READ)
+    assert owned(traced(c), "read") == {
+        ("md0_raid5", None, None): 12 * K,
+        ("bob", None, "md0"): 4 * K,
+    }
+
+
+def test_a_stripes_page_under_dm_is_not_taken_for_the_write_of_its_size(c, traced):
+    """LVM's RAID5 makes no remap events, so nothing tells data from parity."""
+    write(c, ALICE, A, DM, 8, 4 * K)
+    below(c, 500, RAID, THIRD, 8, 4 * K, owner="kernel")
+    assert owned(traced(c)) == {("md0_raid5", None, None): 4 * K}
 
 
 def test_an_arrays_superblock_belongs_to_the_latest_write(c, traced):

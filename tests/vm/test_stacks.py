@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from lib.capture import Opf
 from lib.guest import diskstats_change
 from lib.summary import row
 from lib.traced import Traced
@@ -117,13 +116,10 @@ def test_the_bytes_of_the_disks_are_attributed_once(run):
 
 
 def test_every_bio_ends(run):
-    """One that did not would be reported as stuck. md may be writing its bitmap at the end."""
+    """One that did not would be reported as stuck. An array may be at work when the capture ends."""
+    last_read = run.operations.select("call", op="read", comm="three")[-1]
     unended = run.operations.select("block", incomplete=True)
-    assert not [
-        op
-        for op in unended
-        if op["device"] != ROOT_DISK and not op["opf"] & Opf.FUA and op["op"] != "flush"
-    ]
+    assert not [op for op in unended if op["start_ns"] < last_read["start_ns"]]
     assert not run.summary["caps"]
 
 

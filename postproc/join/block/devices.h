@@ -58,6 +58,9 @@ struct device_state {
 	bool hands_down;      /* it passes on the very bios that it is given */
 	enum page_use pages;
 	struct bio *latest_write; /* held; that it was given, or added I/O for */
+	bool has_chunk_phase;
+	uint64_t chunk_phase;     /* a page's sector of the array less its row */
+	uint64_t chunk_bits;      /* in which that has varied: the lowest is at least a chunk */
 	struct bio *stripe_cause; /* held; of the latest page of data */
 
 	/* For a device under others. */

@@ -23,10 +23,33 @@ static uint64_t position_of(const struct stripe_place *place)
 	return sector_bytes(place->sector, 0).start;
 }
 
+/* A page is as far into its chunk of the array as into its chunk of the member. */
+static void learn_chunk(const struct stripe_place *place)
+{
+	struct device_state *array = place->array;
+	uint64_t phase = place->sector - place->row;
+
+	if (array->has_chunk_phase)
+		array->chunk_bits |= phase - array->chunk_phase;
+	array->chunk_phase = phase;
+	array->has_chunk_phase = true;
+}
+
+/* Whether the bio covers these bytes, or those at their place in another chunk. */
+static bool may_share_row(const struct bio *bio, struct extent bytes)
+{
+	uint64_t bits = bio->device->chunk_bits * SECTOR_BYTES;
+	uint64_t chunk_bytes = bits & -bits;
+	uint64_t into = (bytes.start - bio_bytes(bio).start) & (chunk_bytes - 1);
+
+	return !chunk_bytes || into < bio->size_bytes || into + extent_size(bytes) > chunk_bytes;
+}
+
 void parity_note_data(struct block *b, struct bio *page, const struct stripe_place *place)
 {
 	struct map_node *node = map_find(&b->stack.rows, row_key(place));
 
+	learn_chunk(place);
 	for (unsigned looked = 0; node && looked < MAX_MEMBERS;
 	     node = map_find_next(node), looked++) {
 		struct bio *other = container_of(node, struct bio, row);
@@ -59,7 +82,7 @@ static bool adopt_parity(struct block *b, struct bio *page, const struct stripe_
 	return cause != NULL;
 }
 
-/* The bio that waits nearest to these bytes. */
+/* The nearest to these bytes of the bios that wait, and may be in their row. */
 static struct bio *find_nearest(struct block *b, struct device_state *array, struct extent bytes)
 {
 	struct bio *nearest = NULL, *bio;
@@ -74,7 +97,8 @@ static struct bio *find_nearest(struct block *b, struct device_state *array, str
 			struct extent common = extent_common(bytes, bio_bytes(bio));
 			uint64_t distance = extent_size(common) ? 0 : common.start - common.end + 1;
 
-			if (!lineage_is_passed_on(bio, 1) && distance < least) {
+			if (!lineage_is_passed_on(bio, 1) && distance < least &&
+			    may_share_row(bio, bytes)) {
 				nearest = bio;
 				least = distance;
 			}
@@ -128,9 +152,10 @@ bool parity_adopt(struct block *b, struct bio *page, const struct stripe_place *
 
 	if (extent_size(bytes) != page->size_bytes)
 		return false;
-	nearest = place->sector ? find_nearest(b, place->array, bytes) : NULL;
 	if (!place->sector)
 		return adopt_parity(b, page, place);
+	learn_chunk(place);
+	nearest = find_nearest(b, place->array, bytes);
 	if (!nearest) {
 		bio_keep(b, &place->array->stripe_cause, NULL);
 		return false;

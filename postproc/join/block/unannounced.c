@@ -38,6 +38,11 @@ static bool shares_pages(const struct bio *bio, const struct block_event *child,
 	return false;
 }
 
+static bool is_md_thread(const struct task *task)
+{
+	return task->thread.process && g_str_has_prefix(task->thread.process->comm, "md");
+}
+
 /* An unannounced child is queued by the parent's own thread or by a worker, and keeps its flags. */
 static bool may_be_parent(const struct bio *bio, const struct bio *child, const struct task *task)
 {
@@ -52,10 +57,10 @@ static bool may_be_parent(const struct bio *bio, const struct bio *child, const 
 	if (bio_op(bio) != bio_op(child) ||
 	    ((child->opf ^ (bio->device->loop ? 0 : bio->opf)) & OPF_META))
 		return false;
-	/* dm-crypt writes from pages of its own. */
+	/* dm-crypt writes from pages of its own. So does md under dm, but its may hold parity. */
 	return child->owner == bio->owner ||
 	       (child->owner == OWNER_KERNEL && bio_op(child) == BLOCK_WRITE &&
-		bio->device->pages != PAGES_KEPT && !bio->device->loop);
+		bio->device->pages != PAGES_KEPT && !bio->device->loop && !is_md_thread(task));
 }
 
 static bool has_file_pages(const struct block_event *block)
