@@ -225,6 +225,24 @@ def test_a_snapshots_copy_belongs_to_the_write_that_it_holds(c, traced):
     assert run.summary["attribution"]["journal_bytes"] == 0
 
 
+def test_an_origin_and_its_snapshot_both_copy_from_one_disk_to_the_other(c, traced):
+    snapshot = dev(253, 1)
+    c.disk_name(3, "dm-1", snapshot, bio_based=True, stacked=True)
+    steps = [(ALICE, A, DM, DISK), (BOB, B, snapshot, SECOND)] * 2
+    for n, (task, file, volume, target) in enumerate(steps, 1):
+        time, sector, chunk = 10_000 * n, 800 * n, 8 * n
+        write(c, task, file, volume, sector, K, start=time, end=time + 5000)
+        below(c, time + 1000, WORKER, DISK, sector, 4 * K, opf=Opf.READ, owner="kernel")
+        below(c, time + 2000, WORKER, SECOND, chunk, 4 * K, owner="kernel")
+        below(c, time + 3000, WORKER, target, sector if target == DISK else chunk, K)
+    assert owned(traced(c)) == {
+        ("alice", "/a", None): 2 * K,
+        ("alice", None, "dm-0"): 16 * K,
+        ("bob", "/b", None): 2 * K,
+        ("bob", None, "dm-1"): 16 * K,
+    }
+
+
 def test_a_cleared_block_belongs_to_the_write_that_does_not_fill_it(c, traced):
     write(c, ALICE, A, DM, 0, 128 * K)
     write(c, BOB, B, DM, 1032, 4 * K, start=150)

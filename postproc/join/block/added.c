@@ -44,7 +44,8 @@ static bool is_under(const struct device_state *device, const struct device_stat
 
 /*
  * A snapshot's store and a pool's metadata are under no device that is seen. Until one is known to
- * serve a stack, it may serve any. Volumes that have the same device below are one stack.
+ * serve a stack, it may serve any. Volumes that have the same device below are one stack, as are an
+ * origin and its snapshots.
  */
 static bool may_serve(const struct device_state *device, const struct device_state *upper)
 {
@@ -56,13 +57,18 @@ static bool may_serve(const struct device_state *device, const struct device_sta
 		return true;
 	if (device->holds_files && !device->has_upper)
 		return false;
-	return !served || !upper->lower || served->lower == upper->lower;
+	return !served || !upper->lower || served->lower == upper->lower ||
+	       upper->lower->serves == served || served->shares_with == upper ||
+	       upper->shares_with == served;
 }
 
-/* Where the bio is on the held one's device, if that is simply shifted. */
+/* Where the bio is on the held one's device: shifted like its children, or else as on an origin. */
 static struct extent bytes_above(const struct bio *bio, const struct bio *held)
 {
-	return sector_bytes(bio->sector - held->device->lower_shift, bio->size_bytes);
+	const struct device_state *upper = held->device;
+
+	return sector_bytes(bio->sector - (upper->lower == bio->device ? upper->lower_shift : 0),
+			    bio->size_bytes);
 }
 
 static unsigned partial_blocks(const struct bio *held, uint32_t block_bytes)
@@ -156,6 +162,8 @@ static struct bio *find_dm_cause(struct block *b, const struct bio *bio)
 		cause->blocks_added++;
 	if (!writes && (need == NEED_COPY || bio->size_bytes >= THIN_BLOCK_BYTES))
 		cause->copied_bytes += bio->size_bytes;
+	if (bio->device->serves && bio->device->serves != cause->device)
+		cause->device->shares_with = bio->device->serves;
 	b->stack.latest_served = bio->device->serves = cause->device;
 	if (bio_op(cause) == BLOCK_WRITE)
 		added_note_write(b, cause);

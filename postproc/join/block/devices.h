@@ -57,7 +57,8 @@ struct device_state {
 	uint64_t lower_shift; /* from a sector here to one there */
 	bool hands_down;      /* it passes on the very bios that it is given */
 	enum page_use pages;
-	struct bio *latest_write; /* held; that it was given, or added I/O for */
+	const struct device_state *shares_with; /* another that has added I/O where this one has */
+	struct bio *latest_write;               /* held; that it was given, or added I/O for */
 	bool has_chunk_phase;
 	uint64_t chunk_phase;     /* a page's sector of the array less its row */
 	uint64_t chunk_bits;      /* in which that has varied: the lowest is at least a chunk */
