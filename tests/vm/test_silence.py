@@ -73,6 +73,13 @@ def test_the_intervals_show_the_hang_from_its_second_second_on(out):
         assert calls == [("write", "block")] * (end - start >= 2 * SECOND)
 
 
+def test_a_capture_ends_when_its_probes_do(out):
+    for name in "sources.iot", "hang.iot":
+        events = list(map(json.loads, printed("dump", "--json", out / name).splitlines()))
+        last = max(e["time_ns"] for e in events)
+        assert last - max(e["time_ns"] for e in events if e["time_ns"] < last) <= SECOND // 2
+
+
 @pytest.fixture(scope="module")
 def files(out):
     return {
