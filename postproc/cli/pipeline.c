@@ -51,6 +51,7 @@ struct pipeline {
 	struct event_filter *event_filter;
 	struct rewriter rewriter;
 	struct source source;
+	struct loss consumers_loss;
 
 	struct consumer consumers[CONSUMER_LIMIT];
 	uint64_t due_ns[CONSUMER_LIMIT];
@@ -241,6 +242,7 @@ int pipeline_open(struct pipeline *p, struct error *err)
 	p->filter = filter_new(&p->settings->filter);
 	p->source.input_loss = input_loss(p->input);
 	p->source.start_ns = p->first->time_ns;
+	p->source.consumers_loss = &p->consumers_loss;
 	p->source.join = p->join;
 	p->source.visit_stuck = visit_stuck;
 	p->source.filter = p->filter;

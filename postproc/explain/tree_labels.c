@@ -65,7 +65,7 @@ static void label_troubles(GString *out, const struct step *step, int64_t error)
 	if (step->incomplete)
 		g_string_append(out, ", its end was not seen");
 	if (step->unsure)
-		g_string_append(out, ", unsure: records were lost meanwhile");
+		g_string_append(out, ", unsure: records were lost or a limit was passed");
 }
 
 void label_root_facts(GString *out, const struct tree *tree)

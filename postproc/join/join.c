@@ -84,6 +84,7 @@ static __attribute__((noinline)) void give_up_block_layer(struct join *j)
 	journals_trim(&j->journals, 0);
 }
 
+/* NOLINTNEXTLINE(readability-function-size): one flat switch, so that no kind can be left out */
 static void dispatch(struct join *j, const struct event *ev)
 {
 	switch (ev->kind) {

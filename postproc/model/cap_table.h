@@ -28,7 +28,8 @@
 	    "the lighter half became one row") \
 	ROW(TALLIES, "tallies", 4096, "files or processes examined for findings", \
 	    "those that took least time were examined only together") \
-	\
+	ROW(DATA_FILES, "data_files", 16384, "written files followed for data operations", \
+	    "a checkpoint may be missed or unsure") \
 	ROW(DEVICES, "devices", 16384, "devices", "the events of others were ignored") \
 	ROW(BIOS, "bios", 131072, "bios in flight", "the oldest count as unfinished") \
 	ROW(REQUESTS, "requests", 131072, "requests in flight", "the oldest count as unfinished") \

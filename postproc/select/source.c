@@ -13,7 +13,7 @@ struct loss source_loss(const struct source *source)
 	for (int i = 0; i < LOSS_COUNT; i++)
 		loss.counts[i] += join_loss(source->join)->counts[i];
 	for (int i = 0; i < CAP_COUNT; i++)
-		loss.caps[i] += join_loss(source->join)->caps[i];
+		loss.caps[i] += join_loss(source->join)->caps[i] + source->consumers_loss->caps[i];
 	return loss;
 }
 

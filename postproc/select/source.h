@@ -13,6 +13,7 @@ struct filter;
 struct source {
 	struct capture_info info;
 	const struct loss *input_loss;
+	struct loss *consumers_loss; /* for consumers to count their own caps in */
 	const struct join *join;
 	const struct filter *filter; /* NULL if every operation is kept */
 	uint64_t events;             /* so far, without headers, watermarks and gaps */

@@ -25,12 +25,13 @@ struct by_path {
 };
 
 struct by_path *by_path_new(const struct path_rules *rules, const char *scratch,
-			    struct data_sink sink)
+			    struct data_sink sink, struct loss *loss)
 {
 	struct by_path *b = xcalloc(1, sizeof(*b));
 
 	b->tracks.rules = rules;
 	b->tracks.sink = sink;
+	b->tracks.loss = loss;
 	if (scratch) {
 		b->members = disk_array_new(scratch);
 		b->tracks.operations = disk_array_new(scratch);

@@ -15,7 +15,7 @@ struct by_path;
  * went to. The caller frees it.
  */
 struct by_path *by_path_new(const struct path_rules *rules, const char *scratch,
-			    struct data_sink sink);
+			    struct data_sink sink, struct loss *loss);
 
 /* span is the one that a call is in, or NULL. A checkpoint's learns what became of its writes. */
 void by_path_add(struct by_path *b, const struct op *op, struct data_op *span);

@@ -14,7 +14,6 @@
 #include "select/filter.h"
 
 #define DETAILED_SPANS 256U
-#define ANCESTOR_LIMIT 8U
 #define WORKER_SLOTS 4096U
 #define TID_LIMIT (1U << 22) /* the kernel's PID_MAX_LIMIT */
 
@@ -166,8 +165,8 @@ static const struct process *find_profiled(struct by_span *s, const struct op *o
 	uint64_t origin_ns = s->source->info.start_wall_ns;
 	const struct process *p = op->process;
 
-	for (unsigned up = 0; p && !is_profiled(s, p); up++)
-		p = up < ANCESTOR_LIMIT ? p->parent : NULL;
+	while (p && !is_profiled(s, p))
+		p = p->parent;
 	if (!p)
 		return NULL;
 

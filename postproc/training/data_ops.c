@@ -100,7 +100,7 @@ struct data_ops *data_ops_new(const struct data_settings *settings, const struct
 		d->sets[i].listed = g_ptr_array_new_with_free_func(free_copy);
 	}
 	s->by_path = by_path_new(&s->settings.rules, settings->sink.put ? settings->scratch : NULL,
-				 (struct data_sink){ d, collect });
+				 (struct data_sink){ d, collect }, source->consumers_loss);
 	d->profile = settings->spans.profile;
 	if (d->profile) {
 		s->by_span =

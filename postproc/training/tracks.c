@@ -122,8 +122,9 @@ void tracks_trim(struct tracks *all)
 		list_each (node, &all->lru[sort]) {
 			struct track *t = container_of(node, struct track, lru);
 
-			if (all->counts[sort] <= TRACKS_LIMIT)
+			if (all->counts[sort] <= MAX_DATA_FILES)
 				break;
+			all->loss->caps[CAP_DATA_FILES] += (sort & TRACK_WRITTEN) != 0;
 			t->unsure |= !t->replaced && (t->sync.dirty || t->sync.unsynced_names);
 			tracks_retire(all, t);
 		}

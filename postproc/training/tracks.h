@@ -25,8 +25,6 @@ enum track_sort {
 	TRACK_SORTS = 4
 };
 
-#define TRACKS_LIMIT 16384U
-
 struct track {
 	struct map_node by_file, by_path;
 	struct list lru;
@@ -57,6 +55,7 @@ struct track {
 struct tracks {
 	const struct path_rules *rules;
 	struct data_sink sink;
+	struct loss *loss;
 	struct disk_array *operations; /* for a track's serial, its operation's; may be NULL */
 
 	struct map by_file, by_path;

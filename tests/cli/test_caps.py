@@ -103,3 +103,10 @@ def test_files_that_findings_forgot_are_named(s, stap2chakra, tmp_path):
         "The limit of 4,096 files or processes"
         in summary_and_spots(stap2chakra, s, tmp_path)[1][-1]
     )
+
+
+def test_written_files_that_data_operations_forgot_are_counted(s, stap2chakra, tmp_path):
+    for i in range(16_384 + 10):
+        s.call(s.app, "write", s.file(f"/srv/{i}"), US, offset=0, size=1)
+    summary = stap2chakra("summary", "--checkpoint", "/ckpt/*", s.save(tmp_path)).stdout
+    assert json.loads(summary)["caps"] == {"data_files": {"limit": 16_384, "count": 10}}

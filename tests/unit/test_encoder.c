@@ -114,7 +114,7 @@ static const struct event *next(enum event_kind kind)
 
 static struct control next_control(enum control_kind kind)
 {
-	struct control control;
+	struct control control = { 0 };
 
 	iot_send_frame(&iot_control);
 	assert_int_equal(sent.frames[0]->cpu, FRAME_CONTROL);

@@ -90,9 +90,19 @@ def test_the_visitor_knows_every_pointer_and_name_of_an_operation():
     assert not [(s, m) for s, m in members if not re.search(rf"(->|\.){m}\b", walk)]
 
 
-@pytest.mark.parametrize("table, prefix", [("reasons.h", "REASON"), ("loss.h", "LOSS")])
-def test_something_counts_each_reason_and_each_loss(table, prefix):
+@pytest.mark.parametrize(
+    "table, prefix", [("reasons.h", "REASON"), ("loss.h", "LOSS"), ("cap_table.h", "CAP")]
+)
+def test_something_counts_each_reason_loss_and_cap(table, prefix):
     rows = text_of(f"model/{table}").split(f"#define {prefix}_TABLE")[1].split("\n\n")[0]
-    counting = "".join(text_of(f) for f in FILES if f.parts[0] in ("input", "join", "summary"))
+    folders = ["input", "join", "summary"] + ["training", "findings"] * (prefix == "CAP")
+    counting = "".join(text_of(f) for f in FILES if f.parts[0] in folders)
     names = [f"{prefix}_{row}" for row in re.findall(r"ROW\((\w+),", rows)]
     assert names and not [name for name in names if not re.search(rf"\b{name}\b", counting)]
+
+
+def test_the_manual_lists_each_cap_with_its_limit():
+    caps = re.findall(r'ROW\(\w+, "(\w+)", (\d+),', text_of("model/cap_table.h"))
+    limits = (ROOT / "man/stap2chakra.1").read_text().split(".SH LIMITS")[1]
+    listed = re.findall(r"^\.TP\n\.B (\w+)\n([\d,]+) ", limits, re.M)
+    assert caps and listed == [(key, f"{int(limit):,}") for key, limit in caps]

@@ -26,7 +26,8 @@ static void add_read(struct totals *t, uint64_t number, int64_t bytes)
 static void light_rows_are_folded_into_the_other_row(void **state)
 {
 	struct join *join = join_new(NULL, NULL);
-	struct source source = { .join = join, .input_loss = &(struct loss){ .counts = { 0 } } };
+	static struct loss none;
+	struct source source = { .join = join, .input_loss = &none, .consumers_loss = &none };
 	struct totals *t = totals_new(&source);
 
 	(void)state;

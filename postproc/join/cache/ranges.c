@@ -274,7 +274,7 @@ void ranges_put(struct ranges *ranges, GTree **set, struct extent bytes, struct 
 		at.leaf = at.earlier;
 		at.index = at.leaf->count;
 	}
-	if (at.index && continues(&at.leaf->ranges[at.index - 1], &range)) {
+	if (at.leaf && at.index && continues(&at.leaf->ranges[at.index - 1], &range)) {
 		at.leaf->ranges[at.index - 1].size += range.size;
 		ref_drop(&ranges->core->handover, owner.run);
 		process_drop(owner.process);
