@@ -5,7 +5,6 @@
 #include "join/join.h"
 
 #include "join/block/block.h"
-#include "join/block/queue_ahead.h"
 #include "join/hangs.h"
 #include "join/task/call_events.h"
 #include "join/task/call_result.h"
@@ -268,7 +267,6 @@ void join_free(struct join *j)
 	j->core.handover.consume = NULL;
 	join_finish(j);
 	files_clear(&j->core.files);
-	ahead_clear(&j->block);
 	hangs_clear(&j->hangs);
 	block_clear(&j->block);
 	map_clear(&j->journals.commits);

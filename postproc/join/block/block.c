@@ -8,6 +8,7 @@
 #include "join/block/bio_events.h"
 #include "join/block/btrfs.h"
 #include "join/block/loop.h"
+#include "join/block/queue_ahead.h"
 #include "join/block/requests.h"
 #include "join/block/stack.h"
 
@@ -138,6 +139,7 @@ void block_abandon(struct block *b)
 
 void block_clear(struct block *b)
 {
+	ahead_clear(b);
 	devices_clear(&b->devices);
 	map_clear(&b->bios.by_id);
 	map_clear(&b->pieces.by_position);

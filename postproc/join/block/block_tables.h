@@ -69,6 +69,7 @@ struct block {
 	struct requests requests;
 	struct stack stack;
 	struct loops loops;
+	struct vec queues;            /* see queue_ahead.c */
 	const struct device *btrfs;   /* what its bytes are added by; NULL until it is seen */
 	struct completion completion; /* of the latest completion event */
 	bool describes_completions;   /* or else that is not kept up */

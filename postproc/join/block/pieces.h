@@ -42,7 +42,7 @@ void piece_remove(struct block *b, struct piece *piece);
 /* Returns the piece that starts at the sector, or NULL. *link says whether it was the only one. */
 struct piece *piece_find(const struct block *b, const struct piece_query *query, enum link *link);
 
-/* The same for the position of one event. */
+/* Returns the piece that starts at the event's sector, or NULL. */
 struct piece *piece_at(const struct block *b, const struct device_state *device,
 		       const struct block_event *block);
 
@@ -52,7 +52,7 @@ struct piece *piece_cut(struct block *b, struct piece *piece, uint32_t size_byte
 void piece_on_split(struct block *b, struct device_state *device, const struct event *ev);
 void piece_on_insert(struct block *b, struct device_state *device, const struct event *ev);
 
-/* Returns false if it is for no known bio. */
+/* Notes when a piece got its request. Returns false if the event is for no known bio. */
 bool piece_on_get(struct block *b, struct device_state *device, const struct event *ev);
 
 #endif

@@ -82,7 +82,7 @@ static void look(struct queue *q, const struct bio *bio, uint64_t now_ns)
 
 void ahead_note(struct block *b, struct bio *bio)
 {
-	struct queue *q = queue_of(&b->tasks->queues, bio);
+	struct queue *q = queue_of(&b->queues, bio);
 	struct load most = { 0 };
 
 	if (q->uses_left && oldest_beside(bio)->queue_ns <= q->good_while_ns)
@@ -104,21 +104,22 @@ void ahead_note(struct block *b, struct bio *bio)
 
 void ahead_note_stuck(struct block *b, const struct bio *bio)
 {
-	queue_of(&b->tasks->queues, bio)->stuck_until_ns = b->core->now_ns;
+	queue_of(&b->queues, bio)->stuck_until_ns = b->core->now_ns;
 }
 
 bool ahead_was_stuck(const struct block *b, const struct bio *bio)
 {
 	const struct bio *oldest = oldest_beside(bio);
 
-	return queue_of(&b->tasks->queues, bio)->stuck_until_ns > bio->queue_ns ||
+	return vec_at(&b->queues, struct queue, bio->device->pub.index)->stuck_until_ns >
+		       bio->queue_ns ||
 	       (b->core->now_ns - oldest->queue_ns >= STUCK_NS &&
 		bio_first_share(oldest)->process == bio->ahead_process);
 }
 
 void ahead_clear(struct block *b)
 {
-	for (uint32_t i = 0; i < b->tasks->queues.count; i++)
-		forget(vec_at(&b->tasks->queues, struct queue, i));
-	vec_free(&b->tasks->queues);
+	for (uint32_t i = 0; i < b->queues.count; i++)
+		forget(vec_at(&b->queues, struct queue, i));
+	vec_free(&b->queues);
 }

@@ -13,7 +13,7 @@ void ahead_note(struct block *b, struct bio *bio);
 /* Notes that the bio, which has ended, was stuck. */
 void ahead_note_stuck(struct block *b, const struct bio *bio);
 
-/* Whether what was ahead of the bio hung. Its owner is then a victim, and no culprit. */
+/* Whether what ahead_note found ahead of the bio hung. Its owner is then a victim, no culprit. */
 bool ahead_was_stuck(const struct block *b, const struct bio *bio);
 
 void ahead_clear(struct block *b);

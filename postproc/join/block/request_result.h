@@ -37,7 +37,7 @@ struct request {
 	struct member first_members[2];
 };
 
-/* Makes it empty, at the event's position. */
+/* Starts a request with no members, at the event's position. */
 void request_init(struct request *rq, struct device_state *device, const struct block_event *block);
 void request_add_member(struct request *rq, struct bio *bio, uint32_t bio_offset,
 			uint32_t size_bytes, enum link link);
@@ -47,18 +47,20 @@ void request_drop_members(struct block *b, struct request *rq);
 /* Makes a request of nothing but this bio, or of what of it no other request has taken. */
 void request_of_bio(struct request *rq, struct bio *bio);
 
-/* Appends its shares, not held. */
+/* Appends the request's shares to the vector. They last only as long as its bios do. */
 void request_shares(const struct request *rq, struct vec *shares);
 
-/* Sets the completion in b. */
+/* Fills in b->completion for these bytes of the request, if b->describes_completions. */
 void request_describe(struct block *b, const struct request *rq, uint64_t sector,
 		      uint32_t size_bytes, uint32_t done_bytes);
 
-/* Describes it as incomplete, with shares of all its bytes that last until the next is described.
+/*
+ * Fills in op for a request that is still in flight. Its shares cover all the bytes, and last until
+ * the next request is peeked at, described or handed over.
  */
 void request_peek(struct block *b, const struct request *rq, struct op *op);
 
-/* As incomplete, if it has no completion time. */
+/* Hands the request over as an operation, which is incomplete if it has no completion time. */
 void request_hand_over(struct block *b, const struct request *rq);
 
 #endif

@@ -19,7 +19,7 @@ struct bio *stack_on_remap(struct block *b, const struct event *ev);
 struct bio *stack_on_stray_get(struct block *b, struct device_state *device,
 			       const struct event *ev);
 
-/* For a new bio on a device without a queue, or on a loop device. */
+/* Lets the bios below find this new one, whose device has no queue or is a loop device. */
 void stack_expect_children(struct block *b, struct bio *bio);
 
 /* Gives a new bio its shares, if it comes from a device above. */

@@ -29,7 +29,6 @@ struct tasks {
 	struct map async;
 	struct map cells; /* see watchers.c */
 	uint64_t stamp;
-	struct vec queues;
 	struct list wide_syncs; /* sync and syncfs */
 	struct pool pool;
 };
