@@ -35,25 +35,21 @@ static const char *stuck(const struct finding *f)
 
 	if (hang_flows(stuck))
 		return "The device is working, and one call has this much to wait for. Move less "
-		       "in "
-		       "one call, or start writeback earlier (sync_file_range, "
+		       "in one call, or start writeback earlier (sync_file_range, "
 		       "vm.dirty_background_bytes).";
 	switch (stuck->depth) {
 	case DEPTH_DRIVER:
 		return "Read the kernel's log for timeouts and resets, then check the device and "
-		       "the "
-		       "paths to it.";
+		       "the paths to it.";
 	case DEPTH_BLOCK:
 		if (stuck->device->stacked)
 			return "See whether the device is suspended (dmsetup info), a thin pool is "
 			       "full, or a multipath device or array has lost its members.";
 		return "See whether the device is blocked or being reset (the kernel's log), or "
-		       "its "
-		       "queue is full of other requests.";
+		       "its queue is full of other requests.";
 	case DEPTH_PAGE:
 		return "Writeback is not keeping up. Check the device or server that these pages "
-		       "go "
-		       "to, and the limits of the writer's cgroup.";
+		       "go to, and the limits of the writer's cgroup.";
 	case DEPTH_JOURNAL:
 	case DEPTH_SYSCALL:
 		break;
@@ -82,12 +78,10 @@ static const char *contention(const struct finding *f)
 		return "That is the tracer. Write the capture to another device.";
 	if (f->culprit->flags & THREAD_KERNEL)
 		return "That is the kernel's own work, such as writeback, swap or a RAID resync. "
-		       "Find what "
-		       "feeds it under Causes, or move these files to another device.";
+		       "Find what feeds it under Causes, or move these files to another device.";
 	if (f->user && strcmp(f->user->comm, f->culprit->comm) == 0)
 		return "Both are one program. Have it spread its bulk work, such as a checkpoint, "
-		       "over "
-		       "more time, or move these files to another device.";
+		       "over more time, or move these files to another device.";
 	return "Limit that program with a cgroup (io.max, io.latency), run it at another time, or "
 	       "move one of the two to another device.";
 }
@@ -110,26 +104,20 @@ static const char *slow_syncs(const struct finding *f)
 		       "the files that need it.";
 	if (f->kind == FINDING_SYNC_FLUSH)
 		return "Sync once for several changes, or use a device whose write cache survives "
-		       "a "
-		       "power failure, where a flush costs little or nothing.";
+		       "a power failure, where a flush costs little or nothing.";
 	if (most(s->of_directories, count))
 		return "A directory's sync commits the names that were made, changed or removed in "
-		       "it. "
-		       "Sync it once for several of them.";
+		       "it. Sync it once for several of them.";
 	if (count > 1 && most(s->of_directories + s->first_of_file, count))
 		return "Most are syncs of one file after another, or of their directories, and a "
-		       "new "
-		       "file always needs a commit. Write several files before syncing them, or "
-		       "keep one and reuse it.";
+		       "new file always needs a commit. Write several files before syncing them, "
+		       "or keep one and reuse it.";
 	if (most(s->data_only, count))
 		return "These already sync data only, so the writes must be growing the file or "
-		       "filling "
-		       "new blocks. Write that space once beforehand (fallocate is not enough), or "
-		       "sync "
-		       "once for several writes.";
+		       "filling new blocks. Write that space once beforehand (fallocate is not "
+		       "enough), or sync once for several writes.";
 	return "Overwrite space that was written beforehand and use fdatasync, so that a file's "
-	       "sync "
-	       "has no metadata to commit; or sync once for several writes.";
+	       "sync has no metadata to commit; or sync once for several writes.";
 }
 
 static const char *wasted_readahead(const struct finding *f)
@@ -161,11 +149,9 @@ static const char *cache_misses(const struct finding *f)
 		       "POSIX_FADV_WILLNEED so that the waits overlap.";
 	if (most(t->opening_misses, t->misses.count))
 		return "Readahead cannot help from one small file to the next. Read several at "
-		       "once, or "
-		       "pack them into larger files.";
+		       "once, or pack them into larger files.";
 	return "The reads are sequential, yet little is read ahead. Raise the device's "
-	       "read_ahead_kb, "
-	       "and see that the program does not ask for POSIX_FADV_RANDOM.";
+	       "read_ahead_kb, and see that the program does not ask for POSIX_FADV_RANDOM.";
 }
 
 static const char *write_amplification(const struct finding *f)
@@ -174,9 +160,8 @@ static const char *write_amplification(const struct finding *f)
 
 	if (f->added_bytes > MAX(t->overhead.bytes, f->moved_bytes / 3))
 		return "The storage stack makes most of it. Write whole stripes or chunks, choose "
-		       "a "
-		       "smaller chunk, remove snapshots that are not needed, or keep small writes "
-		       "off parity RAID and copy-on-write storage.";
+		       "a smaller chunk, remove snapshots that are not needed, or keep small "
+		       "writes off parity RAID and copy-on-write storage.";
 	if (!most(t->overhead.bytes, f->moved_bytes))
 		return "The kernel writes whole pages. Gather small changes into whole pages "
 		       "before they are written out.";
@@ -195,20 +180,18 @@ static const char *small_requests(const struct finding *f)
 		       "memory.";
 	if (f->kind == FINDING_SMALL_WRITES && most(s->cached, s->all.count))
 		return "These are dirty pages, which the kernel merges where they are neighbours. "
-		       "Keep "
-		       "changes closer together, or write them out less often.";
+		       "Keep changes closer together, or write them out less often.";
 	if (!most(s->scattered, s->all.count))
 		return "They are mostly sequential, so fewer and larger ones would do.";
 	if (small_requests_queue_is_full(s))
 		return "The device's queue is full, so more threads would only wait longer. Make "
-		       "fewer and "
-		       "larger requests, or use a device with a deeper queue, or a faster one.";
+		       "fewer and larger requests, or use a device with a deeper queue, or a "
+		       "faster one.";
 	if (s->latency_ns > 4 * s->all.ns)
 		return "Several are in flight at once already. Sort or batch them so that "
 		       "neighbours merge.";
 	return "Sort or batch them so that neighbours merge, or keep more in flight at once "
-	       "(threads, "
-	       "libaio, io_uring).";
+	       "(threads, libaio, io_uring).";
 }
 
 static const char *tiny_calls(const struct finding *f)

@@ -108,13 +108,11 @@ static void missing_layers(GString *out, const struct totals *t, const struct ov
 {
 	(void)o;
 	if (!t->known.calls) {
-		say(out,
-		    "This input has no calls, so only stuck requests, errors and small requests "
-		    "were looked for.");
+		say(out, "This input has no calls, so only stuck requests, errors and small "
+			 "requests were looked for.");
 	} else if (!t->known.devices) {
-		say(out,
-		    "This input has no requests, so only stuck calls, errors, throttling and tiny "
-		    "calls were looked for.");
+		say(out, "This input has no requests, so only stuck calls, errors, throttling and "
+			 "tiny calls were looked for.");
 	}
 }
 
@@ -126,9 +124,8 @@ static void unseen_pages(GString *out, const struct totals *t, const struct over
 	if (!t->known.calls)
 		return;
 	if (!(t->info.layers & LAYER_PAGE))
-		say(out,
-		    "The page layer was off, so throttling, major faults and problems of the page "
-		    "cache may have gone unseen.");
+		say(out, "The page layer was off, so throttling, major faults and problems of the "
+			 "page cache may have gone unseen.");
 	else if (!throttling || !t->known.faults)
 		say(out, "%s could not be observed on this kernel.",
 		    throttling        ? "Faults on mapped files"

@@ -38,7 +38,7 @@ const struct hang_part *hang_subject(const struct hang *hang);
 static inline bool hang_flows(const struct stuck *stuck)
 {
 	return (stuck->depth == DEPTH_BLOCK || stuck->depth == DEPTH_DRIVER) &&
-	       stuck->io_ns < STUCK_NS / 2;
+	       stuck->io_ns < MIN(STUCK_NS, stuck->ns / 4 * 3);
 }
 
 /* Whether so many requests lack an end, among others that have one, that records were dropped. */

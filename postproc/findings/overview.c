@@ -54,11 +54,17 @@ void overview_finish(struct overview *o, const struct totals *t)
 	}
 }
 
+uint64_t overview_hit_base(uint64_t read_bytes, uint64_t unknown_bytes)
+{
+	return unknown_bytes <= read_bytes / 2 ? read_bytes - unknown_bytes : 0;
+}
+
 bool overview_hit_percent(const struct io_totals *io, unsigned *percent)
 {
-	if (io->read_bytes <= io->cache_unknown_bytes)
+	uint64_t base_bytes = overview_hit_base(io->read_bytes, io->cache_unknown_bytes);
+
+	if (!base_bytes)
 		return false;
-	*percent = percent_of(io->cache_hit_bytes - io->prefetched_bytes,
-			      io->read_bytes - io->cache_unknown_bytes);
+	*percent = percent_of(io->cache_hit_bytes - io->prefetched_bytes, base_bytes);
 	return true;
 }

@@ -33,6 +33,9 @@ void overview_leave_out(struct overview *o, const struct op *op);
 /* The totals are finished, and are those of the same operations. */
 void overview_finish(struct overview *o, const struct totals *t);
 
+/* The bytes that HIT is a share of; or 0 if they are too few to speak for all that was read. */
+uint64_t overview_hit_base(uint64_t read_bytes, uint64_t unknown_bytes);
+
 /* Gives the share of bytes read that did not have to be fetched, if that is known of any. */
 bool overview_hit_percent(const struct io_totals *io, unsigned *percent);
 

@@ -77,7 +77,7 @@ static void add_share(struct tallies *tallies, const struct op *op, const struct
 	const struct op_block *block = &op->block;
 	bool overhead = share->io_class == CLASS_JOURNAL || share->io_class == CLASS_METADATA;
 	bool small = block->size_bytes <= SMALL_REQUEST_BYTES && share == block->shares &&
-		     !overhead && !(block->opf & OPF_META);
+		     !block->split && !overhead && !(block->opf & OPF_META);
 	bool for_calls = serves_calls(tallies, op, share);
 	struct targets targets = tallies_find(tallies, share->file, block->device, share->process);
 	bool scattered = small && !streams_follow(&targets.file->history.requests, block->sector,

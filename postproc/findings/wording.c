@@ -259,9 +259,8 @@ struct wording wording_make(const struct finding *f)
 		[DOUBT_LOSS] = "records were lost, and these figures may be off.",
 		[DOUBT_NO_BASELINE] = "too few such calls ran undisturbed to compare with, so the "
 				      "cost is an upper bound.",
-		[DOUBT_UNSEEN_USE] =
-			"the data may have been used in ways that are not counted, such "
-			"as through a mapping.",
+		[DOUBT_UNSEEN_USE] = "the data may have been used in ways that are not counted, "
+				     "such as through a mapping.",
 		[DOUBT_UNSEEN_END] = "it may have ended, with the record of that missing.",
 	};
 	struct wording w = {

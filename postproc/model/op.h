@@ -226,6 +226,7 @@ struct op_block {
 	 */
 	uint64_t stage_ns[STAGE_COUNT];
 	bool bio_based;
+	bool split;  /* it has only a part of its first bio */
 	bool bottom; /* count its shares towards files, processes and attribution */
 	/* They add up to done_bytes. A flush has an empty one for each process that asked for it.
 	 */

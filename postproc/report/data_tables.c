@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "findings/labels.h"
+#include "findings/overview.h"
 
 #define CHECKPOINT_ROWS 10U /* they are few, and each matters */
 
@@ -86,7 +87,7 @@ static void add_row(struct table *t, const struct data_op *op, const struct know
 	table_number(t, true, op->writes ? io->write_bytes : io->read_bytes);
 	if (!op->writes)
 		add_share(t, known->cache, io->cache_hit_bytes - io->prefetched_bytes,
-			  io->read_bytes - io->cache_unknown_bytes);
+			  overview_hit_base(io->read_bytes, io->cache_unknown_bytes));
 	table_number(t, data_io_has_devices(io, known),
 		     op->writes ? io->device_write_bytes : io->device_read_bytes);
 	table_text(t, op->writes ? durable : source_word(io, known));

@@ -194,6 +194,18 @@ def test_small_request_thresholds(s, found, call, word, count, size, expected):
     ] * expected
 
 
+def test_the_remainders_of_large_writes_are_not_small_requests(s, kinds):
+    for i in range(300):
+        c, first = s.capture, dict(sector=i * 4096, opf=Opf.WRITE)
+        bio = c.bio_queue(s.now + US, s.app, size=132 * KIB, **first)
+        for n, size in enumerate([128 * KIB, 4 * KIB]):
+            where = dict(sector=first["sector"] + 256 * n, size=size, opf=Opf.WRITE)
+            request = c.rq_issue(s.now + 2 * US, bios=[bio], **where)
+            c.rq_complete(s.now + MS + n * MS, id=request, **where)
+        s.call(s.app, "pwrite64", s.data, 3 * MS, offset=i * MIB, size=132 * KIB)
+    assert kinds(s) == []
+
+
 def test_a_log_whose_syncs_wait_only_for_data_is_healthy(s, kinds):
     s.commits(300, data=MS)
     assert kinds(s) == []

@@ -2,6 +2,7 @@
 """Stacks that hand bios down, split them, add I/O of their own, or keep their data in a file."""
 
 import collections
+import json
 
 import pytest
 from lib.capture import DISK, Capture, File, Kind, Mode, Opf, Range, Task, dev
@@ -223,6 +224,23 @@ def test_a_snapshots_copy_belongs_to_the_write_that_it_holds(c, traced):
     }
     assert row(run.summary["files"], path="/b")["device_write_bytes"] == 4 * K
     assert run.summary["attribution"]["journal_bytes"] == 0
+
+
+def test_the_finding_of_amplification_names_the_stack(c, stap2chakra):
+    for n in range(1, 33):
+        time, sector = n * 10**8, n * 8000
+        write(c, ALICE, A, DM, sector, 4 * K, start=time, end=time + 10**7)
+        for at, disk, opf in (1000, DISK, Opf.READ), (4 * 10**6, SECOND, Opf.WRITE):
+            facts = dict(sector=sector, size=64 * K, opf=opf, disk=disk, owner="kernel")
+            c.request(time + at, time + at + 3 * 10**6, WORKER, **facts)
+        below(c, time + 9 * 10**6, WORKER, DISK, sector, 4 * K)
+    report = json.loads(stap2chakra("report", "--json", "-", input=bytes(c)).stdout)
+    (found,) = report["findings"]
+    assert (found["kind"], found["comm"]) == ("write-amplification", "alice")
+    assert (
+        "33.0 times" in found["evidence"] and "97% of that was added by dm-0" in found["evidence"]
+    )
+    assert "storage stack" in found["advice"]
 
 
 def test_an_origin_and_its_snapshot_both_copy_from_one_disk_to_the_other(c, traced):

@@ -83,6 +83,17 @@ def test_a_source_that_cannot_be_seen_is_unknown(s, run, row, fs_type, device):
     assert "from the cache)" not in text and "a source that was not seen" in text
 
 
+@pytest.mark.parametrize("seen, claims", [(PAGE, 1), (MIB - PAGE, 1), (MIB, 3)])
+def test_hits_on_the_lesser_part_do_not_speak_for_the_whole(s, run, seen, claims):
+    read_cached(s, s.file("/srv/shard", "nfs4", dev=NO_DEVICE), 0, MIB, MIB)
+    read_cached(s, s.data, 0, seen, MIB)
+    lines = run(s, "report").decode().splitlines()
+    lines = [line for line in lines if "100%" in line and "unexplained" not in line]
+    lines = [line for line in lines if not line.startswith("-")]
+    assert [line for line in lines if line.endswith("/srv/data")]
+    assert len(lines) == claims, "the file's row; the heading and the process's row"
+
+
 def test_memory_is_a_source_that_is_known(s, row):
     read_cached(s, s.file("/run/x", "tmpfs", dev=NO_DEVICE), 0, MIB, MIB)
     found = row(s, "/run/x")

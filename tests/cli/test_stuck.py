@@ -127,12 +127,13 @@ def test_a_call_that_hangs_on_a_server(s, found):
     assert "server" in stuck["advice"]
 
 
-def test_a_long_sync_whose_bios_move_says_so(s, found):
-    for i in range(300):
-        s.request(s.now + i * 10 * MS + US, 10 * MS, s.app, s.data, i * MIB, MIB, opf=Opf.WRITE)
-    s.call(s.app, "fsync", s.data, 3 * SECOND + MS)
-    stuck = found(s)[0]
-    assert "kept moving" in stuck["evidence"] and "device is working" in stuck["advice"]
+@pytest.mark.parametrize("count, each", [(300, 10 * MS), (2, 1500 * MS), (2, 2500 * MS)])
+def test_a_long_sync_whose_bios_move_says_so(s, found, count, each):
+    for i in range(count):
+        s.request(s.now + i * each + US, each, s.app, s.data, i * MIB, MIB, opf=Opf.WRITE)
+    s.call(s.app, "fsync", s.data, count * each + MS)
+    stuck, moves = found(s)[0], each < 2 * SECOND
+    assert ("kept moving" in stuck["evidence"]) == ("device is working" in stuck["advice"]) == moves
 
 
 def test_writeback_that_hangs_with_no_call(s, run, found):

@@ -224,6 +224,8 @@ static inline void set_times(struct block *b, struct op *op, const struct reques
 
 static inline void set_block(struct op *op, const struct request *rq)
 {
+	const struct member *first = rq->members.count ? rq->members.items : NULL;
+
 	op->kind = OP_BLOCK;
 	op->block = (struct op_block){
 		.device = &rq->device->pub,
@@ -235,6 +237,7 @@ static inline void set_block(struct op *op, const struct request *rq)
 		.error = rq->error,
 		.requeues = rq->requeues,
 		.bio_based = rq->bio_based,
+		.split = first && first->bio && first->size_bytes < first->bio->size_bytes,
 		.bottom = !rq->device->pub.stacked,
 	};
 }
