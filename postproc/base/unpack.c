@@ -36,7 +36,8 @@ struct unpacker *unpacker_new(const uint8_t magic[UNPACK_MAGIC_BYTES])
 	return u;
 }
 
-static int run_gzip(struct unpacker *u, struct byte_range *in, struct byte_range *out, struct error *err)
+static int run_gzip(struct unpacker *u, struct byte_range *in, struct byte_range *out,
+		    struct error *err)
 {
 	z_stream *z = &u->gzip;
 
@@ -64,7 +65,8 @@ static int run_gzip(struct unpacker *u, struct byte_range *in, struct byte_range
 	return status == Z_OK || status == Z_BUF_ERROR;
 }
 
-static int run_zstd(struct unpacker *u, struct byte_range *in, struct byte_range *out, struct error *err)
+static int run_zstd(struct unpacker *u, struct byte_range *in, struct byte_range *out,
+		    struct error *err)
 {
 	ZSTD_inBuffer from = { in->at, in->end - in->at, 0 };
 	ZSTD_outBuffer to = { out->at, out->end - out->at, 0 };
@@ -89,7 +91,8 @@ static int run_zstd(struct unpacker *u, struct byte_range *in, struct byte_range
 	return !ZSTD_isError(status);
 }
 
-int unpacker_run(struct unpacker *u, struct byte_range *in, struct byte_range *out, struct error *err)
+int unpacker_run(struct unpacker *u, struct byte_range *in, struct byte_range *out,
+		 struct error *err)
 {
 	return u->is_zstd ? run_zstd(u, in, out, err) : run_gzip(u, in, out, err);
 }

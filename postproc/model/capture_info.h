@@ -27,7 +27,7 @@ enum input_lack {
 /* A text is empty, and a number 0, where the input cannot tell. */
 struct capture_info {
 	const char *format; /* its name, for outputs */
-	uint32_t lacks; /* enum input_lack */
+	uint32_t lacks;     /* enum input_lack */
 	uint64_t id;
 	uint64_t start_wall_ns; /* the instant that event times count from */
 	uint32_t page_size;

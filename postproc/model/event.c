@@ -52,12 +52,8 @@ const char *page_op_name(enum page_op op)
 const char *bio_owner_name(enum bio_owner owner)
 {
 	static const char *const names[] = {
-		[OWNER_UNKNOWN] = "unknown",
-		[OWNER_CACHE] = "cache",
-		[OWNER_USER] = "user",
-		[OWNER_KERNEL] = "kernel",
-		[OWNER_SWAP] = "swap",
-		[OWNER_LOG] = "log",
+		[OWNER_UNKNOWN] = "unknown", [OWNER_CACHE] = "cache", [OWNER_USER] = "user",
+		[OWNER_KERNEL] = "kernel",   [OWNER_SWAP] = "swap",   [OWNER_LOG] = "log",
 	};
 	_Static_assert(ARRAY_SIZE(names) == OWNER_COUNT, "each needs a name");
 

@@ -2,8 +2,8 @@
 /*
  * op_visit.h - the one walk over everything that an operation points to.
  *
- * Holding, copying and anonymizing all go through it, so that none of them can forget a name. Devices
- * last as long as the join, and an op_ref holds no name, so neither is visited.
+ * Holding, copying and anonymizing all go through it, so that none of them can forget a name.
+ * Devices last as long as the join, and an op_ref holds no name, so neither is visited.
  */
 #ifndef MODEL_OP_VISIT_H
 #define MODEL_OP_VISIT_H

@@ -20,7 +20,8 @@ static const struct {
 } reasons[] = { REASON_TABLE(REASON_INFO) };
 
 /* Two reasons of one rank would both be given the time in which they overlap. */
-#define RANK_BIT_SUM(id, name, rank, part) +(1ULL << (rank)) /* NOLINT(bugprone-macro-parentheses) */
+#define RANK_BIT_SUM(id, name, rank, part)                                                         \
+	+(1ULL << (rank)) /* NOLINT(bugprone-macro-parentheses) */
 #define RANK_BIT_UNION(id, name, rank, part) | (1ULL << (rank))
 _Static_assert((0 REASON_TABLE(RANK_BIT_SUM)) == (0 REASON_TABLE(RANK_BIT_UNION)),
 	       "ranks are distinct, and below 64");

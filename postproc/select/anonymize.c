@@ -25,7 +25,7 @@ struct anonymizer {
 	GHashTable *cache; /* from a text to its hashed form */
 	size_t cache_bytes;
 	struct renamer renamer;
-struct op_copy copy; /* of the latest operation */
+	struct op_copy copy; /* of the latest operation */
 	struct event event;
 	struct capture_info info;
 };
@@ -74,7 +74,7 @@ char *anonymizer_text(struct anonymizer *a, const char *text)
 /* The result lasts until the next operation. */
 static const char *hashed(void *context, const char *text)
 {
-struct anonymizer *a = context;
+	struct anonymizer *a = context;
 
 	if (!text)
 		return NULL;
@@ -111,14 +111,14 @@ int anonymizer_open(struct anonymizer **out, const char *key_path, struct error 
 	a->keyed = g_hmac_new(G_CHECKSUM_SHA256, key, size);
 	a->cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	a->renamer = (struct renamer){ a, hashed, hash_in_place };
-a->copy = (struct op_copy){ .renamer = &a->renamer, .ancestors = ANCESTOR_LIMIT };
+	a->copy = (struct op_copy){ .renamer = &a->renamer, .ancestors = ANCESTOR_LIMIT };
 	*out = a;
 	return 0;
 }
 
 static void trim_cache(struct anonymizer *a)
 {
-	
+
 	if (a->cache_bytes > CACHE_LIMIT_BYTES) {
 		g_hash_table_remove_all(a->cache);
 		a->cache_bytes = 0;
