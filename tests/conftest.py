@@ -17,6 +17,7 @@ from vm.harness.payload import converter
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "first_guest: one guest is enough for this module")
+    config.addinivalue_line("markers", "not_on(NAME): that guest's kernel lacks what this needs")
     config.addinivalue_line("markers", "xdist_group: tests that one worker runs")
 
 
@@ -30,10 +31,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     """Give all of a module's tests of one guest to one worker, so that they share their boots."""
-    for item in items:
+    for item in list(items):
         name = item.callspec.params.get("guest", "") if hasattr(item, "callspec") else ""
         module = Path(item.location[0]).stem
         item.add_marker(pytest.mark.xdist_group(f"{module}.{os.path.basename(name)}"))
+        if any(name in mark.args for mark in item.iter_markers("not_on")):
+            items.remove(item)
 
 
 def pytest_unconfigure(config: pytest.Config) -> None:

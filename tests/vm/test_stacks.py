@@ -83,7 +83,10 @@ def names_a_writers_data(share):
     return share["path"] in WRITERS and share["class"] in ("syscall", "writeback")
 
 
-@pytest.fixture(scope="module", params=CASES)
+MARKS = {"ext4-linear": pytest.mark.not_on("trixie")}
+
+
+@pytest.fixture(scope="module", params=[pytest.param(c, marks=MARKS.get(c, ())) for c in CASES])
 def run(request, stap2chakra, out):
     if not (out / f"{request.param}.iot").exists():
         pytest.skip("the guest's kernel lacks the driver")
@@ -100,7 +103,7 @@ def test_each_device_moved_what_the_kernel_counted(run, guest):
             # md linear and NVMe multipath may count nothing. Linux 5.10 counts a bio of dm or md
             # again when it comes back to the rest of it, after a split or a flush.
             if device["stacked"] and (not most or guest.version < (6, 1)):
-                queued = run.events("bio_queue", devname=name)
+                queued = run.events("bio_queue", dev=device["dev"])
                 least = most = sum(e["size"] for e in queued if e["opf"] & 0xFF == number)
             assert least <= device[op]["bytes"] <= most, (name, op)
 

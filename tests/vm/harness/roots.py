@@ -15,7 +15,7 @@ PACKAGES = """tiny-initramfs busybox-static kmod systemtap gcc libc6-dev make fi
 SUITES: dict[str, tuple[str, list[str]]] = {
     "bookworm": ("cloud-amd64", ["bpftrace"]),
     "bullseye": ("5.10.0-32-cloud-amd64", ["bpftrace"]),
-    "trixie": ("cloud-amd64", []),
+    "trixie": ("cloud-amd64", ["util-linux-extra"]),
 }
 
 # Runs a command so that its processes and mounts end with the harness, however that ends.
