@@ -92,7 +92,7 @@ static void on_op(void *context, const struct op *op)
 {
 	struct astra *a = context;
 
-	if (op->kind != OP_CALL || op->incomplete)
+	if (op->kind != OP_CALL || op->incomplete || op->call.op == IO_METADATA)
 		return;
 
 	const struct op_call *call = &op->call;

@@ -124,7 +124,9 @@ static ChakraProtoMsg__FsOp__OpType fs_op(const struct op_call *call)
 
 static void put_call_attributes(struct et_writer *w, const struct op *op)
 {
-#define PART_KEY(id, name, ...) [PART_##id] = name "_ns",
+#define PART_KEY(id, name) [PART_##id] = name "_ns",
+#define REASON_KEY(id, name, ...) [REASON_##id] = "reason_" name "_ns",
+	static const char *const reasons[] = { REASON_TABLE(REASON_KEY) };
 	static const char *const parts[] = { PART_TABLE(PART_KEY) };
 	const struct op_call *call = &op->call;
 	bool moves_bytes = io_op_transfers(call->op);
@@ -146,6 +148,9 @@ static void put_call_attributes(struct et_writer *w, const struct op *op)
 	for (int part = 0; part < PART_COUNT; part++)
 		if (part != PART_OTHER && call->timing.breakdown_ns[part])
 			et_uint(w, parts[part], call->timing.breakdown_ns[part]);
+	for (int reason = 0; reason < REASON_COUNT; reason++)
+		if (call->timing.reasons_ns[reason])
+			et_uint(w, reasons[reason], call->timing.reasons_ns[reason]);
 }
 
 static void write_call(struct graph *g, const struct op *op)

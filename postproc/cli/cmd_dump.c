@@ -29,7 +29,10 @@ static int dump_capture(const struct invocation *inv, struct error *err)
 	if (pipeline_open(p, err) < 0 || pipeline_output(p, "-", 0, &dump.writer.out, err) < 0)
 		return -1;
 	dump.source = pipeline_source(p);
-	pipeline_add(p, settings->operations ? op_dump_consumer(&dump.writer)
+
+	struct op_dump operations = { &dump.writer, dump.source };
+
+	pipeline_add(p, settings->operations ? op_dump_consumer(&operations)
 					     : event_dump_consumer(&dump));
 
 	int result = pipeline_run(p, err);

@@ -8,14 +8,16 @@
 #include <inttypes.h>
 
 #include "cli/command.h"
+#include "explain/trees.h"
 
 #define NO_ID UINT64_MAX
 
 struct settings {
 	uint64_t slowest, id, at_ns, steps;
+	bool unfold;
 };
 
-static const struct settings defaults = { 5, NO_ID, TIME_UNKNOWN, 20 };
+static const struct settings defaults = { 5, NO_ID, TIME_UNKNOWN, 20, false };
 
 #define FIELD(member) offsetof(struct settings, member)
 
@@ -25,6 +27,8 @@ static const struct option_spec options[] = {
 	{ "at", 0, "TIME", option_duration, FIELD(at_ns),
 	  "explain calls in progress this long into the capture" },
 	{ "steps", 0, "N", option_number, FIELD(steps), "show this many steps of each call (20)" },
+	{ "unfold", 0, NULL, option_flag, FIELD(unfold),
+	  "give each of a run of like steps a line" },
 	{ 0 },
 };
 
@@ -46,7 +50,7 @@ static int print_trees(const GPtrArray *trees, const struct invocation *inv, str
 			putchar('\n');
 		explain_print(stdout, trees->pdata[i], s->steps);
 	}
-	if (trees->len && !(source->info.layers & LAYER_BLOCK))
+	if (trees->len && !(source->info.layers & (LAYER_BLOCK | LAYER_SCHED)))
 		puts("\nThe block layer was off, so time spent on devices is unexplained.");
 	return 0;
 }
@@ -54,7 +58,7 @@ static int print_trees(const GPtrArray *trees, const struct invocation *inv, str
 static int run(const struct invocation *inv, struct error *err)
 {
 	const struct settings *s = inv->settings;
-	struct tree_choice choice = { s->slowest, s->id == NO_ID ? 0 : s->id, s->at_ns };
+	struct tree_choice choice = { s->slowest, s->id == NO_ID ? 0 : s->id, s->at_ns, s->unfold };
 
 	if (!s->slowest || s->slowest > TREES_LIMIT)
 		return usage_error(err, "--slowest takes a number from 1 to %u", TREES_LIMIT);

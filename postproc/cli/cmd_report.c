@@ -46,7 +46,8 @@ static void add_consumers(struct report *r, struct pipeline *p)
 		return;
 	r->timeline = timeline_new(source);
 	r->flows = flows_new();
-	r->trees = trees_new(source, (struct tree_choice){ HTML_TREES, 0, TIME_UNKNOWN });
+	r->trees = trees_new(source,
+			     (struct tree_choice){ .count = HTML_TREES, .at_ns = TIME_UNKNOWN });
 	pipeline_add(p, timeline_consumer(r->timeline));
 	pipeline_add(p, flows_consumer(r->flows));
 	pipeline_add(p, trees_consumer(r->trees));

@@ -23,6 +23,8 @@ static uint64_t own_weight(const struct step *step, const struct step *root)
 		return UINT64_MAX;
 	if (step->kind == STEP_PAGES)
 		return 0;
+	if (step->text)
+		return step->ns + 2;
 	return MAX(MIN(step->end_ns, root->end_ns), from_ns) - from_ns + 1;
 }
 
@@ -35,7 +37,7 @@ static void weigh(struct entry *entries, size_t count)
 		struct entry **rival = &longest[step_reason(e->step)];
 
 		e->weight = own_weight(e->step, entries->step);
-		if (e->weight > (*rival ? (*rival)->weight : 1))
+		if (!e->step->text && e->weight > (*rival ? (*rival)->weight : 1))
 			*rival = e;
 	}
 	if (longest[REASON_FLUSH])
@@ -74,8 +76,10 @@ static void count_the_rest(struct entry *entries, size_t count)
 	for (struct entry *e = entries; e < entries + count; e++) {
 		if (!e->shown) {
 			e->shown = entries[e->step->parent->index].shown;
-			e->shown->rest.page_runs += e->step->kind == STEP_PAGES;
-			e->shown->rest.requests += e->step->kind != STEP_PAGES;
+			e->shown->rest.page_runs +=
+				e->step->kind == STEP_PAGES ? e->step->count : 0;
+			e->shown->rest.requests += e->step->device ? e->step->count : 0;
+			e->shown->rest.sleeps += e->step->kind == STEP_SLEEP ? e->step->count : 0;
 		}
 		e->shown->rest.at_least |= e->step->dropped > 0;
 	}
@@ -97,7 +101,7 @@ static void list_below(GArray *lines, const struct entry *parent, struct entry *
 		g_array_append_val(lines, line);
 		list_below(lines, shown[i], shown, count);
 	}
-	if (rest.page_runs || rest.requests || rest.at_least) {
+	if (rest.page_runs || rest.requests || rest.sleeps || rest.at_least) {
 		rest.depth = parent->step->depth + 1;
 		last = lines->len;
 		g_array_append_val(lines, rest);

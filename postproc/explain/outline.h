@@ -5,14 +5,14 @@
 #ifndef EXPLAIN_OUTLINE_H
 #define EXPLAIN_OUTLINE_H
 
-#include "explain/trees.h"
+#include "explain/tree.h"
 
 /* A step, or a count of those that were left out under one parent. */
 struct line {
 	const struct step *step; /* NULL for a count */
 	uint32_t depth;          /* from 1 */
 	bool last;               /* of its parent's lines */
-	uint64_t page_runs, requests;
+	uint64_t page_runs, requests, sleeps;
 	bool at_least; /* the tree itself had no room for some */
 };
 

@@ -7,17 +7,22 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "findings/labels.h"
 
 static void label_request(GString *out, const struct step *step)
 {
 	label_name(out, step->device->name);
+	if (step->count > 1)
+		g_string_append_printf(out, " %s x", text_count(step->count).text);
 	if (step->io_class != CLASS_SYSCALL && step->io_class != CLASS_UNKNOWN &&
 	    step->block_op != BLOCK_FLUSH)
 		g_string_append_printf(out, " %s", io_class_name(step->io_class));
 	g_string_append_printf(out, " %s", block_op_name(step->block_op));
-	if (step->size_bytes)
+	if (step->size_bytes && step->count > 1)
+		g_string_append_printf(out, ", %s in all", text_bytes(step->size_bytes).text);
+	else if (step->size_bytes)
 		g_string_append_printf(out, " %s, sector %" PRIu64,
 				       text_bytes(step->size_bytes).text, step->place);
 	if (step->block_op == BLOCK_WRITE && (step->opf & OPF_PREFLUSH))
@@ -43,6 +48,8 @@ void label_root(GString *out, const struct tree *tree)
 		g_string_append_c(out, ' ');
 		label_file(out, tree->path, tree->file);
 	}
+	if (call->second_path)
+		label_name(g_string_append(out, " to "), call->second_path);
 	if (!io_op_transfers(call->op))
 		return;
 	g_string_append_printf(out, ", %s", text_bytes(call->size_bytes).text);
@@ -102,19 +109,18 @@ void label_root_ahead(GString *out, const struct tree *tree)
 
 static void label_rest(GString *out, const struct line *line)
 {
-	g_string_append(out, "and ");
-	if (!line->page_runs && !line->requests) {
-		g_string_append(out, "more than can be kept");
-		return;
+	const uint64_t counts[] = { line->page_runs, line->requests, line->sleeps };
+	static const char *const nouns[] = { "more page run", "more request", "more wait" };
+	const char *lead = line->at_least ? "and over " : "and ";
+
+	if (!line->page_runs && !line->requests && !line->sleeps)
+		g_string_append(out, "and more than can be kept");
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		if (!counts[i])
+			continue;
+		label_count(g_string_append(out, lead), counts[i], nouns[i]);
+		lead = " and ";
 	}
-	if (line->at_least)
-		g_string_append(out, "over ");
-	if (line->page_runs)
-		label_count(out, line->page_runs, "more page run");
-	if (line->page_runs && line->requests)
-		g_string_append(out, " and ");
-	if (line->requests)
-		label_count(out, line->requests, "more request");
 }
 
 void label_line(GString *out, const struct line *line)
@@ -129,6 +135,12 @@ void label_line(GString *out, const struct line *line)
 
 	if (!step)
 		label_rest(out, line);
+	else if (step->text)
+		g_string_append(out, step->text);
+	else if (step->kind == STEP_PAGES && step->count > 1)
+		g_string_append_printf(out, "%s %s times, %s in all", happenings[step->page_op],
+				       text_count(step->count).text,
+				       text_bytes(step->size_bytes).text);
 	else if (step->kind == STEP_PAGES)
 		g_string_append_printf(out, "%s %s at byte %" PRIu64, happenings[step->page_op],
 				       text_bytes(step->size_bytes).text, step->place);
@@ -142,6 +154,14 @@ void label_line_notes(GString *out, const struct line *line)
 
 	if (!step)
 		return;
+	if (step->kind == STEP_SLEEP) {
+		g_string_append(out, reason_name(step->reason));
+		if (step->count > 1)
+			g_string_append_printf(out, ", %s times", text_count(step->count).text);
+		if (step->function)
+			label_name(g_string_append(out, ", in "), step->function);
+		return;
+	}
 	g_string_append(out, link_name(step->link));
 	if (step->merged)
 		g_string_append(out, ", merged with a neighbour");

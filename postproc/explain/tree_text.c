@@ -52,13 +52,14 @@ static void print_line(FILE *out, const struct line *line, const struct step *ro
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	label_line(text, line);
-	if (line->step) {
+	if (line->step && line->step->kind != STEP_HOLDER)
 		print_times(out, line->step, root);
+	else
+		fprintf(out, TIME_COLUMNS, "", "", "");
+	if (line->step) {
 		g_string_append(text, " [");
 		label_line_notes(text, line);
 		g_string_append_c(text, ']');
-	} else {
-		fprintf(out, TIME_COLUMNS, "", "", "");
 	}
 	g_string_truncate(trunk, (line->depth - 1) * BRANCH_WIDTH);
 	fprintf(out, "%s%s%s\n", trunk->str, line->last ? "`- " : "|- ", text->str);

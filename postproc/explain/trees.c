@@ -8,7 +8,9 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "explain/folding.h"
 #include "findings/crowding.h"
+#include "findings/sleep_labels.h"
 
 #define STEPS_IN_ALL 400000U
 #define STEPS_IN_A_TREE 20000U
@@ -60,15 +62,6 @@ static struct actor stranger(const struct held *held, const struct process *proc
 	return actor_of(process && process->serial != held->serial ? process : NULL);
 }
 
-static void attach(struct tree *tree, struct step *parent, struct step *step)
-{
-	step->tree = tree;
-	step->parent = parent;
-	step->depth = parent ? parent->depth + 1 : 0;
-	step->index = tree->steps->len;
-	g_ptr_array_add(tree->steps, step);
-}
-
 static void describe_request(struct step *step, const struct op_block *block)
 {
 	uint64_t issue_ns = block->stage_ns[STAGE_ISSUE];
@@ -104,7 +97,7 @@ static void add_step(struct trees *t, struct held *held, const struct op *op)
 		step->place = op->page.offset;
 		step->size_bytes = op->page.size_bytes;
 	}
-	attach(&held->tree, held->parent, step);
+	tree_attach(&held->tree, held->parent, step);
 	map_insert(&t->steps, &step->node, op->self->id);
 }
 
@@ -125,7 +118,7 @@ static void add_waits(struct held *held, const struct op_call *call)
 		step->link = w->link;
 		step->start_ns = w->time.start;
 		step->end_ns = w->time.end;
-		step->issue_ns = CLAMP(w->bio.issue_ns, step->start_ns, step->end_ns);
+		step->issue_ns = CLAMP(w->bio.disk_ns, step->start_ns, step->end_ns);
 		step->place = w->bio.sector;
 		step->size_bytes = w->bio.size_bytes;
 		step->io_class = w->bio.io_class;
@@ -139,10 +132,46 @@ static void add_waits(struct held *held, const struct op_call *call)
 		    step_duration_ns(step) >= longest_ns) {
 			longest_ns = step_duration_ns(step);
 			tree->ahead = actor_of(w->holder);
-			tree->ahead_device = w->bio.device;
+			tree->ahead_device = w->bio.ahead_device;
 			tree->ahead_bytes = w->bio.ahead_bytes;
 			tree->ahead_count = w->bio.ahead_count;
 		}
+	}
+}
+
+static struct step *add_text_step(struct tree *tree, struct step *parent, struct step step,
+				  GString *text)
+{
+	struct step *added = xmalloc(sizeof(*added));
+
+	*added = step;
+	added->text = g_string_chunk_insert(tree->texts, text->str);
+	g_string_truncate(text, 0);
+	tree_attach(tree, parent, added);
+	return added;
+}
+
+static void add_sleep(struct tree *tree, const struct wait *wait, const char *path)
+{
+	const struct sleep_wait *sleep = &wait->sleep;
+	g_autoptr(GString) text = g_string_new("waited for ");
+	struct step *last, step = { .kind = STEP_SLEEP,
+				    .count = sleep->count,
+				    .start_ns = wait->time.start,
+				    .issue_ns = wait->time.start,
+				    .end_ns = wait->time.end,
+				    .reason = wait->reason,
+				    .ns = sleep->ns,
+				    .function = sleep->stack ? sleep->stack->function : NULL };
+
+	label_obstacle(text, sleep);
+	last = add_text_step(tree, tree->steps->pdata[0], step, text);
+	step.kind = STEP_HOLDER;
+	step.count = 1;
+	for (uint32_t i = 0; i < sleep->holder_count; i++) {
+		step.link = sleep->holders[i].link;
+		label_holder(text, sleep, i, path);
+		last = add_text_step(tree, last, step, text);
 	}
 }
 
@@ -162,26 +191,41 @@ static struct held *hold(struct trees *t, const struct op *op)
 	if (op->file)
 		tree->file = op->file->id;
 	tree->steps = g_ptr_array_new_with_free_func(free);
+	tree->texts = g_string_chunk_new(0);
 	tree->unmatched = g_ptr_array_new_with_free_func(free);
 	add_step(t, held, op);
 	if (op->kind == OP_CALL) {
 		tree->call = op->call;
 		tree->call.path = NULL;
-		tree->call.timing.waits = NULL;
+		tree->call.second_path =
+			op->call.second_path
+				? g_string_chunk_insert(tree->texts, op->call.second_path)
+				: NULL;
+		tree->call.timing.waits = tree->call.timing.sleeps = NULL;
 		tree->call.previous = NULL;
 		add_waits(held, &op->call);
+		for (uint32_t i = 0; i < op->call.timing.sleep_count; i++) {
+			if (op->call.timing.sleeps[i].sleep.ns >= (op->end_ns - op->start_ns) / 100)
+				add_sleep(tree, &op->call.timing.sleeps[i], path);
+		}
 	}
 	tree->path = path ? xstrdup(path) : NULL;
 	return held;
 }
 
-static void release(struct trees *t, struct tree *tree)
+static void unlist_steps(struct trees *t, const struct tree *tree)
 {
 	for (size_t i = 0; i < tree->steps->len; i++)
 		map_remove(&t->steps, &((struct step *)tree->steps->pdata[i])->node);
+}
+
+static void release(struct trees *t, struct tree *tree)
+{
+	unlist_steps(t, tree);
 	map_remove(&t->steps, &((struct held *)tree)->second_half.node);
 	g_ptr_array_unref(tree->steps);
 	g_ptr_array_unref(tree->unmatched);
+	g_string_chunk_free(tree->texts);
 	free(tree->path);
 	free(tree);
 }
@@ -313,7 +357,7 @@ static void settle_waits(struct tree *tree)
 			shown = carries(tree->steps->pdata[s], wait);
 		if (!shown) {
 			tree->unmatched->pdata[i] = NULL;
-			attach(tree, tree->steps->pdata[0], wait);
+			tree_attach(tree, tree->steps->pdata[0], wait);
 		}
 	}
 }
@@ -322,8 +366,12 @@ static void finish(void *context)
 {
 	struct trees *t = context;
 
-	for (size_t i = 0; i < t->list->len; i++)
+	for (size_t i = 0; i < t->list->len; i++) {
 		settle_waits(t->list->pdata[i]);
+		unlist_steps(t, t->list->pdata[i]);
+		if (!t->choice.unfolded)
+			folding_apply(t->list->pdata[i]);
+	}
 }
 
 struct consumer trees_consumer(struct trees *t)

@@ -233,7 +233,7 @@ static void put_block(struct event_dump *d, const struct event *ev)
 	put_uint(d, "sector", b->sector);
 	put_uint(d, "size", b->size_bytes);
 	put_bits(d, "opf", b->opf);
-	if (ev->kind == EVENT_BIO_QUEUE) {
+	if (ev->kind == EVENT_BIO_QUEUE || ev->kind == EVENT_BIO_HOLD) {
 		put_queue(d, b);
 	} else if (ev->kind == EVENT_BIO_MERGE) {
 		put_bool(d, "front", b->front);
@@ -259,6 +259,31 @@ static void put_thread(struct event_dump *d, const struct event *ev)
 	put_bits(d, "flags", ev->thread.flags);
 }
 
+static void put_throttle(struct event_dump *d, const struct event *ev)
+{
+	put_uint(d, "pause_ns", ev->throttle.pause_ns);
+	if (!ev->throttle.limit_bytes)
+		return;
+	put_uint(d, "limit_bytes", ev->throttle.limit_bytes);
+	put_uint(d, "host_limit_bytes", ev->throttle.host_limit_bytes);
+}
+
+static void put_away(struct event_dump *d, const struct event *ev)
+{
+	put_uint(d, "away_ns", ev->away.ns);
+	put_uint(d, "runnable_ns", ev->away.runnable_ns);
+	put_bits(d, "flags", ev->away.flags);
+	put_known(d, "stack", ev->away.stack, ev->away.stack);
+}
+
+static void put_wake(struct event_dump *d, const struct event *ev)
+{
+	put_uint(d, "woken_tid", ev->wake.tid);
+	put_uint(d, "slept_ns", ev->wake.slept_ns);
+	put_known(d, "stack", ev->wake.stack, ev->wake.stack);
+}
+
+/* NOLINTNEXTLINE(readability-function-size): one flat switch, so that no kind can be left out */
 static void put_fields(struct event_dump *d, const struct event *ev)
 {
 	switch (ev->kind) {
@@ -314,9 +339,25 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 		put_uint(d, "duration_ns", ev->page.duration_ns);
 		break;
 	case EVENT_THROTTLE:
-		put_uint(d, "pause_ns", ev->throttle.pause_ns);
+		put_throttle(d, ev);
+		break;
+	case EVENT_CALL_PATH:
+		put_bool(d, "second", ev->path.second);
+		break;
+	case EVENT_STACK:
+		put_uint(d, "id", ev->stack.id);
+		break;
+	case EVENT_AWAY:
+		put_away(d, ev);
+		break;
+	case EVENT_WAKE:
+		put_wake(d, ev);
+		break;
+	case EVENT_RECLAIM:
+		put_name(d, "kind", reclaim_name(ev->reclaim));
 		break;
 	case EVENT_BIO_QUEUE:
+	case EVENT_BIO_HOLD:
 	case EVENT_BIO_MERGE:
 	case EVENT_BIO_SPLIT:
 	case EVENT_BIO_REMAP:
@@ -375,7 +416,9 @@ static void dump_event(void *context, const struct event *ev)
 	put_fields(d, ev);
 	if (has_own_file(d, ev))
 		put_file(d, ev->file_type, &ev->file);
-	if (ev->text)
+	if (ev->kind == EVENT_STACK)
+		put_name(d, "functions", ev->text);
+	else if (ev->text)
 		put_name(d, ev->kind == EVENT_DISK_NAME ? "devname" : "path", ev->text);
 	if (d->json)
 		jw_object_end(&d->writer);

@@ -14,11 +14,13 @@ static void put_file(struct json_writer *w, const struct file *file, const char 
 	jw_uint_if(w, "ino", file, file ? file->id.ino : 0);
 }
 
-static void put_call(struct json_writer *w, const struct op_call *call)
+static void put_call(struct json_writer *w, const struct op_call *call, uint32_t known_reasons)
 {
 	jw_string(w, "syscall", call_name(call->call));
 	jw_string(w, "op", io_op_name(call->op));
 	jw_int(w, "fd", call->fd);
+	if (call->second_path)
+		jw_name(w, "second_path", call->second_path);
 	jw_uint_if(w, "offset", call->offset != OFFSET_UNKNOWN, call->offset);
 	jw_uint(w, "size_bytes", call->size_bytes);
 	jw_int(w, "result", call->result);
@@ -26,7 +28,7 @@ static void put_call(struct json_writer *w, const struct op_call *call)
 		   call->cache_hit_bytes);
 	op_json_breakdown(w, call->timing.breakdown_ns);
 	jw_uint(w, "foreign_wait_ns", call->timing.foreign_wait_ns);
-	op_json_waits(w, call, UINT32_MAX);
+	op_json_waits(w, call, known_reasons);
 }
 
 static void put_page(struct json_writer *w, const struct op_page *page)
@@ -106,7 +108,8 @@ static void put_op(void *context, const struct op *op)
 					     [OP_BLOCK] = "block",
 					     [OP_FAULT] = "fault",
 					     [OP_RENAME] = "rename" };
-	struct json_writer *w = context;
+	struct op_dump *d = context;
+	struct json_writer *w = d->writer;
 
 	jw_object(w, NULL);
 	jw_uint(w, "id", op->self->id);
@@ -122,7 +125,8 @@ static void put_op(void *context, const struct op *op)
 	put_causes(w, op);
 	put_stuck(w, op_stuck(op));
 	if (op->kind == OP_CALL)
-		put_call(w, &op->call);
+		put_call(w, &op->call,
+			 reasons_known(d->source->info.layers, d->source->info.hooks));
 	else if (op->kind == OP_BLOCK)
 		put_block(w, &op->block);
 	else if (op->kind == OP_RENAME)
@@ -132,7 +136,7 @@ static void put_op(void *context, const struct op *op)
 	jw_object_end(w);
 }
 
-struct consumer op_dump_consumer(struct json_writer *w)
+struct consumer op_dump_consumer(struct op_dump *d)
 {
-	return (struct consumer){ .context = w, .op = put_op };
+	return (struct consumer){ .context = d, .op = put_op };
 }

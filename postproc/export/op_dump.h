@@ -8,7 +8,12 @@
 #include "base/json_writer.h"
 #include "select/consumer.h"
 
-/* Borrows the writer. */
-struct consumer op_dump_consumer(struct json_writer *w);
+struct op_dump {
+	struct json_writer *writer;
+	const struct source *source;
+};
+
+/* Borrows it. */
+struct consumer op_dump_consumer(struct op_dump *d);
 
 #endif

@@ -14,6 +14,7 @@
 #include "base/alloc.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "findings/sleep_labels.h"
 
 #define FIRST_MADE_UP_ID (1U << 23) /* above any pid */
 #define ANCHORS (1U << 19)
@@ -162,6 +163,26 @@ static void end_slice(struct perfetto *p)
 	jw_object_end(&p->w);
 }
 
+static void put_reasons(struct perfetto *p, const struct timing *timing)
+{
+	const struct wait *longest = timing_main_sleep(timing);
+
+	for (int reason = 0; reason < REASON_COUNT; reason++) {
+		char key[32];
+
+		if (timing->reasons_ns[reason]) {
+			snprintf(key, sizeof(key), "reason_%s_ns", reason_name(reason));
+			jw_uint(&p->w, key, timing->reasons_ns[reason]);
+		}
+	}
+	if (longest) {
+		g_autoptr(GString) text = g_string_new(NULL);
+
+		label_sleep(text, &longest->sleep, NULL);
+		jw_string(&p->w, "waited_for", text->str);
+	}
+}
+
 static void write_call(struct perfetto *p, const struct op *op, struct anchor *at)
 {
 	const struct op_call *call = &op->call;
@@ -185,6 +206,7 @@ static void write_call(struct perfetto *p, const struct op *op, struct anchor *a
 			jw_uint(&p->w, key, call->timing.breakdown_ns[part]);
 		}
 	}
+	put_reasons(p, &call->timing);
 	end_slice(p);
 }
 

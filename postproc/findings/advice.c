@@ -10,6 +10,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "findings/remedies.h"
+
 typedef const char *adviser(const struct finding *f);
 
 #define DATA_IS_LOST " After a failed write or sync, assume that the data is lost."
@@ -19,6 +21,9 @@ typedef const char *adviser(const struct finding *f);
 #define CHECK_DEVICE                                                                               \
 	"Read the kernel's log, then check the health of the device or server, and the paths to "  \
 	"it."
+#define CHECK_STACK                                                                                \
+	"See whether the device is suspended (dmsetup info), a thin pool is full, or a multipath " \
+	"device or array has lost its members."
 #define READ_LESS_AHEAD                                                                            \
 	"Tell the kernel that access is random (posix_fadvise with POSIX_FADV_RANDOM), or lower "  \
 	"the device's read_ahead_kb."
@@ -33,6 +38,10 @@ static const char *stuck(const struct finding *f)
 	const struct op *op = &hang_subject(f->hang)->longest.op;
 	const struct stuck *stuck = op_stuck(op);
 
+	if (hang_sleep(op) && stuck->io_ns < STUCK_NS && remedy_for(hang_sleep(op)->obstacle))
+		return remedy_for(hang_sleep(op)->obstacle);
+	if (hang_sleep(op) && hang_sleep(op)->obstacle == OBSTACLE_IO_MAX)
+		return remedy_for(OBSTACLE_IO_MAX);
 	if (hang_flows(stuck))
 		return "The device is working, and one call has this much to wait for. Move less "
 		       "in one call, or start writeback earlier (sync_file_range, "
@@ -43,8 +52,7 @@ static const char *stuck(const struct finding *f)
 		       "the paths to it.";
 	case DEPTH_BLOCK:
 		if (stuck->device->stacked)
-			return "See whether the device is suspended (dmsetup info), a thin pool is "
-			       "full, or a multipath device or array has lost its members.";
+			return CHECK_STACK;
 		return "See whether the device is blocked or being reset (the kernel's log), or "
 		       "its queue is full of other requests.";
 	case DEPTH_PAGE:
@@ -86,9 +94,19 @@ static const char *contention(const struct finding *f)
 	       "move one of the two to another device.";
 }
 
+static const char *stall(const struct finding *f)
+{
+	if (f->culprit && (f->culprit->flags & THREAD_TRACER))
+		return "That is the tracer. Write the capture elsewhere, or record fewer layers.";
+	if (f->stall->obstacle == OBSTACLE_QUEUE && f->device && f->device->stacked)
+		return "The device kept the I/O to itself. " CHECK_STACK;
+	return remedy_for(f->stall->obstacle);
+}
+
 static const char *throttling(const struct finding *f)
 {
-	(void)f;
+	if (f->stall)
+		return remedy_for(f->stall->obstacle);
 	return "The storage takes data more slowly than it is written. Start writeback sooner "
 	       "(vm.dirty_background_bytes, sync_file_range); if the writes come in bursts, raise "
 	       "vm.dirty_bytes, or the memory limit of the writer's cgroup.";

@@ -43,10 +43,17 @@ static void unexplained_time(GString *out, const struct totals *t, const struct 
 		top = o->unexplained[call].ns > o->unexplained[top].ns ? call : top;
 	say(out, "%u%% of the time in calls (%s) has no known cause. ", percent_of(ns, o->call_ns),
 	    text_duration(ns).text);
-	say(out,
-	    "It may be mere copying to and from the cache, or waits for %sa CPU, a lock, a limit "
-	    "or a server. ",
-	    disks_seen ? "" : "I/O that was not tied to the call, ");
+	if (o->unexplained_stack) {
+		say(out, "The longest such wait was in the kernel's ");
+		label_name(out, o->unexplained_stack->function);
+		say(out, ". ");
+	} else if (!(t->known.reasons >> REASON_CPU & 1)) {
+		say(out,
+		    "Without the sched layer, it may be mere copying to and from the cache, or "
+		    "waits "
+		    "for %sa CPU, a lock, a limit or a server. ",
+		    disks_seen ? "" : "I/O that was not tied to the call, ");
+	}
 	say(out, "The most is in %s: %s in ", call_name(top),
 	    text_duration(o->unexplained[top].ns).text);
 	label_count(out, o->unexplained[top].count, "call");
@@ -111,8 +118,8 @@ static void missing_layers(GString *out, const struct totals *t, const struct ov
 		say(out, "This input has no calls, so only stuck requests, errors and small "
 			 "requests were looked for.");
 	} else if (!t->known.devices) {
-		say(out, "This input has no requests, so only stuck calls, errors, throttling and "
-			 "tiny calls were looked for.");
+		say(out, "This input has no requests, so only stuck calls, errors, stalls, "
+			 "throttling and tiny calls were looked for.");
 	}
 }
 
@@ -145,6 +152,20 @@ static void unseen_journal(GString *out, const struct totals *t, const struct ov
 			 "unexplained.");
 }
 
+static void unseen_threads(GString *out, const struct totals *t, const struct overview *o)
+{
+	(void)o;
+	if (!(t->info.layers & LAYER_SCHED))
+		return;
+	if (!(t->info.hooks >> HOOK_SWITCH & 1))
+		say(out, "The scheduler could not be observed on this kernel.");
+	else if (!(t->info.hooks >> HOOK_RECLAIM & 1))
+		say(out, "Reclaim could not be observed on this kernel, and may count as cpu.");
+	else if (t->known.devices && !(t->info.hooks >> HOOK_IO_LIMIT & 1))
+		say(out,
+		    "Cgroups' I/O limits could not be observed on this kernel, and count as data.");
+}
+
 static char *describe_cap(const struct cap_info *cap, uint64_t count)
 {
 	GString *out = g_string_new(NULL);
@@ -159,7 +180,7 @@ GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 {
 	static check *const checks[] = {
 		lost_records,   missing_layers, unexplained_time, unknown_bytes,  unknown_sources,
-		untimed_faults, long_opens,     unseen_pages,     unseen_journal,
+		untimed_faults, long_opens,     unseen_pages,     unseen_journal, unseen_threads,
 	};
 	GPtrArray *spots = g_ptr_array_new_with_free_func(g_free);
 

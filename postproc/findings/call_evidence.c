@@ -19,6 +19,7 @@ struct call_facts {
 	uint64_t id, bytes, duration_ns, wait_ns;
 	bool buffered, random, repeated, streaming;
 	bool syncs, first_sync;
+	bool slept_stuck; /* one obstacle held it for as long as makes a call stuck */
 	uint64_t missed_bytes;
 	struct crowd_facts crowd;
 };
@@ -52,7 +53,7 @@ static struct call_facts classify(const struct op *op, struct tally *file)
 		.id = op->self->id,
 		.bytes = op_call_bytes(call),
 		.duration_ns = op->end_ns - op->start_ns,
-		.wait_ns = parts_device_ns(call->timing.breakdown_ns),
+		.wait_ns = reasons_device_ns(call->timing.reasons_ns),
 		.syncs = call->op == IO_SYNC || (call->op == IO_WRITE && (call->mode & MODE_SYNC)),
 	};
 
@@ -65,6 +66,8 @@ static struct call_facts classify(const struct op *op, struct tally *file)
 		f.first_sync = !file->history.synced;
 		file->history.synced = true;
 	}
+	for (uint32_t i = 0; i < call->timing.sleep_count; i++)
+		f.slept_stuck |= call->timing.sleeps[i].sleep.ns >= STUCK_NS;
 	if (call->timing.wait_count)
 		f.crowd = crowding_classify(op);
 	return f;
@@ -105,7 +108,9 @@ static void count_transfer(struct tally *t, const struct call_facts *f, uint64_t
 
 	usage_add(&traffic->calls, f->bytes, f->duration_ns, f->id);
 	if (call->size_bytes <= TINY_CALL_BYTES && !call->async) {
-		usage_add(&traffic->tiny_calls, f->bytes, call->timing.breakdown_ns[PART_OTHER],
+		usage_add(&traffic->tiny_calls, f->bytes,
+			  call->timing.reasons_ns[REASON_CPU] +
+				  call->timing.reasons_ns[REASON_UNEXPLAINED],
 			  f->id);
 		traffic->scattered_tiny_calls += f->random;
 	}
@@ -138,10 +143,13 @@ static void count_sync(struct tally *t, const struct call_facts *f)
 	const uint64_t *ns = f->op->call.timing.reasons_ns;
 	uint64_t data_ns = ns[REASON_DATA] + ns[REASON_QUEUED];
 	enum reason largest = reasons_largest(ns);
+	const struct wait *sleep = timing_longest_sleep(&f->op->call.timing, REASON_JOURNAL);
 
 	usage_add(&t->syncs, f->bytes, f->duration_ns, f->id);
 	t->sync_data_ns += data_ns;
-	if (ns[largest] <= data_ns)
+	if (ns[largest] <= data_ns ||
+	    (sleep && sleep->sleep.ns > ns[largest] / 2 &&
+	     !stall_is_ordinary(&f->op->call, sleep->sleep.obstacle) && largest == REASON_JOURNAL))
 		return;
 	if (largest == REASON_JOURNAL)
 		count_slow_sync(&t->journal_syncs, f);
@@ -155,12 +163,15 @@ static bool storage_failed(const struct op_call *call)
 	static const int errors[] = { EIO,    ENOSPC,    EDQUOT,    EUCLEAN, EBADMSG, ENODATA,
 				      ESTALE, ETIMEDOUT, EREMOTEIO, ENOLINK, EILSEQ,  EBADE };
 
+	/* That is how a call learns that a file lacks an extended attribute. */
+	if (call->op == IO_METADATA && call->result == -ENODATA)
+		return false;
 	for (size_t i = 0; call->result < 0 && i < ARRAY_SIZE(errors); i++) {
 		if (call->result == -errors[i])
 			return true;
 	}
 	/* A file that is open for writing meets this only after its file system has given up. */
-	return call->result == -EROFS && call->op != IO_OPEN;
+	return call->result == -EROFS && call->op != IO_OPEN && call->op != IO_METADATA;
 }
 
 static void count_call(struct tally *t, const struct call_facts *f, uint64_t page_size)
@@ -171,10 +182,12 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 	if (storage_failed(call) && !call->second_half) {
 		usage_add(&t->failed_calls, 0, f->duration_ns, f->id);
 		t->call_error = t->call_error ? t->call_error : -call->result;
-		t->write_failed |= call->op != IO_READ && call->op != IO_OPEN;
+		t->write_failed |=
+			call->op != IO_READ && call->op != IO_OPEN && call->op != IO_METADATA;
 	}
-	/* The time that its I/O hung is that finding's, and would make a pattern of any other. */
-	if (call->stuck.ns && call->stuck.io_ns >= STUCK_NS)
+	/* The time that it or its I/O hung is that finding's, and would make a pattern of any
+	 * other. */
+	if (call->stuck.ns && (call->stuck.io_ns >= STUCK_NS || f->slept_stuck))
 		return;
 	if (f->bytes)
 		count_transfer(t, f, page_size);
@@ -183,6 +196,7 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 	if (call->second_half)
 		return;
 	leaders_add(&t->users, f->op->process, f->duration_ns);
+	stalls_count(&t->stalls, f->op);
 	t->wait_ns += f->wait_ns;
 	if (f->wait_ns && !call->stuck.ns && io_op_infos[call->op].concerns_data)
 		crowding_count(&t->crowding[io_op_direction(call->op)], f->op, &f->crowd,

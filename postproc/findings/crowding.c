@@ -15,7 +15,7 @@ enum crowd crowding_ahead(const struct wait *wait)
 {
 	const struct bio_wait *bio = &wait->bio;
 	uint64_t ns = extent_size(wait->time);
-	uint64_t queued_ns = extent_size((struct extent){ wait->time.start, bio->issue_ns });
+	uint64_t queued_ns = extent_size((struct extent){ wait->time.start, bio->disk_ns });
 
 	if (bio->ahead_bytes >= MAX(HEAVY_BYTES, (uint64_t)HEAVY_FACTOR * bio->size_bytes) ||
 	    bio->ahead_count >= HEAVY_COUNT)
@@ -95,5 +95,6 @@ void crowding_count(struct crowding *c, const struct op *call, const struct crow
 		  call->self->id);
 	reasons_add(c->reasons_ns, call->call.timing.reasons_ns);
 	leaders_add(&c->culprits, facts->culprit, wait_ns);
-	c->device = w->bio.device;
+	leaders_add(&c->victims, call->process, wait_ns);
+	c->device = w->bio.ahead_device;
 }

@@ -5,7 +5,24 @@
 #ifndef FINDINGS_CROWDING_H
 #define FINDINGS_CROWDING_H
 
-#include "findings/tallies.h"
+#include "findings/leaders.h"
+#include "findings/usage.h"
+
+/* How much of other processes' I/O a call's bios found ahead of them. */
+enum crowd {
+	CROWD_NONE = 0,
+	CROWD_LIGHT = 1, /* enough to explain a slowdown that is measured */
+	CROWD_HEAVY = 2, /* enough to suspect one that cannot be */
+	CROWD_COUNT
+};
+
+/* Calls of one kind that waited for a device, by their crowd. */
+struct crowding {
+	struct usage calls[CROWD_COUNT];   /* bytes is what was ahead */
+	uint64_t reasons_ns[REASON_COUNT]; /* the rest is of those that met a crowd */
+	struct leaders culprits, victims;
+	const struct device *device;
+};
 
 struct crowd_facts {
 	enum crowd crowd; /* that of half of the call's waiting, or more */

@@ -49,6 +49,28 @@ static void insert(struct findings *out, const struct finding *f)
 		out->omitted++;
 }
 
+/* A holder is often slow itself. What it did to others comes first, unless that is far less. */
+static bool is_victim_of(const struct finding *f, const struct finding *other, uint64_t covered_ns)
+{
+	return f->culprit && other->user && f->culprit->serial == other->user->serial &&
+	       !(f->user && f->user->serial == other->user->serial) &&
+	       other->urgency == f->urgency && f->cost_ns >= MIN(other->cost_ns, covered_ns) / 10;
+}
+
+static void put_victims_first(struct findings *out, uint64_t covered_ns)
+{
+	for (size_t i = 1; i < out->count; i++) {
+		for (size_t place = i;
+		     place && is_victim_of(&out->list[place], &out->list[place - 1], covered_ns);
+		     place--) {
+			struct finding victim = out->list[place];
+
+			out->list[place] = out->list[place - 1];
+			out->list[place - 1] = victim;
+		}
+	}
+}
+
 void findings_make(struct findings *out, const struct evidence *evidence,
 		   const struct totals *totals)
 {
@@ -74,4 +96,5 @@ void findings_make(struct findings *out, const struct evidence *evidence,
 				insert(out, &f);
 		}
 	}
+	put_victims_first(out, totals->end_ns - totals->start_ns);
 }

@@ -46,6 +46,13 @@ static bool outdoes(const struct stuck *a, const struct stuck *b)
 	return a->unsure != b->unsure ? b->unsure : a->ns > b->ns;
 }
 
+const struct sleep_wait *hang_sleep(const struct op *op)
+{
+	const struct wait *wait = op->kind == OP_CALL ? timing_main_sleep(&op->call.timing) : NULL;
+
+	return wait ? &wait->sleep : NULL;
+}
+
 void hang_evidence_add(struct hangs_seen *seen, const struct op *op)
 {
 	const struct stuck *stuck = op_stuck(op);
@@ -61,8 +68,10 @@ void hang_evidence_add(struct hangs_seen *seen, const struct op *op)
 	if (!part->count++ || outdoes(stuck, op_stuck(&part->longest.op))) {
 		op_copy_set(&part->longest, op);
 		part->id = op->self->id;
-		part->user = (struct leaders){ 0 };
+		part->user = part->culprit = (struct leaders){ 0 };
 		leaders_add(&part->user, op->process, 1);
+		if (hang_sleep(op))
+			leaders_add(&part->culprit, sleep_culprit(hang_sleep(op)), 1);
 	}
 	part->unended += op->incomplete;
 	hang->unsure_requests += op->kind == OP_BLOCK && stuck->unsure;

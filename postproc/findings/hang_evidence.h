@@ -12,7 +12,7 @@ struct hang_part {
 	uint64_t count, unended;
 	uint64_t id; /* of the longest */
 	struct op_copy longest;
-	struct leaders user; /* its process alone */
+	struct leaders user, culprit; /* its process alone; and who held it up, if any did */
 };
 
 struct hang {
@@ -33,6 +33,9 @@ void hang_evidence_add(struct hangs_seen *seen, const struct op *op);
 
 /* The stuck operation that stands for it: its longest call, or else its longest request. */
 const struct hang_part *hang_subject(const struct hang *hang);
+
+/* The sleep that took most of a stuck operation's time; or NULL. */
+const struct sleep_wait *hang_sleep(const struct op *op);
 
 /* Whether a call was stuck for the amount of its I/O, and not for any bio that hung. */
 static inline bool hang_flows(const struct stuck *stuck)

@@ -20,34 +20,43 @@ enum urgency {
 
 /* clang-format off */
 /*
- * Identifier, name, function, title, and the word that joins the title to a file.
+ * Identifier, name, function, the reason whose stalls it tells of (CPU for none), title, and the
+ * word that joins the title to a file.
  *
  * rules.c, wording.c and advice.c each have a static function of that name, for the rule, the
  * evidence and what to try, and none of them compiles without it.
  */
 #define FINDING_TABLE(ROW) \
-	ROW(STUCK,               "stuck",               stuck,               "Stuck", "on") \
-	ROW(ERRORS,              "io-errors",           errors,              "I/O errors", "on") \
-	ROW(CONTENTION,          "contention",          contention,          "Calls", "on") \
-	ROW(THROTTLING,          "dirty-throttling",    throttling, \
+	ROW(STUCK, "stuck", stuck, CPU, "Stuck", "on") \
+	ROW(ERRORS, "io-errors", errors, CPU, "I/O errors", "on") \
+	ROW(CONTENTION, "contention", contention, CPU, "Calls", "on") \
+	ROW(THROTTLING, "dirty-throttling", throttling, DIRTY_LIMIT, \
 	    "Dirty-page throttling of writes", "to") \
-	ROW(SYNC_JOURNAL,        "sync-journal",        slow_syncs, \
-	    "Journal commits dominate syncs", "of") \
-	ROW(SYNC_FLUSH,          "sync-flush",          slow_syncs, \
-	    "Device flushes dominate syncs", "of") \
-	ROW(WASTED_READAHEAD,    "wasted-readahead",    wasted_readahead, \
-	    "Wasted readahead", "on") \
-	ROW(READ_AMPLIFICATION,  "read-amplification",  read_amplification, \
+	ROW(LOCK, "lock", stall, LOCK, "Lock waits", "on") \
+	ROW(FROZEN, "frozen", stall, FROZEN, "A freeze stopped calls", "on") \
+	ROW(JOURNAL_STALL, "journal-stall", stall, JOURNAL, "The journal held up calls", "on") \
+	ROW(PAGE_WRITEBACK, "page-writeback", stall, PAGE_WRITEBACK, \
+	    "Pages under writeback held up calls", "on") \
+	ROW(QUEUE, "queueing", stall, QUEUED, "Queueing of I/O", "for") \
+	ROW(SLOW_DEVICE, "slow-device", stall, DATA, "Slow I/O", "for") \
+	ROW(IO_LIMIT, "io-limit", stall, IO_LIMIT, "A cgroup's limit held back I/O", "for") \
+	ROW(RECLAIM, "reclaim", stall, RECLAIM, "A lack of memory held up calls", "on") \
+	ROW(CPU_WAIT, "cpu-wait", stall, CPU_WAIT, "Waits for a CPU in calls", "on") \
+	ROW(SERVER, "slow-server", stall, NETWORK, "Waits for a server in calls", "on") \
+	ROW(DAEMON, "slow-fuse", stall, FUSE, "Waits for a FUSE daemon in calls", "on") \
+	ROW(SYNC_JOURNAL, "sync-journal", slow_syncs, CPU, "Journal commits dominate syncs", "of") \
+	ROW(SYNC_FLUSH, "sync-flush", slow_syncs, CPU, "Device flushes dominate syncs", "of") \
+	ROW(WASTED_READAHEAD, "wasted-readahead", wasted_readahead, CPU, "Wasted readahead", "on") \
+	ROW(READ_AMPLIFICATION, "read-amplification", read_amplification, CPU, \
 	    "Read amplification", "on") \
-	ROW(CACHE_MISSES,        "cache-misses",        cache_misses,        "Cache misses", "on") \
-	ROW(WRITE_AMPLIFICATION, "write-amplification", write_amplification, \
+	ROW(CACHE_MISSES, "cache-misses", cache_misses, CPU, "Cache misses", "on") \
+	ROW(WRITE_AMPLIFICATION, "write-amplification", write_amplification, CPU, \
 	    "Write amplification", "on") \
-	ROW(SMALL_READS,         "small-requests",      small_requests, \
-	    "Many small read requests", "for") \
-	ROW(SMALL_WRITES,        "small-requests",      small_requests, \
+	ROW(SMALL_READS, "small-requests", small_requests, CPU, "Many small read requests", "for") \
+	ROW(SMALL_WRITES, "small-requests", small_requests, CPU, \
 	    "Many small write requests", "for") \
-	ROW(TINY_READS,          "tiny-calls",          tiny_calls, "Many tiny reads", "of") \
-	ROW(TINY_WRITES,         "tiny-calls",          tiny_calls, "Many tiny writes", "to")
+	ROW(TINY_READS, "tiny-calls", tiny_calls, CPU, "Many tiny reads", "of") \
+	ROW(TINY_WRITES, "tiny-calls", tiny_calls, CPU, "Many tiny writes", "to")
 /* clang-format on */
 
 #define FINDING_NUMBER(id, ...) FINDING_##id,
@@ -82,17 +91,18 @@ struct finding {
 	/* Its subject. */
 	const char *path;
 	const struct device *device;
-	const struct leader
-		*user;  /* the process, or kernel thread, with half of the tally's time */
-	bool by_kernel; /* user is a kernel thread */
+	const struct leaders *users; /* by the time that it is about */
+	const struct leader *user;   /* the process, or kernel thread, with half of that */
+	bool by_kernel;              /* user is a kernel thread */
 
 	/* What the rule worked out, beyond the tally. */
 	const struct traffic *traffic; /* of the direction that it is about */
 	const struct slow_syncs *syncs;
+	const struct stall *stall;
 	uint64_t asked_bytes, moved_bytes; /* amplification, and readahead used and read */
 	uint64_t added_bytes;              /* of moved_bytes: by a stacked device */
 	struct usage quiet, crowded;       /* contention: the calls compared */
-	const struct leaders *culprits;    /* contention: those that were ahead */
+	const struct leaders *culprits;    /* those that were ahead, or held an obstacle */
 	const struct leader *culprit;      /* the first of them, which may be a kernel thread */
 };
 

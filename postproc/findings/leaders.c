@@ -52,3 +52,12 @@ const struct leader *leaders_first(const struct leaders *l, double share)
 	}
 	return first->serial && certain_weight(first) >= share * l->total ? first : NULL;
 }
+
+uint64_t leaders_named(const struct leaders *l)
+{
+	uint64_t weight = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(l->slots); i++)
+		weight += l->slots[i].weight;
+	return weight;
+}

@@ -29,4 +29,7 @@ void leaders_add(struct leaders *l, const struct process *process, uint64_t weig
 /* The heaviest, if it is certain to have this share of the total; or NULL. */
 const struct leader *leaders_first(const struct leaders *l, double share);
 
+/* The weight that was given to any process. */
+uint64_t leaders_named(const struct leaders *l);
+
 #endif

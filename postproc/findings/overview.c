@@ -9,6 +9,7 @@
 static void add_call(struct overview *o, const struct op *op)
 {
 	const uint64_t *reasons_ns = op->call.timing.reasons_ns;
+	const struct wait *sleep = timing_longest_sleep(&op->call.timing, REASON_UNEXPLAINED);
 	bool timed = !op->incomplete || !op->unsure;
 
 	if (op->incomplete)
@@ -18,6 +19,10 @@ static void add_call(struct overview *o, const struct op *op)
 	o->call_ns += op->end_ns - op->start_ns;
 	reasons_add(o->reasons_ns, reasons_ns);
 	usage_add(&o->unexplained[op->call.call], 0, reasons_ns[REASON_UNEXPLAINED], op->self->id);
+	if (sleep && sleep->sleep.stack && sleep->sleep.ns > o->unexplained_stack_ns) {
+		o->unexplained_stack = sleep->sleep.stack;
+		o->unexplained_stack_ns = sleep->sleep.ns;
+	}
 }
 
 void overview_add(struct overview *o, const struct op *op)

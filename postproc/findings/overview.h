@@ -12,6 +12,8 @@ struct overview {
 	/* All time in calls, but for unfinished ones whose end may only have been lost. */
 	uint64_t call_ns, reasons_ns[REASON_COUNT];
 	struct usage unexplained[CALL_COUNT];
+	const struct kernel_stack *unexplained_stack; /* of the longest such sleep; or NULL */
+	uint64_t unexplained_stack_ns;
 	struct usage unfinished;
 	uint64_t pseudo_calls; /* which are in no other figure */
 	struct usage

@@ -21,6 +21,9 @@
 #define PATTERN_CALLS 8U
 #define STALL_NS (250 * MS)
 
+/* A wait for a CPU that is shorter is what it takes to schedule a thread. */
+#define LONG_CPU_WAIT_NS MS
+
 #define AMPLIFICATION 4U
 #define EXCESS_BYTES MIB
 #define UNUSED_READAHEAD_BYTES (4 * MIB)
@@ -103,6 +106,8 @@ static void compare_crowds(struct finding *f, const struct crowding *c, struct u
 	f->device = c->device;
 	f->crowded = crowded;
 	f->quiet = quiet;
+	f->users = &c->victims;
+	f->user = leaders_first(&c->victims, 0.5);
 	f->culprits = &c->culprits;
 	f->culprit = leaders_first(&c->culprits, 0);
 }
@@ -123,9 +128,54 @@ static bool contention(struct finding *f, const struct totals *totals)
 	return f->culprit != NULL;
 }
 
+#define STALL_REASON(id, name, function, reason, ...) [FINDING_##id] = REASON_##reason,
+
+static const struct stall *stall_for(const struct finding *f)
+{
+	static const enum reason reasons[] = { FINDING_TABLE(STALL_REASON) };
+
+	return stalls_worst(&f->tally->stalls, reasons[f->kind]);
+}
+
+/* One that a busy host has all the time, and that is a problem only as a large share of all. */
+static bool is_everyday(enum reason reason)
+{
+	return reason == REASON_CPU_WAIT || reason == REASON_QUEUED || reason == REASON_NETWORK ||
+	       reason == REASON_FUSE;
+}
+
+static bool stall(struct finding *f, const struct totals *totals)
+{
+	const struct stall *s = f->stall = stall_for(f);
+
+	if (!s)
+		return false;
+
+	enum reason reason = obstacle_reason(s->obstacle);
+	bool everyday = is_everyday(reason) && s->obstacle != OBSTACLE_CPU_MAX;
+	uint64_t all_ns = f->tally->users.total;
+
+	f->cost_ns = reason == REASON_QUEUED ? own_wait(s->calls.ns, f, totals) : s->calls.ns;
+	f->reason = reason_name(reason);
+	f->example_id = s->calls.worst_id;
+	f->device = s->device ? s->device : f->device;
+	f->users = &s->victims;
+	f->user = leaders_first(&s->victims, 0.5);
+	f->culprits = &s->culprits;
+	if (leaders_named(&s->culprits) > s->culprits.total / 2)
+		f->culprit = leaders_first(&s->culprits, 0);
+	if (s->obstacle == OBSTACLE_BUSY_CPU && s->calls.ns / s->sleeps < LONG_CPU_WAIT_NS)
+		return false;
+	if (!is_pattern(MAX(s->sleeps, s->calls.count), f->cost_ns))
+		return !everyday && f->cost_ns >= STALL_NS / 5 && f->cost_ns >= all_ns / 3;
+	return f->cost_ns >= all_ns / (everyday ? 3 : 5) ||
+	       (!everyday && s->calls.worst_ns >= STALL_NS);
+}
+
 static bool throttling(struct finding *f, const struct totals *totals)
 {
 	(void)totals;
+	f->stall = stall_for(f);
 	f->cost_ns = f->tally->throttled.ns;
 	f->reason = reason_name(REASON_DIRTY_LIMIT);
 	f->example_id = f->tally->throttled.worst_id;
@@ -317,6 +367,7 @@ bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct
 		.tally = tally,
 		.path = tally->path,
 		.device = tally->several_disks ? NULL : tally->disk,
+		.users = &tally->users,
 		.user = tally->scope == SCOPE_ALL ? NULL : leaders_first(&tally->users, 0.5),
 	};
 	if (!rules[kind](out, totals))
@@ -353,6 +404,7 @@ struct finding rules_for_hang(const struct hang *hang, const struct totals *tota
 
 	return (struct finding){
 		.kind = FINDING_STUCK,
+		.culprit = leaders_first(&subject->culprit, 1),
 		.hang = hang,
 		.urgency = URGENCY_STUCK,
 		.cost_ns = stuck->ns,

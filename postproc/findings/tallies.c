@@ -31,6 +31,7 @@ static void drop_tally(struct row *other, struct row *row)
 
 	(void)other;
 	map_remove(t->paths, &t->path_node);
+	stalls_clear(&t->stalls);
 	free(t->path);
 	free(t);
 }

@@ -8,8 +8,8 @@
 #ifndef FINDINGS_TALLIES_H
 #define FINDINGS_TALLIES_H
 
-#include "findings/leaders.h"
-#include "findings/usage.h"
+#include "findings/crowding.h"
+#include "findings/stalls.h"
 #include "summary/rows.h"
 
 #define SMALL_REQUEST_BYTES 16384U /* at most */
@@ -50,22 +50,6 @@ struct traffic {
 	uint64_t added_lead_bytes;
 	uint64_t request_count; /* of all, whoever made them */
 	struct small_requests small;
-};
-
-/* How much of other processes' I/O a call's bios found ahead of them. */
-enum crowd {
-	CROWD_NONE = 0,
-	CROWD_LIGHT = 1, /* enough to explain a slowdown that is measured */
-	CROWD_HEAVY = 2, /* enough to suspect one that cannot be */
-	CROWD_COUNT
-};
-
-/* Calls of one kind that waited for a device, by their crowd. */
-struct crowding {
-	struct usage calls[CROWD_COUNT];   /* bytes is what was ahead */
-	uint64_t reasons_ns[REASON_COUNT]; /* the rest is of those that met a crowd */
-	struct leaders culprits;
-	const struct device *device;
 };
 
 /* Syncs and synchronous writes in each of which one reason took more time than any other. */
@@ -114,6 +98,8 @@ struct tally {
 	struct slow_syncs journal_syncs, flush_syncs;
 
 	struct crowding crowding[DIRECTION_NONE + 1]; /* of reads, writes and syncs */
+
+	struct stalls stalls;
 
 	struct usage failed_calls, failed_requests;
 	uint32_t call_error, request_error; /* the first of each */

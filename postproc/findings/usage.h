@@ -32,24 +32,4 @@ static inline struct usage usage_sum(const struct usage *a, const struct usage *
 			       worse->worst_ns, worse->worst_id };
 }
 
-static inline void reasons_add(uint64_t *sums_ns, const uint64_t *reasons_ns)
-{
-	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
-		sums_ns[reason] += reasons_ns[reason];
-}
-
-/* Of equals, the one of the higher rank. */
-static inline enum reason reasons_largest(const uint64_t *reasons_ns)
-{
-	enum reason top = REASON_UNEXPLAINED;
-
-	for (enum reason r = 0; r < REASON_COUNT; r++) {
-		if (reasons_ns[r] > reasons_ns[top] ||
-		    (reasons_ns[r] && reasons_ns[r] == reasons_ns[top] &&
-		     reason_rank(r) > reason_rank(top)))
-			top = r;
-	}
-	return top;
-}
-
 #endif

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "findings/advice.h"
 #include "findings/labels.h"
+#include "findings/sleep_labels.h"
 
 #define say(w, ...) g_string_append_printf((w)->evidence, __VA_ARGS__)
 
@@ -61,7 +62,11 @@ static void stuck(struct wording *w, const struct finding *f)
 	    op->incomplete ? ", and was not seen to end" : "");
 	label_depth(w->evidence, stuck);
 	say(w, ".");
-	if (hang_flows(stuck))
+	if (hang_sleep(op)) {
+		say(w, " It waited %s for ", text_duration(hang_sleep(op)->ns).text);
+		label_sleep(w->evidence, hang_sleep(op), f->path);
+		say(w, ".");
+	} else if (hang_flows(stuck))
 		say(w, " Its I/O kept moving: no bio was seen to take over %s.",
 		    text_duration(stuck->io_ns).text);
 	if (hang->calls.count + hang->requests.count == 1)
@@ -113,6 +118,30 @@ static void contention(struct wording *w, const struct finding *f)
 	say(w, ".");
 }
 
+static void stall(struct wording *w, const struct finding *f)
+{
+	const struct stall *s = f->stall;
+
+	if (f->culprit) {
+		g_string_append(w->title, ", behind ");
+		label_actor(w->title, f->culprit, false);
+		if (!leaders_first(f->culprits, 0.75))
+			g_string_append(w->title, " and others");
+	}
+	if (s->calls.count > 1) {
+		label_count(w->evidence, s->calls.count, "call");
+		say(w, " waited for %s, %s on average. At worst, ", s->words,
+		    mean_duration(&s->calls).text);
+	}
+	say(w, "%s waited %s for %s%s", call_name(s->call), text_duration(s->calls.worst_ns).text,
+	    s->calls.count > 1 ? "it" : s->words, s->holders);
+	if (s->device && obstacle_infos[s->obstacle].certainty == ONLY_IO) {
+		label_name(g_string_append(w->evidence, ", on "), s->device->name);
+		say(w, ", for little I/O and with no other ahead of it");
+	}
+	say(w, ".");
+}
+
 static void throttling(struct wording *w, const struct finding *f)
 {
 	const struct tally *t = f->tally;
@@ -122,6 +151,8 @@ static void throttling(struct wording *w, const struct finding *f)
 		    "write");
 	say(w, ", for up to %s, because too many pages were dirty.",
 	    text_duration(t->throttled.worst_ns).text);
+	if (f->stall)
+		say(w, " They met %s.", f->stall->words);
 }
 
 static void slow_syncs(struct wording *w, const struct finding *f)
@@ -223,7 +254,8 @@ static void tiny_calls(struct wording *w, const struct finding *f)
 	    mean_bytes(tiny).text, text_bytes(tiny->bytes).text);
 }
 
-#define KIND_WORDS(id, name, function, ...) [FINDING_##id] = { function, name, __VA_ARGS__ },
+#define KIND_WORDS(id, name, function, reason, ...)                                                \
+	[FINDING_##id] = { function, name, __VA_ARGS__ },
 static const struct {
 	writer *write;
 	const char *name, *title, *preposition;
@@ -245,10 +277,10 @@ static void label_subject(GString *out, const struct finding *f)
 		else
 			label_file(out, t->path, t->file);
 	}
-	if (t->scope == SCOPE_ALL) {
+	if (t->scope == SCOPE_ALL && !f->user) {
 		g_string_append(out, " across files and processes");
 	} else if (f->user) {
-		g_string_append(out, leaders_first(&t->users, 0.9) ? " by " : " mostly by ");
+		g_string_append(out, leaders_first(f->users, 0.9) ? " by " : " mostly by ");
 		label_actor(out, f->user, f->by_kernel);
 	}
 }

@@ -89,7 +89,7 @@ static void charge(void *context, struct call_state *call, const struct wait *wa
 	struct wait so_far = *wait;
 
 	if (!place.issued)
-		so_far.bio.issue_ns = so_far.time.end;
+		so_far.bio.issue_ns = so_far.bio.disk_ns = so_far.time.end;
 	if (!core_lost_since(context, wait->time.start))
 		call_add_wait(call, &so_far);
 }
@@ -148,13 +148,16 @@ static uint64_t stuck_ns(const struct hangs *h, const struct op *op)
 	return until_ns - op->start_ns >= STUCK_NS ? until_ns - op->start_ns : 0;
 }
 
-/* Whether it may only be waiting for a pipe, a socket or the other end of a FIFO. */
+/* Whether it may only be waiting for a file lock, a pipe, a socket or the other end of a FIFO. */
 static bool may_be_idle(const struct op *op)
 {
 	const struct op_call *call = &op->call;
+	const struct wait *sleep = timing_main_sleep(&call->timing);
 
 	if (call->stuck.depth != DEPTH_SYSCALL)
 		return false;
+	if (sleep && sleep->reason != REASON_UNEXPLAINED)
+		return sleep->sleep.obstacle == OBSTACLE_FILE_LOCK;
 	return call_infos[call->call].may_wait_for_peer || (call->op == IO_OPEN && op->incomplete);
 }
 
@@ -163,7 +166,8 @@ static void judge_call(const struct hangs *h, struct op *op)
 	struct op_call *call = &op->call;
 	const struct device_state *device;
 
-	if (call->second_half || op_is_pseudo(op) || may_be_idle(op))
+	if (call->second_half || op_is_pseudo(op) || call_infos[call->call].takes_file_lock ||
+	    may_be_idle(op))
 		return;
 	call->stuck.ns = stuck_ns(h, op);
 	call->stuck.unsure = op->incomplete && call->async && call->stuck.depth == DEPTH_SYSCALL;
@@ -272,13 +276,20 @@ void hangs_visit(struct hangs *h, uint64_t now_ns, op_consumer *visit, void *con
 {
 	hangs_look(h, now_ns);
 	list_each (node, &h->block->tasks->calls) {
-		struct op op = container_of(node, struct call_state, age)->op;
+		const struct call_state *call = container_of(node, struct call_state, age);
+		struct op op = call->op;
 
 		if (add_capped(op.start_ns, STUCK_NS) > now_ns)
 			break;
 		op.end_ns = now_ns;
 		op.incomplete = true;
-		op.call.pseudo = op.file && op.file->fs == FS_PSEUDO;
+		op.call.pseudo =
+			op.file ? op.file->fs == FS_PSEUDO : fs_path_is_pseudo(op.call.path);
+		op.call.timing = (struct timing){ .sleeps = call->waits.absence.items,
+						  .sleep_count = call->waits.absence.count };
+		if (op.call.timing.sleep_count)
+			op.call.timing.reasons_ns[op.call.timing.sleeps->reason] =
+				now_ns - op.start_ns;
 		judge_call(h, &op);
 		if (!op.unsure && op_stuck(&op))
 			visit(context, &op);

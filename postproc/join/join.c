@@ -6,6 +6,7 @@
 
 #include "join/block/block.h"
 #include "join/hangs.h"
+#include "join/sched/sleeps.h"
 #include "join/task/call_events.h"
 #include "join/task/call_result.h"
 #include "join/task/page_events.h"
@@ -21,6 +22,7 @@ struct join {
 	struct tasks tasks;
 	struct journals journals;
 	struct block block;
+	struct sched sched;
 	struct hangs hangs;
 
 	join_consumer *consume;
@@ -44,6 +46,7 @@ struct join *join_new(join_consumer *consume, void *context)
 	j->core.page_size = USUAL_PAGE_SIZE;
 	j->consume = consume;
 	j->context = context;
+	j->sched.tasks = &j->tasks;
 	j->hangs.block = &j->block;
 	handover_init(&j->core.handover, consume ? pass_on : NULL, j);
 	cached_files_init(&j->core, &j->ranges);
@@ -58,6 +61,7 @@ static void on_header(struct core *core, const struct capture_info *info)
 	core->layers = info->layers;
 	core->capture_flags = info->flags;
 	core->lacks = info->lacks;
+	core->follows_threads = info->hooks >> HOOK_SWITCH & 1;
 	if (info->page_size)
 		core->page_size = info->page_size;
 }
@@ -114,6 +118,23 @@ static void dispatch(struct join *j, const struct event *ev)
 		break;
 	case EVENT_CALL_ENTER:
 		call_on_enter(&j->tasks, ev);
+		if (ev->call.call == CALL_IOCTL)
+			sched_on_ioctl(&j->sched, ev);
+		break;
+	case EVENT_CALL_PATH:
+		call_on_path(&j->tasks, ev);
+		break;
+	case EVENT_STACK:
+		stacks_on_stack(&j->sched.stacks, &j->core, ev);
+		break;
+	case EVENT_AWAY:
+		sched_on_away(&j->sched, ev);
+		break;
+	case EVENT_WAKE:
+		sched_on_wake(&j->sched, ev);
+		break;
+	case EVENT_RECLAIM:
+		sched_on_reclaim(&j->sched, ev);
 		break;
 	case EVENT_CALL_EXIT:
 		call_on_exit(&j->tasks, ev);
@@ -139,6 +160,9 @@ static void dispatch(struct join *j, const struct event *ev)
 		break;
 	case EVENT_BIO_QUEUE:
 		block_on_queue(&j->block, ev);
+		break;
+	case EVENT_BIO_HOLD:
+		block_on_hold(&j->block, ev);
 		break;
 	case EVENT_BIO_SPLIT:
 		block_on_split(&j->block, ev);
@@ -229,6 +253,7 @@ void join_event(struct join *j, const struct event *ev)
 void join_finish(struct join *j)
 {
 	hangs_on_end(&j->hangs, j->seen_until_ns);
+	sched_on_end(&j->sched);
 	give_up_block_layer(j);
 	tasks_clear(&j->tasks);
 	j->core.loss.caps[CAP_ANCESTORS] = j->core.threads.lineages_cut;
@@ -269,6 +294,7 @@ void join_free(struct join *j)
 	files_clear(&j->core.files);
 	hangs_clear(&j->hangs);
 	block_clear(&j->block);
+	sched_clear(&j->sched);
 	map_clear(&j->journals.commits);
 	handover_clear(&j->core.handover);
 	free(j);

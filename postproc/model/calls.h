@@ -25,12 +25,13 @@ enum direction {
  * durable. IO_UNKNOWN stands for its own number and every higher one.
  */
 #define IO_OP_TABLE(ROW) \
-	ROW(READ,    0, "read",    DIRECTION_READ,  true) \
-	ROW(WRITE,   1, "write",   DIRECTION_WRITE, true) \
-	ROW(SYNC,    2, "sync",    DIRECTION_NONE,  true) \
-	ROW(OPEN,    3, "open",    DIRECTION_NONE,  false) \
-	ROW(CLOSE,   4, "close",   DIRECTION_NONE,  false) \
-	ROW(UNKNOWN, 5, "unknown", DIRECTION_NONE,  false)
+	ROW(READ,     0, "read",     DIRECTION_READ,  true) \
+	ROW(WRITE,    1, "write",    DIRECTION_WRITE, true) \
+	ROW(SYNC,     2, "sync",     DIRECTION_NONE,  true) \
+	ROW(OPEN,     3, "open",     DIRECTION_NONE,  false) \
+	ROW(CLOSE,    4, "close",    DIRECTION_NONE,  false) \
+	ROW(METADATA, 5, "metadata", DIRECTION_NONE,  false) \
+	ROW(UNKNOWN,  6, "unknown",  DIRECTION_NONE,  false)
 
 /*
  * Identifier, number, name as strace spells it, kind of operation, Chakra's FsOp (UNKNOWN for a
@@ -68,7 +69,66 @@ enum direction {
 	ROW(SPLICE,          23, "splice",          IO_READ,    READ, .may_wait_for_peer = true) \
 	ROW(COPY_FILE_RANGE, 24, "copy_file_range", IO_READ,    READ) \
 	ROW(IO_SUBMIT,       25, "io_submit",       IO_READ,    PREAD, .has_offset = true) \
-	ROW(IO_URING_ENTER,  26, "io_uring_enter",  IO_READ,    PREAD, .has_offset = true)
+	ROW(IO_URING_ENTER,  26, "io_uring_enter",  IO_READ,    PREAD, .has_offset = true) \
+	ROW(STAT,            27, "stat",            IO_METADATA, UNKNOWN) \
+	ROW(LSTAT,           28, "lstat",           IO_METADATA, UNKNOWN) \
+	ROW(FSTAT,           29, "fstat",           IO_METADATA, UNKNOWN) \
+	ROW(NEWFSTATAT,      30, "newfstatat",      IO_METADATA, UNKNOWN) \
+	ROW(STATX,           31, "statx",           IO_METADATA, UNKNOWN) \
+	ROW(ACCESS,          32, "access",          IO_METADATA, UNKNOWN) \
+	ROW(FACCESSAT,       33, "faccessat",       IO_METADATA, UNKNOWN) \
+	ROW(FACCESSAT2,      34, "faccessat2",      IO_METADATA, UNKNOWN) \
+	ROW(READLINK,        35, "readlink",        IO_METADATA, UNKNOWN) \
+	ROW(READLINKAT,      36, "readlinkat",      IO_METADATA, UNKNOWN) \
+	ROW(GETDENTS,        37, "getdents",        IO_METADATA, UNKNOWN) \
+	ROW(GETDENTS64,      38, "getdents64",      IO_METADATA, UNKNOWN) \
+	ROW(MKDIR,           39, "mkdir",           IO_METADATA, UNKNOWN) \
+	ROW(MKDIRAT,         40, "mkdirat",         IO_METADATA, UNKNOWN) \
+	ROW(RMDIR,           41, "rmdir",           IO_METADATA, UNKNOWN) \
+	ROW(UNLINK,          42, "unlink",          IO_METADATA, UNKNOWN) \
+	ROW(UNLINKAT,        43, "unlinkat",        IO_METADATA, UNKNOWN) \
+	ROW(RENAME,          44, "rename",          IO_METADATA, UNKNOWN) \
+	ROW(RENAMEAT,        45, "renameat",        IO_METADATA, UNKNOWN) \
+	ROW(RENAMEAT2,       46, "renameat2",       IO_METADATA, UNKNOWN) \
+	ROW(LINK,            47, "link",            IO_METADATA, UNKNOWN) \
+	ROW(LINKAT,          48, "linkat",          IO_METADATA, UNKNOWN) \
+	ROW(SYMLINK,         49, "symlink",         IO_METADATA, UNKNOWN) \
+	ROW(SYMLINKAT,       50, "symlinkat",       IO_METADATA, UNKNOWN) \
+	ROW(TRUNCATE,        51, "truncate",        IO_METADATA, UNKNOWN) \
+	ROW(FTRUNCATE,       52, "ftruncate",       IO_METADATA, UNKNOWN) \
+	ROW(FALLOCATE,       53, "fallocate",       IO_METADATA, UNKNOWN) \
+	ROW(CHMOD,           54, "chmod",           IO_METADATA, UNKNOWN) \
+	ROW(FCHMOD,          55, "fchmod",          IO_METADATA, UNKNOWN) \
+	ROW(FCHMODAT,        56, "fchmodat",        IO_METADATA, UNKNOWN) \
+	ROW(FCHMODAT2,       57, "fchmodat2",       IO_METADATA, UNKNOWN) \
+	ROW(CHOWN,           58, "chown",           IO_METADATA, UNKNOWN) \
+	ROW(LCHOWN,          59, "lchown",          IO_METADATA, UNKNOWN) \
+	ROW(FCHOWN,          60, "fchown",          IO_METADATA, UNKNOWN) \
+	ROW(FCHOWNAT,        61, "fchownat",        IO_METADATA, UNKNOWN) \
+	ROW(UTIME,           62, "utime",           IO_METADATA, UNKNOWN) \
+	ROW(UTIMES,          63, "utimes",          IO_METADATA, UNKNOWN) \
+	ROW(FUTIMESAT,       64, "futimesat",       IO_METADATA, UNKNOWN) \
+	ROW(UTIMENSAT,       65, "utimensat",       IO_METADATA, UNKNOWN) \
+	ROW(SETXATTR,        66, "setxattr",        IO_METADATA, UNKNOWN) \
+	ROW(LSETXATTR,       67, "lsetxattr",       IO_METADATA, UNKNOWN) \
+	ROW(FSETXATTR,       68, "fsetxattr",       IO_METADATA, UNKNOWN) \
+	ROW(GETXATTR,        69, "getxattr",        IO_METADATA, UNKNOWN) \
+	ROW(LGETXATTR,       70, "lgetxattr",       IO_METADATA, UNKNOWN) \
+	ROW(FGETXATTR,       71, "fgetxattr",       IO_METADATA, UNKNOWN) \
+	ROW(LISTXATTR,       72, "listxattr",       IO_METADATA, UNKNOWN) \
+	ROW(LLISTXATTR,      73, "llistxattr",      IO_METADATA, UNKNOWN) \
+	ROW(FLISTXATTR,      74, "flistxattr",      IO_METADATA, UNKNOWN) \
+	ROW(REMOVEXATTR,     75, "removexattr",     IO_METADATA, UNKNOWN) \
+	ROW(LREMOVEXATTR,    76, "lremovexattr",    IO_METADATA, UNKNOWN) \
+	ROW(FREMOVEXATTR,    77, "fremovexattr",    IO_METADATA, UNKNOWN) \
+	ROW(STATFS,          78, "statfs",          IO_METADATA, UNKNOWN) \
+	ROW(FSTATFS,         79, "fstatfs",         IO_METADATA, UNKNOWN) \
+	ROW(FLOCK,           80, "flock",           IO_METADATA, UNKNOWN, .takes_file_lock = true) \
+	ROW(FCNTL,           81, "fcntl",           IO_METADATA, UNKNOWN, .takes_file_lock = true) \
+	ROW(FADVISE64,       82, "fadvise64",       IO_METADATA, UNKNOWN) \
+	ROW(READAHEAD,       83, "readahead",       IO_METADATA, UNKNOWN) \
+	ROW(MMAP,            84, "mmap",            IO_METADATA, UNKNOWN) \
+	ROW(IOCTL,           85, "ioctl",           IO_METADATA, UNKNOWN)
 /* clang-format on */
 
 /* SYNC_FILE_RANGE_WAIT_BEFORE and SYNC_FILE_RANGE_WAIT_AFTER */
@@ -109,6 +169,7 @@ struct call_info {
 	bool creates;    /* it opens as O_CREAT | O_TRUNC does, whatever its flags */
 	bool data_only;  /* it syncs as fdatasync does, whatever its mode */
 	bool may_wait_for_peer; /* its other side may be a pipe or a socket */
+	bool takes_file_lock;   /* so it may wait for as long as the lock's holder likes */
 	enum sync_scope syncs;
 	uint32_t wait_flags; /* if not 0, it waits for its I/O only with one of these flags */
 };

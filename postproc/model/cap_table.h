@@ -23,6 +23,7 @@
 	    "the owners of some writes, and some cache hits, are unknown") \
 	ROW(STRETCHES, "stretches", 2097152, "waits of all calls in flight", \
 	    "some time is unexplained, and its calls are unsure") \
+	ROW(STACKS, "stacks", 32768, "kernel stacks", "sleeps in the others may be unexplained") \
 	ROW(FILE_ROWS, "file_rows", 262144, "rows of files", "the lighter half became one row") \
 	ROW(PROCESS_ROWS, "process_rows", 65536, "rows of processes", \
 	    "the lighter half became one row") \

@@ -59,3 +59,16 @@ const char *bio_owner_name(enum bio_owner owner)
 
 	return names[owner];
 }
+
+const char *reclaim_name(enum reclaim reclaim)
+{
+	static const char *const names[] = {
+		[RECLAIM_NONE] = "none",
+		[RECLAIM_HOST] = "host",
+		[RECLAIM_CGROUP] = "cgroup",
+		[RECLAIM_COMPACTION] = "compaction",
+	};
+	_Static_assert(ARRAY_SIZE(names) == RECLAIM_COUNT, "each needs a name");
+
+	return names[reclaim];
+}

@@ -85,6 +85,20 @@ enum bio_owner {
 	OWNER_COUNT
 };
 
+enum away_flag {
+	AWAY_IO_WAIT = 1 << 0,   /* the kernel counts its sleep as a wait for I/O */
+	AWAY_CPU_LIMIT = 1 << 1, /* its cgroup had used up its quota */
+	AWAY_STILL = 1 << 2,     /* it has not come back yet */
+};
+
+enum reclaim {
+	RECLAIM_NONE,
+	RECLAIM_HOST,
+	RECLAIM_CGROUP,
+	RECLAIM_COMPACTION,
+	RECLAIM_COUNT
+};
+
 /* The REQ_* bits, as Linux has numbered them since 4.10. */
 enum opf {
 	OPF_OP_MASK = 0xff,
@@ -120,6 +134,7 @@ enum event_topic {
 	TOPIC_CALL, /* what a thread does to a file, in a call or outside one */
 	TOPIC_BLOCK,
 	TOPIC_JOURNAL,
+	TOPIC_STACK,
 };
 
 /* clang-format off */
@@ -134,15 +149,21 @@ enum event_topic {
 	ROW(TASK_EXIT,    "task_exit",    THREAD)  /* task_exit */ \
 	ROW(FILE_NAME,    "file_name",    FILE)    /* name, text, file */ \
 	ROW(DISK_NAME,    "disk_name",    DISK)    /* disk, text */ \
+	ROW(STACK,        "stack",        STACK)   /* stack, text */ \
 	ROW(CALL_ENTER,   "call_enter",   CALL)    /* call, file; for an open, text */ \
 	ROW(CALL_EXIT,    "call_exit",    CALL)    /* result; for an open, file and text */ \
 	ROW(VFS,          "vfs",          CALL)    /* call (not fd or flags), file */ \
 	ROW(CALL_TARGET,  "call_target",  CALL)    /* call (fd, offset, mode), file */ \
+	ROW(CALL_PATH,    "call_path",    CALL)    /* path, text; file, if that is relative */ \
 	ROW(ASYNC_SUBMIT, "async_submit", CALL)    /* call, file */ \
 	ROW(ASYNC_DONE,   "async_done",   CALL)    /* result */ \
 	ROW(PAGE,         "page",         CALL)    /* page, file */ \
 	ROW(THROTTLE,     "throttle",     CALL)    /* throttle */ \
+	ROW(AWAY,         "away",         CALL)    /* away */ \
+	ROW(WAKE,         "wake",         CALL)    /* wake */ \
+	ROW(RECLAIM,      "reclaim",      CALL)    /* reclaim */ \
 	ROW(BIO_QUEUE,    "bio_queue",    BLOCK)   /* block */ \
+	ROW(BIO_HOLD,     "bio_hold",     BLOCK)   /* block, as for its queueing */ \
 	ROW(BIO_MERGE,    "bio_merge",    BLOCK) \
 	ROW(BIO_SPLIT,    "bio_split",    BLOCK)   /* the front piece; the rest follows it */ \
 	ROW(BIO_REMAP,    "bio_remap",    BLOCK) \
@@ -259,7 +280,27 @@ struct event {
 		} page;
 		struct {
 			uint64_t pause_ns;
+			uint64_t limit_bytes, host_limit_bytes; /* on dirty pages; 0 if unknown */
 		} throttle;
+		struct {
+			bool second; /* of the call's two */
+		} path;
+		struct {
+			uint32_t id;
+		} stack;
+		struct {
+			uint64_t ns;          /* off its CPU, until now */
+			uint64_t runnable_ns; /* the last of that time */
+			uint32_t flags;       /* enum away_flag */
+			uint32_t stack;       /* in which it slept; or 0 */
+		} away;
+		struct {
+			uint32_t tid;      /* that this thread lets go on */
+			bool gives_cpu;    /* or else it ends the other's sleep */
+			uint64_t slept_ns; /* which has lasted so long */
+			uint32_t stack;    /* this thread's; or 0 */
+		} wake;
+		enum reclaim reclaim;
 		struct block_event block;
 		struct {
 			uint32_t dev; /* the file system's */
@@ -276,5 +317,12 @@ const char *event_name(enum event_kind kind);
 const char *file_type_name(enum file_type type); /* NULL for FILE_NONE */
 const char *page_op_name(enum page_op op);
 const char *bio_owner_name(enum bio_owner owner);
+const char *reclaim_name(enum reclaim reclaim);
+
+/* Whether its text is a name of the kernel's, and so of no file. */
+static inline bool event_text_is_kernels(const struct event *ev)
+{
+	return ev->kind == EVENT_DISK_NAME || ev->kind == EVENT_STACK;
+}
 
 #endif

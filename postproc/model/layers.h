@@ -14,11 +14,13 @@
 /* clang-format off */
 /* Identifier, bit in the header, name. */
 #define LAYER_TABLE(ROW) \
-	ROW(SYSCALL, 0, "syscall") \
-	ROW(VFS,     1, "vfs") \
-	ROW(PAGE,    2, "page") \
-	ROW(BLOCK,   3, "block") \
-	ROW(JOURNAL, 4, "journal")
+	ROW(SYSCALL,  0, "syscall") \
+	ROW(VFS,      1, "vfs") \
+	ROW(PAGE,     2, "page") \
+	ROW(BLOCK,    3, "block") \
+	ROW(JOURNAL,  4, "journal") \
+	ROW(SCHED,    5, "sched") \
+	ROW(METADATA, 6, "metadata")
 
 #define HOOK_TABLE(ROW) \
 	ROW(VFS_READ,         0, "vfs_read") \
@@ -37,7 +39,10 @@
 	ROW(THROTTLE,        13, "throttle") \
 	ROW(JBD2_COMMIT,     14, "jbd2_commit") \
 	ROW(JBD2_WAIT,       15, "jbd2_wait") \
-	ROW(XFS_LOG_FORCE,   16, "xfs_log_force")
+	ROW(XFS_LOG_FORCE,   16, "xfs_log_force") \
+	ROW(SWITCH,          17, "switch") \
+	ROW(RECLAIM,         18, "reclaim") \
+	ROW(IO_LIMIT,        19, "io_limit")
 /* clang-format on */
 
 #define LAYER_MASK(id, bit, name) LAYER_##id = 1 << (bit),

@@ -40,3 +40,25 @@ enum direction block_op_direction(enum block_op op)
 {
 	return block_ops[op].direction;
 }
+
+const struct wait *timing_longest_sleep(const struct timing *timing, enum reason reason)
+{
+	const struct wait *longest = NULL;
+
+	for (uint32_t i = 0; i < timing->sleep_count; i++) {
+		const struct wait *wait = &timing->sleeps[i];
+
+		if (wait->reason == reason && (!longest || wait->sleep.ns > longest->sleep.ns))
+			longest = wait;
+	}
+	return longest;
+}
+
+const struct process *sleep_culprit(const struct sleep_wait *sleep)
+{
+	for (uint32_t i = 0; i < sleep->holder_count; i++) {
+		if (!(sleep->holders[i].process->flags & THREAD_KERNEL))
+			return sleep->holders[i].process;
+	}
+	return NULL;
+}

@@ -15,7 +15,7 @@
 #include "base/map.h"
 #include "model/device.h"
 #include "model/event.h"
-#include "model/reasons.h"
+#include "model/obstacles.h"
 #include "model/stuck.h"
 
 #define TIME_UNKNOWN UINT64_MAX
@@ -107,6 +107,7 @@ struct op_cause {
 enum wait_kind {
 	WAIT_PLAIN, /* nothing is known of it but its time and its reason */
 	WAIT_BIO,
+	WAIT_SLEEP, /* or any other time in which the thread did not get on with its call */
 };
 
 /* A bio on the file system's device. Its wait runs from its queueing to its completion. */
@@ -119,10 +120,40 @@ struct bio_wait {
 	uint32_t size_bytes;
 	uint32_t error;
 	uint64_t issue_ns; /* the wait's start, on a stacked device */
+	uint64_t disk_ns;  /* when a device at the bottom of the stack was first given some of it */
+	struct extent held; /* by a cgroup's limit, before the wait or further down */
 
-	/* What other processes had in flight on the device when it was queued. */
+	/* What other processes had in flight when it was queued, on its device or one below. */
+	const struct device *ahead_device;
 	uint64_t ahead_bytes;
 	uint32_t ahead_count;
+};
+
+#define MAX_HOLDERS 4U
+
+/* One who was in the way, and what it did meanwhile. */
+struct holder {
+	const struct process *process;
+	enum link link;
+	enum call call; /* in which it ended the wait; CALL_UNKNOWN if it was in no recorded one */
+	const char *path; /* of that call; or NULL */
+	bool throughout;  /* that call lasted for most of the wait */
+
+	/* What took most of its time, unless ns is 0. The next holder was in the way of that. */
+	enum obstacle obstacle;
+	uint64_t ns;
+	const struct kernel_stack *stack; /* of that sleep, or else as it ended the wait; or NULL */
+};
+
+/* Sleeps that are alike make one wait, which runs from the first to the last. */
+struct sleep_wait {
+	enum obstacle obstacle;
+	uint32_t count;
+	uint64_t ns;
+	uint64_t limit_bytes;             /* on dirty pages; or 0 */
+	const struct kernel_stack *stack; /* or NULL */
+	const struct holder *holders;     /* the nearest first */
+	uint32_t holder_count;
 };
 
 /* A stretch of time in which an operation could not go on. */
@@ -132,11 +163,13 @@ struct wait {
 	enum link link;
 	bool foreign;    /* the operation did not cause what it waited for */
 	bool unfinished; /* it may go on after time.end, and is in no list yet */
+	bool no_part;    /* breakdown_ns does not count it */
 	enum wait_kind kind;
-	/* Who was in its way, or NULL. For a bio, the process that had most bytes ahead of it. */
+	/* For a bio, the process that had most bytes ahead of it; or NULL. */
 	const struct process *holder;
 	union {
 		struct bio_wait bio;
+		struct sleep_wait sleep;
 	};
 };
 
@@ -145,8 +178,9 @@ struct timing {
 	uint64_t reasons_ns[REASON_COUNT];
 	uint64_t breakdown_ns[PART_COUNT];
 	uint64_t foreign_wait_ns;
-	const struct wait
-		*waits; /* the first 256 that are not WAIT_PLAIN, in order of their start */
+	const struct wait *waits;  /* the first 256 for bios, in order of their start */
+	const struct wait *sleeps; /* likewise, those that the bios do not explain */
+	uint32_t sleep_count;
 	uint32_t wait_count;
 	uint32_t waits_omitted;
 };
@@ -164,10 +198,11 @@ struct op_call {
 	int32_t fd;  /* for an open, the new descriptor; -1 if none */
 	uint32_t mode;
 	uint32_t flags;
-	const char *path;    /* the name that the call used; NULL if unknown */
-	uint64_t offset;     /* or OFFSET_UNKNOWN */
-	uint64_t size_bytes; /* what was asked */
-	int64_t result;      /* minus errno on failure; 0 if the operation is incomplete */
+	const char *path;        /* the name that the call used; NULL if unknown */
+	const char *second_path; /* the new name of a rename or a link, or a symlink's text */
+	uint64_t offset;         /* or OFFSET_UNKNOWN */
+	uint64_t size_bytes;     /* what was asked */
+	int64_t result;          /* minus errno on failure; 0 if the operation is incomplete */
 
 	uint64_t cache_hit_bytes;  /* of a read's result; or BYTES_UNKNOWN */
 	uint64_t prefetched_bytes; /* of those, the ones fetched ahead that no call had read yet */
@@ -300,6 +335,18 @@ static inline bool op_call_failed(const struct op_call *call)
 {
 	return call->result < 0 && !op_call_interrupted(call);
 }
+
+/* The listed sleep that took most time, of those with this reason; or NULL. */
+const struct wait *timing_longest_sleep(const struct timing *timing, enum reason reason);
+
+/* That of the reason that took most time. */
+static inline const struct wait *timing_main_sleep(const struct timing *timing)
+{
+	return timing_longest_sleep(timing, reasons_largest(timing->reasons_ns));
+}
+
+/* The nearest of its holders that is not the kernel's own; or NULL. */
+const struct process *sleep_culprit(const struct sleep_wait *sleep);
 
 /* NULL unless it is a call or a request that was stuck. */
 static inline const struct stuck *op_stuck(const struct op *op)

@@ -3,7 +3,7 @@
  * op_visit.h - the one walk over everything that an operation points to.
  *
  * Holding, copying and anonymizing all go through it, so that none of them can forget a name.
- * Devices last as long as the join, and an op_ref holds no name, so neither is visited.
+ * Devices and stacks last as long as the join, and an op_ref holds no name, so none is visited.
  */
 #ifndef MODEL_OP_VISIT_H
 #define MODEL_OP_VISIT_H
@@ -28,6 +28,18 @@ VISIT void *op_visit_array(const void *items, size_t size_bytes, const struct op
 	return size_bytes ? v->array(context, items, size_bytes) : NULL;
 }
 
+VISIT void sleep_visit(struct sleep_wait *sleep, const struct op_visitor *v, void *context)
+{
+	struct holder *holders =
+		op_visit_array(sleep->holders, sleep->holder_count * sizeof(*holders), v, context);
+
+	sleep->holders = holders;
+	for (uint32_t i = 0; holders && i < sleep->holder_count; i++) {
+		holders[i].process = v->process(context, holders[i].process);
+		holders[i].path = v->path(context, holders[i].path);
+	}
+}
+
 VISIT void wait_visit(struct wait *wait, const struct op_visitor *v, void *context)
 {
 	wait->holder = v->process(context, wait->holder);
@@ -37,17 +49,26 @@ VISIT void wait_visit(struct wait *wait, const struct op_visitor *v, void *conte
 	case WAIT_BIO:
 		wait->bio.owner = v->process(context, wait->bio.owner);
 		break;
+	case WAIT_SLEEP:
+		sleep_visit(&wait->sleep, v, context);
+		break;
 	}
+}
+
+VISIT const struct wait *waits_visit_all(const struct wait *items, uint32_t count,
+					 const struct op_visitor *v, void *context)
+{
+	struct wait *waits = op_visit_array(items, count * sizeof(*waits), v, context);
+
+	for (uint32_t i = 0; waits && i < count; i++)
+		wait_visit(&waits[i], v, context);
+	return waits;
 }
 
 VISIT void timing_visit(struct timing *timing, const struct op_visitor *v, void *context)
 {
-	struct wait *waits =
-		op_visit_array(timing->waits, timing->wait_count * sizeof(*waits), v, context);
-
-	timing->waits = waits;
-	for (uint32_t i = 0; waits && i < timing->wait_count; i++)
-		wait_visit(&waits[i], v, context);
+	timing->waits = waits_visit_all(timing->waits, timing->wait_count, v, context);
+	timing->sleeps = waits_visit_all(timing->sleeps, timing->sleep_count, v, context);
 }
 
 VISIT void block_visit(struct op_block *block, const struct op_visitor *v, void *context)
@@ -69,6 +90,7 @@ VISIT void op_visit(struct op *op, const struct op_visitor *v, void *context)
 	switch (op->kind) {
 	case OP_CALL:
 		op->call.path = v->path(context, op->call.path);
+		op->call.second_path = v->path(context, op->call.second_path);
 		timing_visit(&op->call.timing, v, context);
 		break;
 	case OP_BLOCK:

@@ -4,13 +4,10 @@
  */
 #include "model/reasons.h"
 
-#include <stdbool.h>
+#include "model/layers.h"
 
-#define PART_INFO(id, ...) [PART_##id] = { __VA_ARGS__ },
-static const struct {
-	const char *name;
-	bool on_device;
-} parts[] = { PART_TABLE(PART_INFO) };
+#define PART_NAME(id, name) [PART_##id] = (name),
+static const char *const part_names[] = { PART_TABLE(PART_NAME) };
 
 #define REASON_INFO(id, name, rank, part) [REASON_##id] = { name, rank, PART_##part },
 static const struct {
@@ -28,16 +25,7 @@ _Static_assert((0 REASON_TABLE(RANK_BIT_SUM)) == (0 REASON_TABLE(RANK_BIT_UNION)
 
 const char *part_name(enum part part)
 {
-	return parts[part].name;
-}
-
-uint64_t parts_device_ns(const uint64_t breakdown_ns[PART_COUNT])
-{
-	uint64_t sum_ns = 0;
-
-	for (int part = 0; part < PART_COUNT; part++)
-		sum_ns += parts[part].on_device ? breakdown_ns[part] : 0;
-	return sum_ns;
+	return part_names[part];
 }
 
 const char *reason_name(enum reason reason)
@@ -53,4 +41,20 @@ unsigned reason_rank(enum reason reason)
 enum part reason_part(enum reason reason)
 {
 	return reasons[reason].part;
+}
+
+uint32_t reasons_known(uint32_t layers, uint64_t hooks)
+{
+	uint32_t known = 1U << REASON_UNEXPLAINED, limit = 1U << REASON_IO_LIMIT;
+
+	if (!(layers & LAYER_SYSCALL))
+		return 0;
+	if (hooks >> HOOK_SWITCH & 1)
+		return (1U << REASON_COUNT) - 1;
+	if (layers & LAYER_BLOCK)
+		known |= 1U << REASON_QUEUED | 1U << REASON_DATA | 1U << REASON_FLUSH |
+			 (hooks >> HOOK_IO_LIMIT & 1 ? limit : 0);
+	if (layers & (LAYER_BLOCK | LAYER_JOURNAL))
+		known |= 1U << REASON_JOURNAL;
+	return hooks >> HOOK_THROTTLE & 1 ? known | 1U << REASON_DIRTY_LIMIT : known;
 }

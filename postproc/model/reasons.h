@@ -10,30 +10,36 @@
 #include "model/table_macros.h"
 
 /* clang-format off */
-/*
- * The released split of a call's time, breakdown_ns, which gains no parts: identifier, key, and
- * whether it is time spent waiting for a device.
- */
+/* The released split of a call's time, breakdown_ns, which gains no parts: identifier and key. */
 #define PART_TABLE(ROW) \
-	ROW(THROTTLED, "throttled", false) \
-	ROW(FLUSH,     "flush",     true) \
-	ROW(JOURNAL,   "journal",   true) \
-	ROW(DATA,      "data",      true) \
-	ROW(QUEUED,    "queued",    true) \
-	ROW(OTHER,     "other",     false)
+	ROW(THROTTLED, "throttled") \
+	ROW(FLUSH,     "flush") \
+	ROW(JOURNAL,   "journal") \
+	ROW(DATA,      "data") \
+	ROW(QUEUED,    "queued") \
+	ROW(OTHER,     "other")
 
 /*
  * Identifier, key, rank and part. Where waits overlap, the time goes to the reason of the highest
- * rank, and no two have the same. Time without a wait is UNEXPLAINED. A new reason has the part
- * OTHER, which takes no time from any other part, whatever its rank.
+ * rank, and no two have the same. A new reason has the part OTHER, which takes no time from any
+ * other part, whatever its rank.
  */
 #define REASON_TABLE(ROW) \
-	ROW(DIRTY_LIMIT, "dirty_limit", 50, THROTTLED) \
-	ROW(QUEUED,      "queued",      10, QUEUED) \
-	ROW(DATA,        "data",        20, DATA) \
-	ROW(FLUSH,       "flush",       40, FLUSH) \
-	ROW(JOURNAL,     "journal",     30, JOURNAL) \
-	ROW(UNEXPLAINED, "unexplained",  0, OTHER)
+	ROW(CPU,            "cpu",             1, OTHER) \
+	ROW(CPU_WAIT,       "cpu_wait",        2, OTHER) \
+	ROW(RECLAIM,        "reclaim",        55, OTHER) \
+	ROW(DIRTY_LIMIT,    "dirty_limit",    50, THROTTLED) \
+	ROW(IO_LIMIT,       "io_limit",       45, OTHER) \
+	ROW(QUEUED,         "queued",         10, QUEUED) \
+	ROW(DATA,           "data",           20, DATA) \
+	ROW(FLUSH,          "flush",          40, FLUSH) \
+	ROW(JOURNAL,        "journal",        30, JOURNAL) \
+	ROW(PAGE_WRITEBACK, "page_writeback",  5, OTHER) \
+	ROW(LOCK,           "lock",           52, OTHER) \
+	ROW(FROZEN,         "frozen",         53, OTHER) \
+	ROW(NETWORK,        "network",         3, OTHER) \
+	ROW(FUSE,           "fuse",            4, OTHER) \
+	ROW(UNEXPLAINED,    "unexplained",     0, OTHER)
 /* clang-format on */
 
 #define PART_NUMBER(id, ...) PART_##id,
@@ -51,11 +57,38 @@ enum reason {
 
 const char *part_name(enum part part);
 
-/* The sum of the parts that are time spent waiting for a device. */
-uint64_t parts_device_ns(const uint64_t breakdown_ns[PART_COUNT]);
-
 const char *reason_name(enum reason reason);
 unsigned reason_rank(enum reason reason);
 enum part reason_part(enum reason reason);
+
+/* The reasons that a capture with these layers and hooks can tell, as a bit for each. */
+uint32_t reasons_known(uint32_t layers, uint64_t hooks);
+
+/* The time that was spent waiting for devices. */
+static inline uint64_t reasons_device_ns(const uint64_t *reasons_ns)
+{
+	return reasons_ns[REASON_QUEUED] + reasons_ns[REASON_DATA] + reasons_ns[REASON_FLUSH] +
+	       reasons_ns[REASON_JOURNAL];
+}
+
+static inline void reasons_add(uint64_t *sums_ns, const uint64_t *reasons_ns)
+{
+	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
+		sums_ns[reason] += reasons_ns[reason];
+}
+
+/* Of equals, the one of the higher rank. */
+static inline enum reason reasons_largest(const uint64_t *reasons_ns)
+{
+	enum reason top = REASON_UNEXPLAINED;
+
+	for (enum reason r = 0; r < REASON_COUNT; r++) {
+		if (reasons_ns[r] > reasons_ns[top] ||
+		    (reasons_ns[r] && reasons_ns[r] == reasons_ns[top] &&
+		     reason_rank(r) > reason_rank(top)))
+			top = r;
+	}
+	return top;
+}
 
 #endif

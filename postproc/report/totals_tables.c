@@ -20,14 +20,15 @@ static const struct heading call_headings[] = {
 	{ "Call", UNIT_TEXT, false }, { "Count", UNIT_COUNT, false },
 	{ "Bytes", UNIT_BYTES, false }, { "Time", UNIT_NS, false },
 	{ "p50", UNIT_NS, false }, { "p99", UNIT_NS, false }, { "Max", UNIT_NS, false },
-	{ "Errors", UNIT_COUNT, false }, { NULL, 0, false },
+	{ "Errors", UNIT_COUNT, false }, { "Mostly", UNIT_TEXT, false }, { NULL, 0, false },
 };
 
 #define IO_HEADINGS								\
 	{ "Read", UNIT_BYTES, false }, { "Hit", UNIT_PERCENT, false },		\
 	{ "Written", UNIT_BYTES, false }, { "Syncs", UNIT_COUNT, true },	\
 	{ "From disk", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false },	\
-	{ "Journal", UNIT_BYTES, true }, { "Time", UNIT_NS, false }
+	{ "Journal", UNIT_BYTES, true }, { "Time", UNIT_NS, false },		\
+	{ "Mostly", UNIT_TEXT, false }
 
 static const struct heading file_headings[] = {
 	IO_HEADINGS, { "File", UNIT_TEXT, false }, { NULL, 0, false },
@@ -37,6 +38,13 @@ static const struct heading process_headings[] = {
 	IO_HEADINGS, { "Process", UNIT_TEXT, false }, { NULL, 0, false },
 };
 /* clang-format on */
+
+static void add_main_reason(struct table *table, const uint64_t *reasons_ns)
+{
+	enum reason largest = reasons_largest(reasons_ns);
+
+	table_text(table, reasons_ns[largest] ? reason_name(largest) : "-");
+}
 
 static void add_latencies(struct table *table, const struct histogram *h)
 {
@@ -129,6 +137,7 @@ static struct table *call_table(const struct totals *t, size_t row_limit)
 		table_number(table, true, c->latency_ns.sum);
 		add_latencies(table, &c->latency_ns);
 		table_number(table, true, c->errors);
+		add_main_reason(table, c->reasons_ns);
 	}
 	table->omitted = order->len - table_rows(table);
 	return table;
@@ -148,6 +157,7 @@ static void add_io(struct table *table, const struct io_totals *io, const struct
 	table_number(table, disk_known, io->device_write_bytes);
 	table_number(table, known->attribution, io->journal_bytes);
 	table_number(table, known->calls, io->time_ns);
+	add_main_reason(table, io->reasons_ns);
 }
 
 static struct table *file_table(const struct totals *t, size_t row_limit)

@@ -147,7 +147,7 @@ static const struct event *rewrite_event(void *context, const struct event *ev)
 
 	trim_cache(a);
 	a->event = *ev;
-	if (ev->kind != EVENT_DISK_NAME)
+	if (!event_text_is_kernels(ev))
 		a->event.text = hashed(a, ev->text);
 	if (ev->kind == EVENT_HEADER) {
 		a->info = *ev->header;

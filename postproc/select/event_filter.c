@@ -20,6 +20,7 @@ enum subject {
 	SUBJECT_CALL,  /* a thread's latest */
 	SUBJECT_ASYNC, /* by its id */
 	SUBJECT_SECTOR,
+	SUBJECT_HELD, /* a bio that a worker is yet to queue, by its id */
 };
 
 struct mark {
@@ -109,7 +110,8 @@ static void learn(struct event_filter *f, const struct event *ev)
 			set_mark(f, key_of(SUBJECT_DESCENDANT, ev->pid, 0), true);
 		set_mark(f, key_of(SUBJECT_COMM, ev->pid, 0),
 			 filter_keeps_comm(f->filter, *comm ? comm : ev->thread.comm));
-	} else if (ev->text && ev->file_type != FILE_NONE && f->settings->paths) {
+	} else if (ev->kind != EVENT_CALL_PATH && ev->text && ev->file_type != FILE_NONE &&
+		   f->settings->paths) {
 		set_mark(f, file_key(&ev->file), filter_keeps_path(f->filter, ev->text));
 	}
 }
@@ -148,6 +150,14 @@ static bool keeps_block(struct event_filter *f, const struct event *ev)
 		return false;
 	if (!f->settings->pids && !f->settings->comms && !f->settings->paths)
 		return true;
+	if (ev->kind == EVENT_BIO_QUEUE &&
+	    find_mark(f, key_of(SUBJECT_HELD, block->dev, block->id))) {
+		set_mark(f, key_of(SUBJECT_HELD, block->dev, block->id), false);
+		return true;
+	}
+	if (ev->kind == EVENT_BIO_HOLD && keeps_bio(f, ev))
+		return set_mark(f, key_of(SUBJECT_HELD, block->dev, block->id),
+				set_mark(f, key, true));
 	if (ev->kind == EVENT_BIO_QUEUE)
 		return set_mark(f, key, keeps_bio(f, ev));
 	if (ev->kind == EVENT_BIO_REMAP || ev->kind == EVENT_RQ_REMAP)
@@ -200,6 +210,7 @@ static bool keeps_subject(struct event_filter *f, const struct event *ev)
 		       (keeps_thread(f, ev) && !f->settings->paths &&
 			filter_keeps_file_system(f->filter, ev->journal.dev));
 	case TOPIC_CAPTURE:
+	case TOPIC_STACK:
 		break;
 	}
 	return true;

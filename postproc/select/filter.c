@@ -20,6 +20,7 @@ struct filter {
 	GHashTable *devices; /* the numbers of those chosen */
 	GHashTable *above;   /* partitions and stacked devices seen to pass I/O on to them */
 	struct op narrowed, cut;
+	struct wait cut_sleep;
 	GArray *shares;
 	char *missed_name;
 };
@@ -204,7 +205,26 @@ static bool keeps_any_name(const struct filter *f, const struct op *op)
 {
 	return filter_keeps_path(f, op->file ? op->file->path : NULL) ||
 	       (op->kind == OP_CALL && filter_keeps_path(f, op->call.path)) ||
+	       (op->kind == OP_CALL && filter_keeps_path(f, op->call.second_path)) ||
 	       (op->kind == OP_RENAME && filter_keeps_path(f, op->old_path));
+}
+
+/* Of the reasons so far, only that of one long sleep can be told from those of the whole call. */
+static void cut_reasons(struct filter *f, const struct timing *whole, struct extent time)
+{
+	const struct wait *longest = timing_main_sleep(whole);
+	struct timing *timing = &f->cut.call.timing;
+	uint64_t ns = 0;
+
+	if (longest && longest->sleep.count == 1 && extent_overlaps(longest->time, time)) {
+		f->cut_sleep = *longest;
+		f->cut_sleep.time = extent_common(longest->time, time);
+		ns = f->cut_sleep.sleep.ns = MIN(longest->sleep.ns, extent_size(f->cut_sleep.time));
+		timing->reasons_ns[longest->reason] = ns;
+		timing->sleeps = &f->cut_sleep;
+		timing->sleep_count = 1;
+	}
+	timing->reasons_ns[REASON_UNEXPLAINED] += extent_size(time) - ns;
 }
 
 /* What hangs at --to ends after it. Returns that as it was then, and NULL for anything else. */
@@ -228,9 +248,8 @@ static const struct op *stuck_at_end(struct filter *f, const struct op *op)
 	}
 	f->cut.call.result = 0;
 	f->cut.call.cache_hit_bytes = f->cut.call.prefetched_bytes = 0;
-	f->cut.call.timing =
-		(struct timing){ .reasons_ns[REASON_UNEXPLAINED] = to_ns - op->start_ns,
-				 .breakdown_ns[PART_OTHER] = to_ns - op->start_ns };
+	f->cut.call.timing = (struct timing){ .breakdown_ns[PART_OTHER] = to_ns - op->start_ns };
+	cut_reasons(f, &op->call.timing, (struct extent){ op->start_ns, to_ns });
 	return &f->cut;
 }
 

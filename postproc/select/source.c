@@ -32,6 +32,7 @@ struct known source_known(const struct source *source)
 		.attribution = block && !(info->lacks & LACKS_FILES),
 		.cache = calls && (block || info->layers & LAYER_PAGE),
 		.readahead = calls && block,
+		.reasons = reasons_known(info->layers, info->hooks),
 		.faults = (info->layers & LAYER_PAGE) && (info->hooks & 1U << HOOK_FAULT),
 	};
 }

@@ -34,6 +34,7 @@ struct known {
 	bool cache;         /* hits */
 	bool readahead;
 	bool faults;
+	uint32_t reasons; /* a bit for each */
 };
 
 /* What the input and the join have counted so far. */

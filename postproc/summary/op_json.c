@@ -22,11 +22,13 @@ void op_json_breakdown(struct json_writer *w, const uint64_t *breakdown_ns)
 	jw_object_end(w);
 }
 
-void op_json_waits(struct json_writer *w, const struct op_call *call, uint32_t limit)
+void op_json_waits(struct json_writer *w, const struct op_call *call, uint32_t known_reasons)
 {
 	struct fields *f = xcalloc(1, sizeof(*f));
 
-	shapes_describe_waits(f, &call->timing, limit);
+	shapes_describe_waits(f, &call->timing, UINT32_MAX);
+	shapes_describe_reasons(f, known_reasons, call->timing.reasons_ns);
+	shapes_describe_sleeps(f, call->timing.sleeps, call->timing.sleep_count);
 	fields_write(w, f, NULL);
 	fields_free(f);
 }

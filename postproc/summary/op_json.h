@@ -11,6 +11,6 @@
 /* Each writes members of the object that is open. The process may be NULL. */
 void op_json_process(struct json_writer *w, const struct process *process);
 void op_json_breakdown(struct json_writer *w, const uint64_t *breakdown_ns);
-void op_json_waits(struct json_writer *w, const struct op_call *call, uint32_t limit);
+void op_json_waits(struct json_writer *w, const struct op_call *call, uint32_t known_reasons);
 
 #endif

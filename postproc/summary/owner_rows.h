@@ -13,7 +13,7 @@
 /* What files and processes have in common. Every member is a uint64_t that adds up. */
 struct io_totals {
 	uint64_t opens, reads, writes, syncs, errors, faults;
-	uint64_t time_ns; /* in calls */
+	uint64_t time_ns, reasons_ns[REASON_COUNT]; /* in calls */
 	uint64_t read_bytes, write_bytes;
 	uint64_t cache_hit_bytes, cache_unknown_bytes; /* the rest of read_bytes were misses */
 	uint64_t prefetched_bytes;                     /* of cache_hit_bytes */

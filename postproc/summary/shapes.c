@@ -109,6 +109,17 @@ static void describe_breakdown(struct fields *f, const uint64_t *breakdown_ns)
 		field_count(parts, part_name(part), SUM_ADD, true, breakdown_ns[part]);
 }
 
+/* A reason that the capture's settings cannot tell is null, unless it was seen all the same. */
+void shapes_describe_reasons(struct fields *f, uint32_t known, const uint64_t *reasons_ns)
+{
+	struct fields *reasons = field_object(f, "reasons_ns", SUM_ADD, known);
+
+	reasons->one_line = true;
+	for (int reason = 0; reason < REASON_COUNT; reason++)
+		field_count(reasons, reason_name(reason), SUM_KNOWN,
+			    known >> reason & 1 || reasons_ns[reason], reasons_ns[reason]);
+}
+
 static void describe_syscall(struct fields *f, const void *source)
 {
 	const struct call_totals *sum = source;
@@ -118,6 +129,7 @@ static void describe_syscall(struct fields *f, const void *source)
 	field_count(f, "errors", SUM_ADD, true, sum->errors);
 	field_count(f, "incomplete", SUM_ADD, true, sum->incomplete);
 	describe_breakdown(f, sum->breakdown_ns);
+	shapes_describe_reasons(f, f->context->known->reasons, sum->reasons_ns);
 	field_stat(f, "latency_ns", &sum->latency_ns);
 	field_stat(f, "size_bytes", &sum->size_bytes);
 }
@@ -205,6 +217,7 @@ static void describe_io(struct fields *f, const struct known *known, bool device
 	field_count(f, "syncs", SUM_KNOWN, known->calls, io->syncs);
 	field_count(f, "errors", SUM_KNOWN, known->calls, io->errors);
 	field_count(f, "time_ns", SUM_KNOWN, known->calls, io->time_ns);
+	shapes_describe_reasons(f, known->calls ? known->reasons : 0, io->reasons_ns);
 	field_count(f, "faults", SUM_KNOWN, known->faults, io->faults);
 	if (f->context->merged)
 		field_count(f, "mmap_bytes", SUM_KNOWN, mmap_known, io->mmap_bytes);
@@ -335,17 +348,60 @@ void shapes_describe_waits(struct fields *f, const struct timing *timing, uint32
 	struct fields *waits = field_rows(f, "waits", &bio_wait_shape, true);
 	uint32_t shown = MIN(timing->wait_count, limit);
 
-	for (uint32_t i = 0; i < shown; i++) {
-		switch (timing->waits[i].kind) {
-		case WAIT_BIO:
-			fields_add_source(waits, &timing->waits[i]);
-			break;
-		case WAIT_PLAIN:
-			break;
-		}
-	}
+	for (uint32_t i = 0; i < shown; i++)
+		fields_add_source(waits, &timing->waits[i]);
 	field_count(f, "waits_omitted", SUM_SAME, true,
 		    timing->wait_count - shown + (uint64_t)timing->waits_omitted);
+}
+
+static void describe_holder(struct fields *f, const void *source)
+{
+	const struct holder *holder = source;
+
+	describe_pid_and_comm(f, holder->process);
+	field_word(f, "link", link_name(holder->link));
+	field_word(f, "syscall", holder->call == CALL_UNKNOWN ? NULL : call_name(holder->call));
+	field_name(f, "path", TEXT_REWRITTEN, holder->path);
+	field_word(f, "reason", holder->ns ? reason_name(obstacle_reason(holder->obstacle)) : NULL);
+	field_word(f, "obstacle", holder->ns ? obstacle_infos[holder->obstacle].name : NULL);
+	field_name(f, "function", TEXT_KEPT, holder->stack ? holder->stack->function : NULL);
+}
+
+static const struct shape holder_shape = {
+	.describe = describe_holder,
+	.source_size = sizeof(struct holder),
+};
+
+static void describe_sleep(struct fields *f, const void *source)
+{
+	const struct wait *wait = source;
+	const struct sleep_wait *sleep = &wait->sleep;
+
+	f->one_line = true;
+	field_word(f, "reason", reason_name(wait->reason));
+	field_word(f, "obstacle", obstacle_infos[sleep->obstacle].name);
+	field_count(f, "start_ns", SUM_SAME, true, wait->time.start);
+	field_count(f, "count", SUM_SAME, true, sleep->count);
+	field_count(f, "duration_ns", SUM_SAME, true, sleep->ns);
+	field_name(f, "function", TEXT_KEPT, sleep->stack ? sleep->stack->function : NULL);
+
+	struct fields *holders = field_rows(f, "holders", &holder_shape, true);
+
+	for (uint32_t i = 0; i < sleep->holder_count; i++)
+		fields_add_source(holders, &sleep->holders[i]);
+}
+
+static const struct shape sleep_shape = {
+	.describe = describe_sleep,
+	.source_size = sizeof(struct wait),
+};
+
+void shapes_describe_sleeps(struct fields *f, const struct wait *sleeps, uint32_t count)
+{
+	struct fields *rows = field_rows(f, "sleeps", &sleep_shape, true);
+
+	for (uint32_t i = 0; i < count; i++)
+		fields_add_source(rows, &sleeps[i]);
 }
 
 static void describe_slow_call(struct fields *f, const void *source)
@@ -365,8 +421,10 @@ static void describe_slow_call(struct fields *f, const void *source)
 	field_count(f, "start_ns", SUM_SAME, true, op->start_ns);
 	field_count(f, "duration_ns", SUM_SAME, true, op->end_ns - op->start_ns);
 	describe_breakdown(f, call->timing.breakdown_ns);
+	shapes_describe_reasons(f, f->context->known->reasons, call->timing.reasons_ns);
 	field_bool(f, "unsure", SUM_SAME, op->unsure);
 	shapes_describe_waits(f, &call->timing, WAITS_SHOWN);
+	shapes_describe_sleeps(f, call->timing.sleeps, call->timing.sleep_count);
 	field_origin(f);
 }
 
@@ -381,6 +439,7 @@ static void describe_stuck(struct fields *f, const void *source)
 	const struct op *op = source;
 	bool call = op->kind == OP_CALL;
 	const struct stuck *stuck = call ? &op->call.stuck : &op->block.stuck;
+	const struct wait *sleep = call ? timing_main_sleep(&op->call.timing) : NULL;
 
 	f->one_line = true;
 	field_count(f, "id", SUM_SAME, op->self, op->self ? op->self->id : 0);
@@ -394,6 +453,7 @@ static void describe_stuck(struct fields *f, const void *source)
 	field_count(f, "duration_ns", SUM_SAME, true, stuck->ns);
 	field_bool(f, "ended", SUM_SAME, !op->incomplete);
 	field_bool(f, "unsure", SUM_SAME, stuck->unsure);
+	shapes_describe_sleeps(f, sleep, sleep != NULL);
 	field_origin(f);
 }
 

@@ -25,4 +25,8 @@ struct fields *shape_blank(const struct shape *shape);
 /* Appends the first waits, up to the limit, and the number of the others. Needs no context. */
 void shapes_describe_waits(struct fields *f, const struct timing *timing, uint32_t limit);
 
+/* known has a bit for each reason that the input can tell. */
+void shapes_describe_reasons(struct fields *f, uint32_t known, const uint64_t *reasons_ns);
+void shapes_describe_sleeps(struct fields *f, const struct wait *sleeps, uint32_t count);
+
 #endif

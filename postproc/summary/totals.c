@@ -75,12 +75,14 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 		io->opens++;
 		break;
 	case IO_CLOSE:
+	case IO_METADATA:
 	case IO_UNKNOWN:
 		break;
 	}
 	if (!call->second_half) {
 		io->errors += op_call_failed(call);
 		io->time_ns += op->end_ns - op->start_ns;
+		reasons_add(io->reasons_ns, call->timing.reasons_ns);
 	}
 }
 
@@ -110,6 +112,7 @@ static void add_call(struct totals *t, const struct op *op)
 	histogram_add(&sum->latency_ns, op->end_ns - op->start_ns);
 	for (int part = 0; part < PART_COUNT; part++)
 		sum->breakdown_ns[part] += call->timing.breakdown_ns[part];
+	reasons_add(sum->reasons_ns, call->timing.reasons_ns);
 	sum->errors += op_call_failed(call);
 	if (call->result >= 0 && io_op_transfers(call->op)) {
 		sum->bytes += call->result;

@@ -20,6 +20,7 @@ struct call_totals {
 	struct histogram latency_ns;
 	struct histogram size_bytes; /* what each successful read or write moved */
 	uint64_t breakdown_ns[PART_COUNT];
+	uint64_t reasons_ns[REASON_COUNT];
 };
 
 struct request_totals {

@@ -393,6 +393,8 @@ static void add_effect(struct by_span *s, const struct op *op)
 
 struct data_op *by_span_add(struct by_span *s, const struct op *op)
 {
+	if (op->kind == OP_CALL && op->call.op == IO_METADATA)
+		return NULL;
 	if (op->kind == OP_CALL || op->kind == OP_FAULT)
 		return add_call(s, op);
 	if (op->kind != OP_RENAME)

@@ -129,8 +129,8 @@ static void add_range(const struct record_cursor *c, struct fields *f, struct de
 {
 	uint32_t *count = &d->event.block.queue.range_count;
 
-	if (d->event.kind != EVENT_BIO_QUEUE || *count == RECORD_MAX_RANGES ||
-	    c->file_type == FILE_NONE)
+	if ((d->event.kind != EVENT_BIO_QUEUE && d->event.kind != EVENT_BIO_HOLD) ||
+	    *count == RECORD_MAX_RANGES || c->file_type == FILE_NONE)
 		return;
 
 	struct bio_range *range = &d->ranges[(*count)++];
@@ -195,13 +195,13 @@ static inline enum call get_call(const struct record_cursor *c, struct fields *f
 	return CALL_UNKNOWN;
 }
 
-/* Returns false for an operation that this version does not know. */
+/* Returns false for an operation that this version does not know in such a record. */
 static inline bool get_io_op(struct fields *f, struct event *ev)
 {
 	uint64_t op = get(f);
 
 	ev->call.op = MIN(op, IO_UNKNOWN);
-	return op < IO_UNKNOWN;
+	return op < IO_UNKNOWN && op != IO_METADATA;
 }
 
 static inline bool decode_submit(const struct record_cursor *c, struct fields *f, struct event *ev)
@@ -269,6 +269,57 @@ static void decode_disk_name(const struct record_cursor *c, struct fields *f, st
 	d->event.disk.serial = get(f);
 }
 
+static inline void decode_owner(const struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	d->event.block.queue.owner = get_enum(c, f, OWNER_COUNT, OWNER_UNKNOWN);
+	d->event.block.queue.memory = get(f);
+	d->event.block.queue.ranges = d->ranges;
+}
+
+static void decode_hold(const struct record_cursor *c, struct fields *f, struct decoded *d)
+{
+	struct block_event *b = &d->event.block;
+	uint64_t sectors;
+
+	b->dev = c->disk;
+	b->sector = get(f);
+	sectors = get(f);
+	b->size_bytes = MIN(sectors, MAX_SECTORS) * SECTOR_BYTES;
+	b->opf = get(f);
+	b->id = get(f);
+	decode_owner(c, f, d);
+}
+
+static inline void decode_away(struct fields *f, struct event *ev)
+{
+	ev->away.ns = get(f);
+	ev->away.runnable_ns = get(f);
+	ev->away.flags = get(f);
+	ev->away.stack = get(f);
+}
+
+static void decode_wake(struct fields *f, struct event *ev)
+{
+	ev->wake.tid = get(f);
+	ev->wake.slept_ns = get(f);
+	ev->wake.gives_cpu = !ev->wake.slept_ns;
+	ev->wake.stack = get(f);
+}
+
+static void decode_throttle(struct fields *f, struct event *ev)
+{
+	ev->throttle.pause_ns = get(f);
+	ev->throttle.limit_bytes = get(f) * PAGE_UNIT_BYTES;
+	ev->throttle.host_limit_bytes = get(f) * PAGE_UNIT_BYTES;
+}
+
+/* For a record whose text may be empty, and then has no TEXT record. */
+static void expect_text(struct decoded *d)
+{
+	d->text[0] = '\0';
+	d->event.text = d->text;
+}
+
 static inline void decode_block(struct record_cursor *c, struct fields *f, struct decoded *d)
 {
 	struct block_event *b = &d->event.block;
@@ -287,9 +338,7 @@ static inline void decode_block(struct record_cursor *c, struct fields *f, struc
 	b->opf = c->opf;
 	b->id = get(f);
 	if (kind == EVENT_BIO_QUEUE) {
-		b->queue.owner = get_enum(c, f, OWNER_COUNT, OWNER_UNKNOWN);
-		b->queue.memory = get(f);
-		b->queue.ranges = d->ranges;
+		decode_owner(c, f, d);
 	} else if (kind == EVENT_BIO_MERGE) {
 		b->front = get(f);
 	} else if (kind == EVENT_BIO_SPLIT) {
@@ -315,6 +364,7 @@ static inline void decode_block(struct record_cursor *c, struct fields *f, struc
 }
 
 /* Returns false if the record means nothing to this version, so that it gives no event. */
+/* NOLINTNEXTLINE(readability-function-size): one flat switch, so that no kind can be left out */
 static inline bool decode_fields(struct record_cursor *c, struct fields *f, struct decoded *d)
 {
 	struct event *ev = &d->event;
@@ -340,8 +390,27 @@ static inline bool decode_fields(struct record_cursor *c, struct fields *f, stru
 	case EVENT_FILE_NAME:
 		ev->name.flags = get(f);
 		get_string(f, ev->name.fs_type, sizeof(ev->name.fs_type));
-		d->text[0] = '\0';
-		ev->text = d->text;
+		expect_text(d);
+		break;
+	case EVENT_STACK:
+		ev->stack.id = get(f);
+		expect_text(d);
+		break;
+	case EVENT_CALL_PATH:
+		ev->path.second = get(f);
+		expect_text(d);
+		break;
+	case EVENT_AWAY:
+		decode_away(f, ev);
+		break;
+	case EVENT_WAKE:
+		decode_wake(f, ev);
+		break;
+	case EVENT_RECLAIM:
+		ev->reclaim = get_enum(c, f, RECLAIM_COUNT, RECLAIM_HOST);
+		break;
+	case EVENT_BIO_HOLD:
+		decode_hold(c, f, d);
 		break;
 	case EVENT_DISK_NAME:
 		decode_disk_name(c, f, d);
@@ -371,7 +440,7 @@ static inline bool decode_fields(struct record_cursor *c, struct fields *f, stru
 	case EVENT_PAGE:
 		return decode_page(f, ev);
 	case EVENT_THROTTLE:
-		ev->throttle.pause_ns = get(f);
+		decode_throttle(f, ev);
 		break;
 	case EVENT_BIO_QUEUE:
 	case EVENT_BIO_MERGE:
@@ -416,12 +485,14 @@ static const struct meaning {
 	[22] = { EVENT_TASK_EXIT, WITH_TASK, LAYER_SYSCALL },
 	[23] = { EVENT_FILE_NAME, WITH_TASK | WITH_FILE, 0 },
 	[24] = { EVENT_DISK_NAME, 0, 0 },
+	[25] = { EVENT_STACK, 0, LAYER_SCHED },
 	[32] = { EVENT_CALL_ENTER, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[33] = { EVENT_CALL_EXIT, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[34] = { EVENT_VFS, WITH_TASK | WITH_FILE, LAYER_VFS },
 	[35] = { EVENT_CALL_TARGET, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[36] = { EVENT_ASYNC_SUBMIT, WITH_TASK | WITH_FILE, LAYER_VFS },
 	[37] = { EVENT_ASYNC_DONE, 0, LAYER_VFS },
+	[38] = { EVENT_CALL_PATH, WITH_TASK | WITH_FILE, LAYER_METADATA },
 	[48] = { EVENT_PAGE, WITH_TASK | WITH_FILE, LAYER_PAGE },
 	[49] = { EVENT_THROTTLE, WITH_TASK, LAYER_PAGE },
 	[64] = { EVENT_BIO_QUEUE, WITH_TASK, LAYER_BLOCK },
@@ -439,6 +510,10 @@ static const struct meaning {
 	[81] = { EVENT_COMMIT_END, WITH_TASK, LAYER_JOURNAL },
 	[82] = { EVENT_COMMIT_WAIT, WITH_TASK, LAYER_JOURNAL },
 	[83] = { EVENT_LOG_FORCE, WITH_TASK, LAYER_JOURNAL },
+	[84] = { EVENT_BIO_HOLD, WITH_TASK, LAYER_BLOCK },
+	[88] = { EVENT_AWAY, WITH_TASK, LAYER_SCHED },
+	[89] = { EVENT_WAKE, WITH_TASK, LAYER_SCHED },
+	[90] = { EVENT_RECLAIM, WITH_TASK, LAYER_SCHED },
 };
 
 static inline const struct meaning *meaning_of(unsigned kind)

@@ -7,6 +7,7 @@
 #include "join/block/bio_waits.h"
 #include "join/block/loop.h"
 #include "join/block/overlap.h"
+#include "join/block/queue_ahead.h"
 
 /* Longer than a target takes over a bio after its children, as dm-crypt does to decrypt. */
 #define SETTLING_NS 5000000000ULL
@@ -44,6 +45,9 @@ static void end_child(struct block *b, struct bio *child)
 	struct bio *parent = child->parent;
 
 	child->is_part = false;
+	if (child->size_bytes || !parent->size_bytes)
+		parent->disk_ns = MIN(parent->disk_ns, bio_disk_ns(child));
+	ahead_carry_up(b, child);
 	if (parent->opf & OPF_PREFLUSH)
 		parent->preflush_end_ns = MAX(parent->preflush_end_ns, child->preflush_end_ns);
 	if (extent_size(child->postflush))

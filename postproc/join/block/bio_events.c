@@ -9,12 +9,19 @@
 #include "join/block/bio_waits.h"
 #include "join/block/btrfs.h"
 #include "join/block/flush.h"
+#include "join/block/lineage.h"
 #include "join/block/loop.h"
 #include "join/block/overlap.h"
 #include "join/block/request_result.h"
 #include "join/block/requests.h"
 #include "join/block/stack.h"
 #include "join/core/shares.h"
+
+static void want_flush(struct block *b, struct bio *bio)
+{
+	if ((bio->opf & OPF_PREFLUSH) || bio_op(bio) == BLOCK_FLUSH)
+		flush_want(b, bio);
+}
 
 /* Puts a bio that has its shares where its children, requests or flushes will look for it. */
 static void bio_start(struct block *b, struct bio *bio)
@@ -32,8 +39,8 @@ static void bio_start(struct block *b, struct bio *bio)
 		stack_expect_children(b, bio);
 	if (bio->size_bytes && !bio->device->bio_based)
 		piece_add(b, bio, bio->id, bio->sector, bio->size_bytes);
-	if ((bio->opf & OPF_PREFLUSH) || bio_op(bio) == BLOCK_FLUSH)
-		flush_want(b, bio);
+	if (!bio->unreleased)
+		want_flush(b, bio);
 }
 
 /* The driver above has turned out to send clones, which have a queue event and a completion. */
@@ -76,19 +83,19 @@ static uint64_t first_page_of(const struct block_event *block)
 	return map_mix(file_id_key(&range->file), range->file_offset << 1) | 1ULL << 63;
 }
 
-void bio_on_queue(struct block *b, struct device_state *device, const struct event *ev)
+/* Makes the bio of a queue event, or of the hold that comes before one. */
+static struct bio *submit(struct block *b, struct device_state *device, struct bio *namesake,
+			  const struct event *ev)
 {
 	struct task *task = task_of(b->tasks, ev);
-	struct bio *bio = bio_by_id(b, device, ev->block.id);
+	struct bio *bio;
 
-	if (is_known(b, device, bio, ev))
-		return;
-	if (bio && list_linked(&bio->settled))
-		bio_abandon(b, bio);
-
+	if (namesake && list_linked(&namesake->settled))
+		bio_abandon(b, namesake);
 	bio = bio_new(b, device, ev);
 	bio->owner = ev->block.queue.owner;
 	bio->first_page = first_page_of(&ev->block);
+	bio->unreleased = ev->kind == EVENT_BIO_HOLD;
 	if (!stack_adopt(b, bio, task, ev)) {
 		owners_assign(b, bio, task, ev);
 		waits_attach(b, bio, task);
@@ -97,15 +104,61 @@ void bio_on_queue(struct block *b, struct device_state *device, const struct eve
 		if (b->loops.devices.count)
 			loop_reassign(b, bio, task);
 	}
+	waits_look_ahead(b, bio, task);
 	bio_start(b, bio);
+	return bio;
+}
+
+/* A worker queues it now. It keeps the owners and waiters that its submitter gave it. */
+static void release(struct block *b, struct bio *bio, const struct event *ev)
+{
+	bio_set_held(bio, b->core->now_ns, false);
+	bio->unreleased = false;
+	bio->tid = ev->tid;
+	bio->queue_ns = b->core->now_ns;
+	list_move_last(&b->bios.all, &bio->age);
+	list_remove(&bio->on_device);
+	waits_look_ahead(b, bio, task_of(b->tasks, ev));
+	list_append(&bio->device->bios, &bio->on_device);
+	want_flush(b, bio);
+}
+
+void bio_on_queue(struct block *b, struct device_state *device, const struct event *ev)
+{
+	struct bio *bio = bio_by_id(b, device, ev->block.id);
+
+	if (bio && bio_is_held(bio) && bio->sector == ev->block.sector) {
+		if (bio->unreleased) {
+			release(b, bio, ev);
+			return;
+		}
+		bio->tid = ev->tid;
+		bio_set_held(bio, b->core->now_ns, false);
+	}
+	if (!is_known(b, device, bio, ev))
+		submit(b, device, bio, ev);
+}
+
+/* A bio in flight is held again by a limit further up, or as the rest of a split. */
+void bio_on_hold(struct block *b, struct device_state *device, const struct event *ev)
+{
+	struct bio *bio = bio_by_id(b, device, ev->block.id);
+	uint32_t offset;
+
+	if (!bio || list_linked(&bio->settled) ||
+	    !(bio->unreleased || lineage_contains(bio, &ev->block, ev->block.sector, &offset)))
+		bio = submit(b, device, bio, ev);
+	bio_set_held(bio, b->core->now_ns, true);
 }
 
 void bio_on_remap(struct block *b, const struct event *ev)
 {
 	struct bio *bio = stack_on_remap(b, ev);
 
-	if (bio)
+	if (bio) {
+		waits_look_ahead(b, bio, task_of(b->tasks, ev));
 		bio_start(b, bio);
+	}
 }
 
 void bio_on_get(struct block *b, struct device_state *device, const struct event *ev)

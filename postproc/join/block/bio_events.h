@@ -10,6 +10,7 @@
 /* Each takes the event of its name, and the device that the event is on. */
 void bio_on_queue(struct block *b, struct device_state *device, const struct event *ev);
 void bio_on_request_remap(struct block *b, struct device_state *device, const struct event *ev);
+void bio_on_hold(struct block *b, struct device_state *device, const struct event *ev);
 void bio_on_remap(struct block *b, const struct event *ev);
 void bio_on_get(struct block *b, struct device_state *device, const struct event *ev);
 void bio_on_complete(struct block *b, struct device_state *device, const struct event *ev);

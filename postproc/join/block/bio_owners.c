@@ -121,6 +121,7 @@ static void assign_write(struct origin *o, const struct file *file, const struct
 	struct extent left = bytes;
 	struct extent part;
 
+	cached_file_note_writer(file, o->task->thread.process);
 	if (call)
 		tie_cause(o, call->ref, LINK_EXACT,
 			  call->syncs || (call->op.call.mode & MODE_DIRECT));

@@ -66,19 +66,40 @@ void waits_attach(struct block *b, struct bio *bio, const struct task *task)
 		if (task->thread.flags & THREAD_KERNEL)
 			tie_wide_syncs(b, bio);
 	}
-	if ((bio->wanted || bio->commit) && !list_empty(&bio->device->bios))
-		ahead_note(b, bio);
 }
 
+void waits_look_ahead(struct block *b, struct bio *bio, const struct task *task)
+{
+	struct call_state *call = task->call;
+	bool outweighed = false;
+
+	if (bio->unreleased || (bio->parent && !bio->is_part))
+		return;
+	if ((bio->wanted || bio->commit) && !list_empty(&bio->device->bios))
+		outweighed = ahead_note(b, bio);
+	if (call && (call->ahead || outweighed)) {
+		process_drop(call->ahead);
+		call->ahead = outweighed ? process_hold(bio->ahead_process) : NULL;
+	}
+}
+
+/* A thread takes its bio down through most stacked devices itself. */
 void waits_note_allocation(struct block *b, const struct bio *bio)
 {
-	const struct tie *tie = bio->ties.items;
+	const struct bio *top = bio;
+
+	while (top->is_part && top->parent->tid == bio->tid)
+		top = top->parent;
+	if (!top->ties.count || core_lost_since(b->core, bio->queue_ns))
+		return;
+
+	const struct tie *tie = top->ties.items;
 	struct call_state *call = tie->ref->call;
 
-	if (call && tie->causes && call->op.tid == bio->tid &&
-	    !core_lost_since(b->core, bio->queue_ns))
+	if (call && tie->causes && call->op.tid == bio->tid)
 		call_add_wait(call, &(struct wait){ .time = { bio->queue_ns, b->core->now_ns },
-						    .reason = REASON_QUEUED });
+						    .reason = REASON_QUEUED,
+						    .no_part = top != bio });
 }
 
 static struct wait describe(const struct block *b, const struct bio *bio)
@@ -98,6 +119,9 @@ static struct wait describe(const struct block *b, const struct bio *bio)
 		.size_bytes = bio->size_bytes,
 		.error = bio->error,
 		.issue_ns = bio->issue_ns == TIME_UNKNOWN ? bio->queue_ns : bio->issue_ns,
+		.disk_ns = bio_disk_ns(bio),
+		.held = { bio->held.start, MIN(bio->held.end, b->core->now_ns) },
+		.ahead_device = bio->ahead_device ? bio->ahead_device : &bio->device->pub,
 		.ahead_bytes = bio->ahead_bytes,
 		.ahead_count = bio->ahead_count,
 		},

@@ -12,8 +12,11 @@
 /* Tells the call that queued the bio that it was blocked until now, when the bio got a request. */
 void waits_note_allocation(struct block *b, const struct bio *bio);
 
-/* Notes what a new bio, which has its shares, covers of its file, and who is ahead of it. */
+/* Notes what a new bio, which has its shares, covers of its file. */
 void waits_attach(struct block *b, struct bio *bio, const struct task *task);
+
+/* Notes who is ahead of a bio that the task is about to add to its device's. */
+void waits_look_ahead(struct block *b, struct bio *bio, const struct task *task);
 
 /* Tells its calls that they have waited until now; and with `ended`, lists it among their waits. */
 void waits_deliver(struct block *b, const struct bio *bio, bool ended);

@@ -32,7 +32,7 @@ struct bio *bio_new(struct block *b, struct device_state *device, const struct e
 	bio->opf = ev->block.opf;
 	bio->tid = ev->tid;
 	bio->queue_ns = b->core->now_ns;
-	bio->get_ns = bio->issue_ns = TIME_UNKNOWN;
+	bio->get_ns = bio->issue_ns = bio->disk_ns = TIME_UNKNOWN;
 	bio->shares = vec_over(bio->first_shares);
 	bio->ties = vec_over(bio->first_ties);
 	list_init(&bio->pieces);
@@ -96,6 +96,15 @@ void bio_disown(struct block *b, struct bio *bio)
 	bio->commit = NULL;
 	bio->wanted = false;
 	bio_keep(b, &bio->parent, NULL);
+}
+
+void bio_set_held(struct bio *bio, uint64_t now_ns, bool held)
+{
+	for (; bio; bio = bio->is_part ? bio->parent : NULL) {
+		if (!bio->held.end)
+			bio->held.start = now_ns;
+		bio->held.end = held ? TIME_UNKNOWN : now_ns;
+	}
 }
 
 void bio_tie(struct bio *bio, struct tie tie)

@@ -40,6 +40,10 @@ struct bio {
 	uint32_t tid;
 	enum bio_owner owner;
 	uint64_t queue_ns, get_ns, issue_ns;
+	uint64_t disk_ns; /* the earliest issue, at the bottom, of the children that have ended */
+	struct extent
+		held;    /* it or a child, by a cgroup's limit; ends at TIME_UNKNOWN until then */
+	bool unreleased; /* it is held itself, and its queue event is to come */
 
 	struct map_node node; /* by id */
 	struct list age;
@@ -81,6 +85,7 @@ struct bio {
 	uint64_t settled_ns;
 	const struct device_state *flushed; /* where its latest flush went */
 
+	const struct device *ahead_device;
 	const struct process *ahead_process;
 	uint64_t ahead_bytes;
 	uint32_t ahead_count;
@@ -128,6 +133,19 @@ static inline bool bio_has_driver_pages(const struct bio *bio)
 	       (bio->owner == OWNER_KERNEL || (bio->owner == OWNER_LOG && !(bio->opf & OPF_META)));
 }
 
+/* When a device at the bottom of the stack was first given some of it, as far as is known. */
+static inline uint64_t bio_disk_ns(const struct bio *bio)
+{
+	if (bio->disk_ns != TIME_UNKNOWN)
+		return bio->disk_ns;
+	return bio->issue_ns == TIME_UNKNOWN ? bio->queue_ns : bio->issue_ns;
+}
+
+static inline bool bio_is_held(const struct bio *bio)
+{
+	return bio->held.end == TIME_UNKNOWN;
+}
+
 static inline const struct op_share *bio_first_share(const struct bio *bio)
 {
 	return bio->shares.items;
@@ -155,6 +173,10 @@ void bio_disown(struct block *b, struct bio *bio);
 void bio_insert(struct block *b, struct bio *bio);
 
 struct bio *bio_by_id(const struct block *b, const struct device_state *device, uint64_t id);
+
+/* Notes in it, and in the bios that it is a part of, that a limit holds it from now on, or no more.
+ */
+void bio_set_held(struct bio *bio, uint64_t now_ns, bool held);
 
 /* Adds the tie, or its roles to the one that its operation has. */
 void bio_tie(struct bio *bio, struct tie tie);

@@ -67,6 +67,12 @@ void block_on_queue(struct block *b, const struct event *ev)
 	bios_trim(b);
 }
 
+void block_on_hold(struct block *b, const struct event *ev)
+{
+	handle(b, ev, bio_on_hold, STAGE_COUNT);
+	bios_trim(b);
+}
+
 void block_on_split(struct block *b, const struct event *ev)
 {
 	handle(b, ev, piece_on_split, STAGE_COUNT);

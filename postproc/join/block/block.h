@@ -13,6 +13,7 @@ void block_init(struct block *b, struct tasks *tasks, struct journals *journals)
 /* Each takes the event of its name. */
 void block_on_disk_name(struct block *b, const struct event *ev);
 void block_on_queue(struct block *b, const struct event *ev);
+void block_on_hold(struct block *b, const struct event *ev);
 void block_on_split(struct block *b, const struct event *ev);
 void block_on_get(struct block *b, const struct event *ev);
 void block_on_insert(struct block *b, const struct event *ev);

@@ -126,7 +126,10 @@ bool piece_on_get(struct block *b, struct device_state *device, const struct eve
 		piece->get_ns = b->core->now_ns;
 	if (bio->get_ns == TIME_UNKNOWN)
 		bio->get_ns = b->core->now_ns;
-	if (bio->ties.count)
+	if (bio_is_held(bio))
+		bio_set_held(bio, b->core->now_ns,
+			     false); /* the rest of a split has no queue event */
+	else if (bio->ties.count)
 		waits_note_allocation(b, bio);
 	return true;
 }

@@ -66,7 +66,7 @@ static void look(struct queue *q, const struct bio *bio, uint64_t now_ns)
 		const struct bio *other = container_of(node, struct bio, on_device);
 		const struct process *process = bio_first_share(other)->process;
 
-		if (process && now_ns - other->queue_ns < STUCK_NS) {
+		if (process && !bio_is_held(other) && now_ns - other->queue_ns < STUCK_NS) {
 			struct load *load = load_of(q, process);
 
 			load->count++;
@@ -80,9 +80,10 @@ static void look(struct queue *q, const struct bio *bio, uint64_t now_ns)
 	q->uses_left = looked > LONG_QUEUE ? looked / REUSES : 0;
 }
 
-void ahead_note(struct block *b, struct bio *bio)
+bool ahead_note(struct block *b, struct bio *bio)
 {
 	struct queue *q = queue_of(&b->queues, bio);
+	uint64_t own_bytes = bio->size_bytes;
 	struct load most = { 0 };
 
 	if (q->uses_left && oldest_beside(bio)->queue_ns <= q->good_while_ns)
@@ -92,6 +93,8 @@ void ahead_note(struct block *b, struct bio *bio)
 	bio->ahead_count = q->rest.count;
 	bio->ahead_bytes = q->rest.bytes;
 	for (const struct load *load = q->loads; load < q->loads + q->used; load++) {
+		if (load->process == bio_first_share(bio)->process)
+			own_bytes += load->bytes;
 		if (load->process == bio_first_share(bio)->process || !load->count)
 			continue;
 		bio->ahead_count += load->count;
@@ -100,6 +103,23 @@ void ahead_note(struct block *b, struct bio *bio)
 			most = *load;
 	}
 	bio->ahead_process = process_hold(most.process);
+	bio->ahead_device = &bio->device->pub;
+	return bio->ahead_bytes > own_bytes;
+}
+
+void ahead_carry_up(const struct block *b, const struct bio *child)
+{
+	struct bio *parent = child->parent;
+
+	/* A child is in a queue with the pieces of its parent's neighbours, and perhaps others. */
+	if (!child->ahead_process || child->ahead_bytes <= parent->ahead_bytes ||
+	    ahead_was_stuck(b, child))
+		return;
+	process_drop(parent->ahead_process);
+	parent->ahead_process = process_hold(child->ahead_process);
+	parent->ahead_device = child->ahead_device;
+	parent->ahead_bytes = child->ahead_bytes;
+	parent->ahead_count = child->ahead_count;
 }
 
 void ahead_note_stuck(struct block *b, const struct bio *bio)
@@ -111,6 +131,8 @@ bool ahead_was_stuck(const struct block *b, const struct bio *bio)
 {
 	const struct bio *oldest = oldest_beside(bio);
 
+	if (bio->ahead_device != &bio->device->pub || list_empty(&bio->device->bios))
+		return false;
 	return vec_at(&b->queues, struct queue, bio->device->pub.index)->stuck_until_ns >
 		       bio->queue_ns ||
 	       (b->core->now_ns - oldest->queue_ns >= STUCK_NS &&

@@ -7,8 +7,14 @@
 
 #include "join/block/bios.h"
 
-/* Fills in a new bio's ahead_ members, from what other processes have in flight. */
-void ahead_note(struct block *b, struct bio *bio);
+/*
+ * Fills in a new bio's ahead_ members, from what other processes have in flight. Returns whether
+ * that is more than its own process has.
+ */
+bool ahead_note(struct block *b, struct bio *bio);
+
+/* Gives the parent of a bio that ends what was ahead of that, if it was more. */
+void ahead_carry_up(const struct block *b, const struct bio *child);
 
 /* Notes that the bio, which has ended, was stuck. */
 void ahead_note_stuck(struct block *b, const struct bio *bio);

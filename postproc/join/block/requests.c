@@ -127,6 +127,8 @@ static void take_piece(struct block *b, struct request *rq, struct piece *piece,
 	request_add_piece(rq, piece, link);
 	piece_remove(b, piece);
 	bio->issue_ns = MIN(bio->issue_ns, rq->stage_ns[STAGE_ISSUE]);
+	if (bio_is_held(bio) && list_empty(&bio->pieces))
+		bio_set_held(bio, b->core->now_ns, false);
 	if (bio->flush != FLUSH_NONE)
 		flush_stop_wanting(bio);
 	if (!bio->clone && ((bio->opf & OPF_PREFLUSH) || fua_emulated))

@@ -21,6 +21,7 @@ static void forget(void *context, struct file_entry *entry)
 	ranges->forgot_unread |= cached_file(&entry->pub)->unread != NULL;
 	cached_file_evict(ranges, &entry->pub, EXTENT_ALL);
 	process_drop(g_steal_pointer(&cached_file(&entry->pub)->last_dirtier));
+	process_drop(g_steal_pointer(&cached_file(&entry->pub)->last_writer));
 }
 
 void cached_files_init(struct core *core, struct ranges *ranges)
@@ -48,4 +49,11 @@ void cached_file_dirty(struct ranges *ranges, const struct file *file, struct ex
 	process_hold(owner.process);
 	process_drop(cached->last_dirtier);
 	cached->last_dirtier = owner.process;
+}
+
+void cached_file_note_writer(const struct file *file, const struct process *process)
+{
+	process_hold(process);
+	process_drop(cached_file(file)->last_writer);
+	cached_file(file)->last_writer = process;
 }

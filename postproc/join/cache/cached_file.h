@@ -16,6 +16,7 @@ struct cached_file {
 	struct extent unread_tail; /* of a fetched page, after the last read that ended in it */
 	bool fills_unseen;         /* the last pages that a read brought in came with no bio */
 	const struct process *last_dirtier;
+	const struct process *last_writer; /* whose thread last began to write pages of it out */
 
 	/* The calls that would wait for its bios. See watchers.h. */
 	struct list calls, new_calls;
@@ -37,5 +38,7 @@ void cached_file_evict(struct ranges *ranges, const struct file *file, struct ex
 /* Notes who dirtied these bytes, which were clean. */
 void cached_file_dirty(struct ranges *ranges, const struct file *file, struct extent bytes,
 		       struct range_owner owner);
+
+void cached_file_note_writer(const struct file *file, const struct process *process);
 
 #endif

@@ -18,6 +18,7 @@ struct core {
 
 	/* From the capture's header. */
 	uint32_t layers, capture_flags, lacks, page_size;
+	bool follows_threads; /* it has every absence from the CPU of a thread that is in a call */
 
 	struct handover handover;
 	struct threads threads;

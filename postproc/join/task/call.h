@@ -31,6 +31,9 @@ struct call_state {
 	struct wait_queue *queue; /* that it is in, or NULL */
 	uint64_t queued_ns;
 
+	const struct process
+		*ahead; /* held; who had more I/O ahead of its latest bio than it had */
+
 	uint64_t lead_ns; /* see hangs.c */
 
 	struct wait_log waits;

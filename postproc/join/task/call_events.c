@@ -68,7 +68,8 @@ static struct call_state *new_call(struct tasks *t, const struct task *task, con
 
 	call->ref = ref_new(&t->core->handover);
 	call->ref->call = call->first = call;
-	wait_log_init(&call->waits, &call->first_waits, &t->stretch_room);
+	wait_log_init(&call->waits, &call->first_waits, &t->stretch_room, &c->timing,
+		      t->core->now_ns);
 	call->misses = vec_over(call->first_misses);
 	call->op.kind = OP_CALL;
 	call->op.start_ns = t->core->now_ns;
@@ -137,6 +138,31 @@ void call_on_target(struct tasks *t, const struct event *ev)
 	}
 	target->op.call.op = IO_WRITE;
 	watch(t, target);
+}
+
+/* Returns the path from the root, if the directory that a relative one starts from is known. */
+static const char *whole_path(const struct file *directory, const char *text)
+{
+	if (!directory || !directory->path)
+		return path_new(text);
+	while (text[0] == '.' && (text[1] == '/' || !text[1]))
+		text += 1 + strspn(text + 1, "/");
+
+	g_autofree char *whole = g_build_filename(directory->path, text, NULL);
+
+	return path_new(whole);
+}
+
+void call_on_path(struct tasks *t, const struct event *ev)
+{
+	struct call_state *call = call_using(task_of(t, ev), NULL, false);
+	const char **path;
+
+	if (!call || call->op.call.op != IO_METADATA)
+		return;
+	path = ev->path.second ? &call->op.call.second_path : &call->op.call.path;
+	path_drop(*path);
+	*path = whole_path(file_of(&t->core->files, ev), ev->text);
 }
 
 void call_on_vfs(struct tasks *t, const struct event *ev)
@@ -252,8 +278,13 @@ void call_on_done(struct tasks *t, const struct event *ev)
 
 void call_on_throttle(struct tasks *t, const struct event *ev)
 {
-	struct call_state *call = call_using(task_of(t, ev), NULL, false);
+	struct task *task = task_of(t, ev);
+	struct call_state *call = call_using(task, NULL, false);
 
+	task->dirty_limit_bytes = ev->throttle.limit_bytes;
+	/* The host's follows its free memory, and may have been read a moment earlier. */
+	task->dirty_limit_is_cgroups =
+		ev->throttle.limit_bytes < ev->throttle.host_limit_bytes / 8 * 7;
 	if (!call)
 		return;
 	call_end_pause(call, t->core->now_ns);

@@ -13,6 +13,7 @@ void call_on_enter(struct tasks *t, const struct event *ev);
 void call_on_exit(struct tasks *t, const struct event *ev);
 void call_on_vfs(struct tasks *t, const struct event *ev);
 void call_on_target(struct tasks *t, const struct event *ev);
+void call_on_path(struct tasks *t, const struct event *ev);
 void call_on_submit(struct tasks *t, const struct event *ev);
 void call_on_done(struct tasks *t, const struct event *ev);
 void call_on_throttle(struct tasks *t, const struct event *ev);

@@ -9,6 +9,9 @@
 
 static void account_for_time(struct tasks *t, struct call_state *call)
 {
+	bool ran =
+		t->core->follows_threads && call->task && !call->op.incomplete && !call->op.unsure;
+
 	call->op.end_ns = t->core->now_ns;
 	call_end_pause(call, t->core->now_ns);
 	wait_queue_leave(call, t->core->now_ns);
@@ -16,22 +19,23 @@ static void account_for_time(struct tasks *t, struct call_state *call)
 		call->op.unsure = true;
 		core_cap_hit(t->core, CAP_STRETCHES);
 	}
-	wait_log_divide(&call->waits, (struct extent){ call->op.start_ns, call->op.end_ns },
-			&call->op.call.timing);
+	wait_log_divide(&call->waits, (struct extent){ call->op.start_ns, call->op.end_ns }, ran);
 }
 
 /* An open that never got a file, and did no I/O, waits for the other end of a FIFO as a rule. */
 static bool is_pseudo(const struct op *op)
 {
 	const struct op_call *c = &op->call;
+	const uint64_t *ns = c->timing.reasons_ns;
 
 	if (op->file)
 		return op->file->fs == FS_PSEUDO;
 	if (c->op != IO_OPEN)
-		return false;
+		return c->op == IO_METADATA && fs_path_is_pseudo(c->path);
 	return fs_path_is_pseudo(c->path) ||
 	       ((op->incomplete || op_call_interrupted(c)) &&
-		c->timing.reasons_ns[REASON_UNEXPLAINED] == op->end_ns - op->start_ns);
+		ns[REASON_UNEXPLAINED] + ns[REASON_CPU] + ns[REASON_CPU_WAIT] ==
+			op->end_ns - op->start_ns);
 }
 
 static void hand_over_second(struct tasks *t, struct call_state *second)
@@ -46,7 +50,8 @@ static void hand_over_second(struct tasks *t, struct call_state *second)
 	second->op.call.result = first->op.call.result;
 	second->op.call.previous = &ref_hold(first->ref)->pub;
 	*timing = first->op.call.timing;
-	timing->foreign_wait_ns = timing->wait_count = timing->waits_omitted = 0;
+	timing->foreign_wait_ns = timing->wait_count = timing->waits_omitted = timing->sleep_count =
+		0;
 	handover_op(&t->core->handover, &second->op, second->ref);
 }
 
@@ -62,6 +67,8 @@ static void free_half(struct tasks *t, struct call_state *call)
 	if (call->op.call.previous)
 		ref_drop(&t->core->handover, container_of(call->op.call.previous, struct ref, pub));
 	path_drop(call->op.call.path);
+	path_drop(call->op.call.second_path);
+	process_drop(call->ahead);
 	file_drop(call->op.file);
 	process_drop(call->op.process);
 	ref_drop(&t->core->handover, call->ref);

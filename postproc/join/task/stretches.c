@@ -4,12 +4,9 @@
  */
 #include "join/task/stretches.h"
 
-/* A stream of bios adds a few tags in turn, each mostly touching the last with the same tags. */
-#define RECENT 6U
-
 bool stretches_add(struct vec *list, struct extent extent, uint32_t tags, uint32_t *room)
 {
-	uint32_t oldest = list->count - MIN(list->count, RECENT);
+	uint32_t oldest = list->count - MIN(list->count, RECENT_STRETCHES);
 
 	if (!extent_size(extent))
 		return true;

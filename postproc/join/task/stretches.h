@@ -8,6 +8,9 @@
 #include "base/extent.h"
 #include "base/vec.h"
 
+/* A stream of bios adds a few tags in turn, each mostly touching the last with the same tags. */
+#define RECENT_STRETCHES 6U
+
 struct stretch {
 	struct extent extent;
 	uint32_t tags; /* bits whose meaning is the list's owner's */

@@ -20,6 +20,8 @@ struct call_state *call_using(const struct task *task, const struct file *file, 
 		return NULL;
 	if (call->second && write && (!file || file == call->second->op.file))
 		return call->second;
+	if (file && file == task->fault && call->op.call.op == IO_METADATA)
+		return NULL; /* mmap has populated the mapping */
 	if (!file || file == call->op.file || file->type != FILE_REGULAR)
 		return call;
 

@@ -17,6 +17,12 @@ struct task {
 	struct ref *previous;      /* its last synchronous call */
 	struct wait_queue *commit; /* the transaction that it is committing */
 	struct runs runs;          /* page activity outside any call */
+
+	/* See join/sched. */
+	struct vec history; /* a sleep list */
+	struct vec wakes;   /* likewise: who has let it go on, since it was last on a CPU */
+	uint64_t dirty_limit_bytes;
+	bool dirty_limit_is_cgroups;
 };
 
 struct tasks {

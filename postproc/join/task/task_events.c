@@ -22,6 +22,8 @@ static void forget(void *context, struct thread *thread)
 	stop(t, task);
 	ref_drop(&t->core->handover, task->previous);
 	wait_queue_drop(task->commit);
+	sleep_list_clear(&task->history);
+	sleep_list_clear(&task->wakes);
 }
 
 void tasks_init(struct tasks *t, struct core *core, struct ranges *ranges)

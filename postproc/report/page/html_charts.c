@@ -222,7 +222,8 @@ static void write_line(struct json_writer *w, const struct line *line, const str
 	html_text(w, "label", text->str);
 	label_line_notes(g_string_truncate(text, 0), line);
 	html_text(w, "notes", text->str);
-	if (step) {
+	if (step && step->kind != STEP_HOLDER) {
+		jw_uint(w, "took_ns", step_duration_ns(step));
 		jw_string(w, "colour", step_colour(step));
 		jw_int(w, "start_ns", step->start_ns - root->start_ns);
 		jw_int(w, "issue_ns", step->issue_ns - root->start_ns);

@@ -39,8 +39,7 @@ function stepRow(step, duration) {
       "span", {style: `padding-left: ${14 * step.depth}px`}, step.label, " ",
       html("em", {}, step.notes));
   const row = html(
-      "div", {class: "step"}, label,
-      html("span", {}, timed ? format.ns(step.end_ns - step.start_ns) : ""),
+      "div", {class: "step"}, label, html("span", {}, timed ? format.ns(step.took_ns) : ""),
       html("div", {class: "track"}, timed ? stepTrack(step, duration) : null));
 
   return withTip(row, () => `${step.label}\n${step.notes}`);
