@@ -6,8 +6,9 @@
 set -e
 
 TRACING=/sys/kernel/tracing
-declare -A COUNTS=([pread]=60000 [getppid]=40000 [socket]=20000 [direct]=3000 [cold]=4000 [write]=4000)
-declare -A FILES=([pread]=/mnt/cached [direct]=$DISK2 [cold]=/mnt/cold [write]=/mnt/new)
+declare -A COUNTS=([pread]=60000 [getppid]=40000 [socket]=20000 [direct]=3000 [cold]=4000 [write]=4000
+	[switch]=20000 [sleep]=3000 [stat]=20000 [fault]=20000)
+declare -A FILES=([pread]=/mnt/cached [direct]=$DISK2 [cold]=/mnt/cold [write]=/mnt/new [sleep]=/dev/nullb0)
 SLOW_TRACER_COUNT=2000
 
 start_module() {
@@ -26,6 +27,12 @@ start_ftrace() {
 	fi
 }
 
+# start_sched [TRIGGER]
+start_sched() {
+	echo 1 | tee $TRACING/events/sched/sched_{switch,waking}/enable >/dev/null
+	[ $# = 0 ] || echo "$1" >$TRACING/events/sched/sched_switch/trigger
+}
+
 start_program() {
 	local armed=$1
 
@@ -40,7 +47,11 @@ start() {
 	case $1 in
 	iotrace | iotrace_block | floor | floor_kprobe) start_module "$1" ;;
 	iotrace_switched) start_module iotrace layers=block ;;
+	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata ;;
 	ftrace) start_ftrace ;;
+	ftrace_path) start_ftrace getname_flags 'path=+0(%di):ustring' ;;
+	ftrace_sched) start_sched ;;
+	ftrace_stack) start_sched 'stacktrace if prev_state & 2' ;;
 	ftrace_kprobe) start_ftrace vfs_read ;;
 	ftrace_fetch) start_ftrace vfs_read file=%di count=%dx 'position=+0(%cx)' ;;
 	blktrace) start_program '^1$' blktrace -d "$DISK2" -D /tmp/trace ;;
@@ -59,6 +70,7 @@ stop() {
 	ftrace*)
 		echo 0 >$TRACING/events/enable
 		echo >$TRACING/kprobe_events
+		[ "$1" != ftrace_stack ] || echo '!stacktrace' >$TRACING/events/sched/sched_switch/trigger
 		;;
 	*) trace_stop ;;
 	esac
@@ -90,6 +102,9 @@ mountpoint -q $TRACING || mount -t tracefs tracefs $TRACING
 make_fs ext4 "$DISK1" /mnt
 head -c 4M /dev/zero >/mnt/cached
 head -c 20M /dev/zero >/mnt/cold
+mkdir -p /mnt/some/where/further/down/in/the/tree
+touch /mnt/some/where/further/down/in/the/tree/file
+modprobe null_blk irqmode=2 completion_nsec=200000
 sync
 
 while read -r -u 3 tracer cases; do

@@ -29,7 +29,7 @@ def spots(stap2chakra, tmp_path):
 def test_over_a_fifth_of_the_time(s, spots, copying_us, expected):
     s.direct(s.app, "pread64", s.data, 0, wait=8 * MS)  # and 2 us of its own
     s.call(s.app, "write", s.data, copying_us * US, offset=0, size=MIB)
-    start = "20% of the time in calls (2.01 ms) has no known cause. It may be mere copying"
+    start = "20% of the time in calls (2.01 ms) has no known cause. Without the sched layer, it"
     end = "The most is in write: 2.01 ms in 1 call (explain --id 3)."
     assert [(t.startswith(start), t.endswith(end)) for t in spots(s)] == [(True, True)] * expected
 

@@ -368,7 +368,7 @@ def test_totals_hold_past_the_limits_and_a_loader_does_not_crowd_out_a_checkpoin
 def test_a_real_write_then_rename(stap2chakra):
     """tests/data/make-example wrote 48 MiB, synced them and renamed the file."""
     done = stap2chakra(
-        "summary", CHECKOUT / "tests/data/example.iot", "--checkpoint=checkpoint.bin"
+        "summary", CHECKOUT / "tests/data/example-1.0.iot", "--checkpoint=checkpoint.bin"
     )
     op = summary.row(summary.parse(done.stdout)["data_ops"], direction="write")
     assert op["write_bytes"] == op["device_write_bytes"] == 48 << 20

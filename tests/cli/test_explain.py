@@ -182,7 +182,7 @@ def long_sync(s, requests, slow):
 
 def test_a_large_tree_shows_its_longest_steps_and_its_flush_and_counts_the_rest(s, explain):
     long_sync(s, 300, slow=200)
-    assert steps(explain(s, "--steps", 2)) == [
+    assert steps(explain(s, "--steps", 2, "--unfold")) == [
         f"|- sda write 4.00 KiB, sector {25165824 + 200 * 8} [exact]",
         "|- sda flush [inferred]",
         "`- and 299 more requests",

@@ -401,7 +401,8 @@ def test_a_findings_example_is_its_worst_call(s, found, stap2chakra, tmp_path):
 def test_a_sync_finding_its_evidence_and_its_example_agree(s, found, stap2chakra, tmp_path):
     s.commits(10, data=MS, journal=9 * MS)
     s.commits(1, data=940 * MS, journal=60 * MS)
-    [f] = found(s)
+    slow, f = found(s)
+    assert (slow.kind, slow.cost) == ("slow-device", "940 ms")
     assert (f.kind, f.cost) == ("sync-journal", "90.0 ms")
     assert f.text.startswith("10 of 11 syncs") and "journal 90%, data 10%." in f.text
     explained = stap2chakra(*f.text.split("See: ")[1].split(), s.save(tmp_path)).stdout

@@ -40,9 +40,17 @@ def test_completeness_comes_first_and_then_the_sums(stap2chakra, capture):
 def test_tables_hold_the_workloads_figures(stap2chakra, capture):
     text = stap2chakra("report", capture).stdout
     assert row(text, "read") == ["sda", "read", "1", "1.00 MiB", *["4.00 ms"] * 3, "0"]
-    assert row(text, "fsync") == ["fsync", "1", "-", *["10.0 ms"] * 4, "0"]
-    assert row(text, "/srv/data")[:-1] == ["4.00 MiB", "75%", "0", "1.00 MiB", "0", "10.0 ms"]
-    assert row(text, "/srv/log")[:-1] == ["0", "-", "2.00 MiB", "0", "2.00 MiB", "10.0 ms"]
+    assert row(text, "fsync") == ["fsync", "1", "-", *["10.0 ms"] * 4, "0", "data"]
+    assert row(text, "/srv/data")[:-1] == [
+        "4.00 MiB",
+        "75%",
+        "0",
+        "1.00 MiB",
+        "0",
+        "10.0 ms",
+        "unexplained",
+    ]
+    assert row(text, "/srv/log")[:-1] == ["0", "-", "2.00 MiB", "0", "2.00 MiB", "10.0 ms", "data"]
     assert row(text, "app (pid 100)")[2:5] == ["2.00 MiB", "1.00 MiB", "3.00 MiB"]
 
 

@@ -88,7 +88,7 @@ def test_hits_on_the_lesser_part_do_not_speak_for_the_whole(s, run, seen, claims
     read_cached(s, s.file("/srv/shard", "nfs4", dev=NO_DEVICE), 0, MIB, MIB)
     read_cached(s, s.data, 0, seen, MIB)
     lines = run(s, "report").decode().splitlines()
-    lines = [line for line in lines if "100%" in line and "unexplained" not in line]
+    lines = [line for line in lines if "100%" in line and "unexplained 100%" not in line]
     lines = [line for line in lines if not line.startswith("-")]
     assert [line for line in lines if line.endswith("/srv/data")]
     assert len(lines) == claims, "the file's row; the heading and the process's row"

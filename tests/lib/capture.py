@@ -31,27 +31,37 @@ MASK64 = (1 << 64) - 1
 
 CALLS = """unknown open openat openat2 creat close read write pread64 pwrite64 readv writev preadv
     pwritev preadv2 pwritev2 fsync fdatasync sync_file_range sync syncfs msync sendfile splice
-    copy_file_range io_submit io_uring_enter""".split()
+    copy_file_range io_submit io_uring_enter
+    stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents
+    getdents64 mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink
+    symlinkat truncate ftruncate fallocate chmod fchmod fchmodat fchmodat2 chown lchown fchown
+    fchownat utime utimes futimesat utimensat setxattr lsetxattr fsetxattr getxattr lgetxattr
+    fgetxattr listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr statfs
+    fstatfs flock fcntl fadvise64 readahead mmap ioctl""".split()
 IO_OPS = "read write sync open close".split()
 PAGE_OPS = "add delete dirty readahead_sync readahead_async fault".split()
 OWNERS = "unknown cache user kernel swap log".split()
 FILE_TYPES = "none regular directory block_device".split()
-ALL_HOOKS = (1 << 17) - 1
+ALL_HOOKS = (1 << 17) - 1  # of the five layers that Layer.ALL has
+SCHED_HOOKS = 7 << 17
 
 
 class Kind(IntEnum):
     TASK, FILE, DISK, RANGE, TEXT, CPU_STATE = range(1, 7)
     HEADER, WATERMARK, END, THREAD, FORK, EXEC, TASK_EXIT, FILE_NAME, DISK_NAME = range(16, 25)
-    CALL_ENTER, CALL_EXIT, VFS, CALL_TARGET, ASYNC_SUBMIT, ASYNC_DONE = range(32, 38)
+    STACK = 25
+    CALL_ENTER, CALL_EXIT, VFS, CALL_TARGET, ASYNC_SUBMIT, ASYNC_DONE, CALL_PATH = range(32, 39)
     PAGE, THROTTLE = range(48, 50)
     BIO_QUEUE, BIO_MERGE, BIO_SPLIT, BIO_REMAP, RQ_GET, RQ_INSERT = range(64, 70)
     RQ_ISSUE, RQ_REQUEUE, RQ_REMAP, RQ_COMPLETE, BIO_COMPLETE = range(70, 75)
-    COMMIT_START, COMMIT_END, COMMIT_WAIT, LOG_FORCE = range(80, 84)
+    COMMIT_START, COMMIT_END, COMMIT_WAIT, LOG_FORCE, BIO_HOLD = range(80, 85)
+    AWAY, WAKE, RECLAIM = range(88, 91)
 
 
 class Layer(IntFlag):
     SYSCALL, VFS, PAGE, BLOCK, JOURNAL = 1, 2, 4, 8, 16
     ALL = 31
+    SCHED, METADATA = 32, 64
 
 
 class Mode(IntFlag):
@@ -389,7 +399,38 @@ class Capture:
     def throttle(self, time: int, task: Task, *, pause: int, cpu: int | None = None) -> None:
         self.add(Kind.THROTTLE, time, pause, task=task, cpu=cpu)
 
+    def call_path(self, time: int, task: Task, path: str | bytes, *, second: bool = False,
+                  directory: File | None = None) -> None:
+        self._on(directory, self.add(Kind.CALL_PATH, time, second, task=task, text=path))
+
+    # Scheduler
+
+    def stack(self, time: int, functions: str) -> int:
+        """Returns the id of the stack, whose functions are separated by spaces here."""
+        if not functions:
+            return 0
+        id = self.new_id() | 1 << 31
+        self.add(Kind.STACK, time, id, text=functions.replace(" ", ";").replace(";[", " ["))
+        return id
+
+    def away(self, start: int, end: int, task: Task, functions: str = "", *, runnable: int = 0,
+             flags: int = 0) -> None:
+        self.add(Kind.AWAY, end, end - start, runnable, flags, self.stack(end, functions), task=task)
+
+    def wake(self, time: int, waker: Task, sleeper: Task, *, slept: int,
+             functions: str = "") -> None:
+        self.add(Kind.WAKE, time, sleeper.tid, slept, self.stack(time, functions), task=waker)
+
+    def reclaim(self, time: int, task: Task, kind: int) -> None:
+        self.add(Kind.RECLAIM, time, kind, task=task)
+
     # Block
+
+    def bio_hold(self, time: int, task: Task, *, sector: int, size: int, opf: int = Opf.READ,
+                 id: int, disk: int = DISK) -> None:
+        """Of direct I/O."""
+        self.add(Kind.BIO_HOLD, time, sector, size // 512, opf, id, OWNERS.index("user"),
+                 task=task).disk = disk
 
     def block(self, kind: int, time: int, *extra: int, sector: int, size: int,
               opf: int = Opf.READ, id: int = 0, disk: int = DISK, task: Task | None = None,

@@ -20,6 +20,7 @@ class Operations:
             assert all(0 < cause["id"] < number for cause in op["causes"]), op
             if op["kind"] == "call":
                 assert sum(op["breakdown_ns"].values()) == op["duration_ns"], op
+                assert sum(ns or 0 for ns in op["reasons_ns"].values()) == op["duration_ns"], op
             if op["kind"] == "block":
                 assert sum(share["size_bytes"] for share in op["shares"]) == op["bytes_done"], op
 

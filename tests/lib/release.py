@@ -19,7 +19,7 @@ RELEASED = DATA / "released"
 # The arguments that make each output, in tests/data. A release's files are compared by name, so a
 # row may be added but never changed. The ranks differ so that the summaries can be merged.
 CAPTURES = {
-    "example": "example.iot --rank 0",
+    "example": "example-1.0.iot --rank 0",
     "format-1": "format-1.iot --rank 1",
     "every-kind": "format-1-every-kind.iot --rank 2",
     "el7": "el7.iot --rank 3",

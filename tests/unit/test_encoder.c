@@ -14,6 +14,7 @@
 
 #define CPU 2
 #define MAX_FRAMES 256
+#define TIME_ANY 0
 
 /* The frames that the encoder has sent, and how far they have been decoded. */
 static struct {
@@ -60,8 +61,21 @@ static const struct sample {
 	  "fifteen letters" },
 };
 
+static char stack_text[IOT_MAX_STACK_TEXT];
+
 static void iot_send_first_header(void)
 {
+}
+
+/* The kernel would look the names up. */
+static void iot_name_stacks(struct iot_stream *s)
+{
+	while (s->unnamed_count) {
+		s->unnamed_count--;
+		iot_insert_stack(s, s->unnamed[s->unnamed_count].place,
+				 s->unnamed[s->unnamed_count].stack.id, stack_text,
+				 strlen(stack_text));
+	}
 }
 
 static void iot_transport_send(const void *bytes, size_t length)
@@ -100,7 +114,8 @@ static const struct event *next_at(enum event_kind kind, u64 time_ns)
 		record_start(&sent.cursor, sent.frames[sent.next++], &sent.loss);
 		record_first(&sent.cursor);
 	}
-	assert_int_equal(sent.cursor.time_ns, time_ns);
+	if (time_ns != TIME_ANY)
+		assert_int_equal(sent.cursor.time_ns, time_ns);
 	assert_true(record_decode(&sent.cursor, &sent.decoded));
 	assert_int_equal(sent.decoded.event.kind, kind);
 	sent.kinds_seen[kind] = true;
@@ -432,7 +447,87 @@ static void try_journal(struct iot_stream *s, const struct sample *v, enum iot_k
 			 v->other_word);
 }
 
+static void try_call_path(struct iot_stream *s, const struct sample *v)
+{
+	iot_set_file(s, &v->file);
+	iot_encode_numbers(s, IOT_REC_CALL_PATH, v->word & 1, 0);
+	iot_put_text(s, v->name, strlen(v->name));
+
+	const struct event *ev = next(EVENT_CALL_PATH);
+
+	assert_int_equal(ev->path.second, v->word & 1);
+	assert_string_equal(ev->text, v->name);
+	assert_file(ev->file_type, ev->file, &v->file);
+}
+
+/* The block record after it still counts from the one before it. */
+static void try_hold(struct iot_stream *s, const struct sample *v)
+{
+	iot_set_disk(s, v->third_word);
+	iot_encode_hold(s, v->extent, v->word, IOT_OWNER_USER, v->other_word);
+	iot_encode_block(s, IOT_REC_BIO_QUEUE, v->extent, v->word, 0, 0);
+
+	const struct block_event *b = next_block(EVENT_BIO_HOLD, v);
+
+	assert_int_equal(b->queue.owner, OWNER_USER);
+	assert_int_equal(b->queue.memory, v->other_word);
+	next_block(EVENT_BIO_QUEUE, v);
+}
+
+static void try_sched(struct iot_stream *s, const struct sample *v)
+{
+	const struct event *ev;
+
+	iot_encode_away(s, v->wide, v->other_wide, v->word, v->other_word);
+	iot_encode_wake(s, v->word, v->wide, v->other_word);
+	iot_encode_numbers(s, IOT_REC_RECLAIM, IOT_RECLAIM_CGROUP, 0);
+	iot_encode_throttle(s, v->wide, (u64)v->word << 12, (u64)v->other_word << 12);
+	ev = next(EVENT_AWAY);
+	assert_int_equal(ev->away.ns, v->wide);
+	assert_int_equal(ev->away.runnable_ns, v->other_wide);
+	assert_int_equal(ev->away.flags, v->word);
+	assert_int_equal(ev->away.stack, v->other_word);
+	ev = next(EVENT_WAKE);
+	assert_int_equal(ev->wake.tid, v->word);
+	assert_int_equal(ev->wake.slept_ns, v->wide);
+	assert_int_equal(ev->wake.gives_cpu, !v->wide);
+	assert_int_equal(ev->wake.stack, v->other_word);
+	assert_int_equal(next(EVENT_RECLAIM)->reclaim, RECLAIM_CGROUP);
+	ev = next(EVENT_THROTTLE);
+	assert_int_equal(ev->throttle.limit_bytes, (u64)v->word << 12);
+	assert_int_equal(ev->throttle.host_limit_bytes, (u64)v->other_word << 12);
+}
+
+/* Notes a stack before each of many records, as the scheduler's handlers do, and names it late. */
+static void try_stacks(struct iot_stream *s, const struct sample *v)
+{
+	size_t length = v->word ? v->word % (sizeof(stack_text) - 1) : sizeof(stack_text) - 1;
+	u64 first_ns = s->now_ns;
+
+	memset(stack_text, 0, sizeof(stack_text));
+	memset(stack_text, 'f', length);
+	s->in_scheduler = true;
+	for (u32 i = 0; i < 100; i++, s->now_ns += 7) {
+		if (s->unnamed_count == IOT_MAX_UNNAMED)
+			iot_name_stacks(s);
+		iot_make_room(s, IOT_STACK_BYTES(IOT_MAX_STACK_TEXT));
+		s->unnamed[s->unnamed_count].place = s->next;
+		s->unnamed[s->unnamed_count++].stack.id = 1U << 31 | i;
+		s->limit = NULL;
+		iot_encode_away(s, v->wide, i, 0, 1U << 31 | i);
+	}
+	iot_send_frame(s);
+	for (u32 i = 0; i < 100; i++) {
+		const struct event *ev = next_at(EVENT_STACK, TIME_ANY);
+
+		assert_int_equal(ev->stack.id, 1U << 31 | i);
+		assert_string_equal(ev->text, stack_text);
+		assert_int_equal(next_at(EVENT_AWAY, first_ns + 7ULL * i)->away.runnable_ns, i);
+	}
+}
+
 /* With no default, so that a new kind does not compile until it has a case. */
+/* NOLINTNEXTLINE(readability-function-size) */
 static void try_kind(enum iot_kind kind, const struct sample *v)
 {
 	struct iot_stream *s = restart(&iot_streams[CPU]);
@@ -490,6 +585,16 @@ static void try_kind(enum iot_kind kind, const struct sample *v)
 		return try_journal(s, v, kind, EVENT_COMMIT_WAIT);
 	case IOT_REC_LOG_FORCE:
 		return try_journal(s, v, kind, EVENT_LOG_FORCE);
+	case IOT_REC_CALL_PATH:
+		return try_call_path(s, v);
+	case IOT_REC_BIO_HOLD:
+		return try_hold(s, v);
+	case IOT_REC_AWAY:
+	case IOT_REC_WAKE:
+	case IOT_REC_RECLAIM:
+		return try_sched(s, v);
+	case IOT_REC_STACK:
+		return try_stacks(s, v);
 	}
 }
 

@@ -76,7 +76,13 @@ def test_no_kind_is_told_by_its_place_in_an_enum():
 
 def test_the_visitor_knows_every_pointer_and_name_of_an_operation():
     walk = text_of("model/op_visit.h") + text_of("model/op_copy.c")
-    nameless = "device", "op_ref", "op_cause", "file_system"  # or named by the kernel alone
+    nameless = (
+        "device",
+        "op_ref",
+        "op_cause",
+        "file_system",
+        "kernel_stack",
+    )  # or named by the kernel alone
     structs = dict(re.findall(r"^struct (\w+) \{\n(.*?)^\};", text_of("model/op.h"), re.M | re.S))
     members = [
         (struct, pointer or array)
@@ -97,6 +103,10 @@ def test_something_counts_each_reason_loss_and_cap(table, prefix):
     rows = text_of(f"model/{table}").split(f"#define {prefix}_TABLE")[1].split("\n\n")[0]
     folders = ["input", "join", "summary"] + ["training", "findings"] * (prefix == "CAP")
     counting = "".join(text_of(f) for f in FILES if f.parts[0] in folders)
+    # A reason is also counted through an obstacle that has it.
+    for obstacle, reason in re.findall(r'ROW\((\w+), "\w+", (\w+),', text_of("model/obstacles.h")):
+        assert re.search(rf"\bOBSTACLE_{obstacle}\b|\bO\({obstacle}\)", counting), obstacle
+        counting += f" REASON_{reason} "
     names = [f"{prefix}_{row}" for row in re.findall(r"ROW\((\w+),", rows)]
     assert names and not [name for name in names if not re.search(rf"\b{name}\b", counting)]
 

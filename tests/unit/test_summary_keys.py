@@ -49,6 +49,10 @@ def section_of(path, described):
         return "STAT"
     if path[-2:-1] == ("breakdown_ns",):
         return "Parts of a call's time"
+    if path[-2:-1] == ("reasons_ns",):
+        return "Reasons for a call's time"
+    if "sleeps" in path[:-1]:
+        return "Sleeps"
     if path[:2] == ("kineto", "workers") and ("data_ops", path[-1]) in described:
         return "data_op_totals"
     if path[0] not in ("capture", "kineto") and path[1:] in (("rank",), ("host",)):

@@ -115,6 +115,14 @@ def test_each_call_has_the_converters_name_number_and_operation(cc, calls):
     assert {name: (number, op) for name, (number, _, op) in calls.items()} == converters
 
 
+def spellings(name, table):
+    """i386 has some calls twice, as sendfile64 and chown32, and others under other names."""
+    if table == "native":
+        return [name]
+    others = {"mmap": ["mmap2"], "newfstatat": ["fstatat64"], "fadvise64": [name, "fadvise64_64"]}
+    return others.get(name, [name, f"{name}64", f"{name}32", f"{name}_time64"])
+
+
 @pytest.mark.parametrize("table, header", [("native", "unistd_64.h"), ("ia32", "unistd_32.h")])
 def test_each_call_is_found_by_the_kernels_number_for_it(cc, calls, table, header):
     numbers = cc.system_calls(f"asm/{header}")
@@ -123,13 +131,12 @@ def test_each_call_is_found_by_the_kernels_number_for_it(cc, calls, table, heade
     expected = {
         numbers[spelling]: call
         for name, (call, _, _) in calls.items()
-        for spelling in (name, f"{name}64")  # i386 has some calls twice, as sendfile64
-        if name not in ASYNCHRONOUS and spelling in numbers
+        for spelling in spellings(name, table)
+        if name not in ASYNCHRONOUS and spelling in numbers and spelling not in set(calls) - {name}
     }
     assert found == expected
-    assert {call for name, (call, _, _) in calls.items() if name not in ASYNCHRONOUS} == set(
-        found.values()
-    )
+    missing = {name for name, (call, _, _) in calls.items() if call not in found.values()}
+    assert ASYNCHRONOUS <= missing <= ASYNCHRONOUS | {"fchmodat2"}  # which older headers lack
 
 
 def test_the_syscall_aliases_fire_for_the_released_calls_only(calls, enums):
@@ -137,12 +144,15 @@ def test_the_syscall_aliases_fire_for_the_released_calls_only(calls, enums):
     assert sorted(call for call, its, _ in calls.values() if its == layer) == list(range(1, 25))
     for alias in "enter", "exit":
         first = re.search(rf"^probe iotrace.syscall.{alias} .*\n{{\n(.*)", ALL_TEXT, re.M)[1]
-        assert re.search(r"iot_call_of_layer\(.*, IOT_LAYER_SYSCALL\)", first)
+        assert re.search(r"!__iotrace_is_of_syscall_layer\(call\)", first)
 
 
 def test_the_tracer_records_every_alias_and_can_build_out_every_layer(enums):
     blocks = dict(re.findall(r'^@iotrace_if_built\("(\w+)",$(.*?)^\)', TRACER, re.M | re.S))
-    assert {f"LAYER_{name.upper()}" for name in blocks} == set(enums["layer"])
+    # The metadata layer has no probes beyond those of the syscall layer.
+    assert {f"LAYER_{name.upper()}" for name in [*blocks, "metadata"]} == set(enums["layer"])
+    blocks["call"] = blocks["syscall"]
+    blocks["syscall"] = blocks["syscall"].replace(".call.", ".syscall.")  # which narrows it
     for alias, group in re.findall(r"^probe (iotrace\.(\w+)\.\w+)", ALL_TEXT, re.M):
         assert f"probe {alias} " in (TRACER if group == "task" else blocks[group])
 
@@ -153,7 +163,7 @@ def test_every_kprobe_and_hook_has_a_row_of_hook_points(enums):
     kprobes = set(re.findall(r'\.function\("(\w+)"\)', ALL_TEXT))
     tracepoints = set(re.findall(r'kernel\.trace\("(\w+)"\)', ALL_TEXT))
     assert kprobes <= set(rows) <= kprobes | tracepoints
-    assert set(enums["hook"]) <= set(rows.values())
+    assert set(enums["hook"]) - {"HOOK_SWITCH"} <= set(rows.values())  # which has no probe
 
 
 def test_only_the_runtime_files_reach_into_systemtaps_runtime():

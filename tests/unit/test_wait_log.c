@@ -13,10 +13,10 @@ static struct timing divide(const struct wait *waits, size_t count, struct exten
 	struct timing timing = { 0 };
 	uint32_t room = 100;
 
-	wait_log_init(&log, &storage, &room);
+	wait_log_init(&log, &storage, &room, &timing, time.start);
 	for (size_t i = 0; i < count; i++)
 		wait_log_add(&log, &waits[i]);
-	wait_log_divide(&log, time, &timing);
+	wait_log_divide(&log, time, false);
 	wait_log_clear(&log);
 	assert_int_equal(room, 100);
 	return timing;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The tracer loaded and unloaded again and again under load.
+"""The tracer loaded and unloaded again and again, under a load that sleeps and wakes all the time.
 
 A guest's run fails if anything is wrong in its kernel's log.
 """
@@ -9,27 +9,46 @@ from lib.traced import Traced
 
 pytestmark = pytest.mark.first_guest
 
-CYCLES = 20
+CYCLES = 12
+PARALLEL_TRIES = 4
 
 SCRIPT = f"""
     make_fs ext4 $DISK1 /mnt/a
-    fio --name=load --filename=/mnt/a/load --size=4m --ioengine=libaio --iodepth=4 --rw=randrw \\
-        --fsync=8 --thinktime=20000 --runtime=3000 --time_based --output=/dev/null &
+    fio --filename=/mnt/a/load --size=4m --runtime=3000 --time_based --output=/dev/null \\
+        --name=async --ioengine=libaio --iodepth=4 --rw=randrw --fsync=8 --thinktime=20000 \\
+        --name=locks --numjobs=3 --rw=randwrite --bs=64k --fdatasync=4 --thinktime=5000 &
     load=$!
     wait_for test -s /mnt/a/load
     for cycle in $(seq {CYCLES}); do
+        # One that is asleep when the tracer goes, and one that ends while a sweep may look at it.
+        flock /mnt/a/lock sleep 2 &
         trace_start $OUT/$cycle.iot
+        timeout 1 flock /mnt/a/lock true || true &
+        sleep 0.$((cycle % 3 * 4))
         trace_stop
     done
     kill $load
 """
 
 
-def test_every_cycle_under_load_leaves_a_whole_capture(guest, stap2chakra):
-    out = guest.run(SCRIPT, timeout_s=1500)
-    requests = 0
+def run_in_parallel(guest):
+    """QEMU itself can run a breakpoint that the kernel has patched out again, in arming a probe."""
+    for _ in range(PARALLEL_TRIES - 1):
+        try:
+            return guest.run(SCRIPT, timeout_s=1500, parallel=True)
+        except pytest.fail.Exception as failure:
+            if "int3" not in str(failure):
+                raise
+    return guest.run(SCRIPT, timeout_s=1500, parallel=True)
+
+
+@pytest.mark.parametrize("parallel", [False, True])
+def test_every_cycle_under_load_leaves_a_whole_capture(guest, stap2chakra, parallel):
+    out = run_in_parallel(guest) if parallel else guest.run(SCRIPT, timeout_s=1500)
+    requests = sleeps = 0
     for cycle in range(1, CYCLES + 1):
-        summary = Traced(stap2chakra, out / f"{cycle}.iot").summary
-        assert summary["loss"]["complete"], summary["loss"]
-        requests += summary["syscalls"].get("io_submit", {"count": 0})["count"]
-    assert requests > CYCLES
+        traced = Traced(stap2chakra, out / f"{cycle}.iot")
+        assert traced.summary["loss"]["complete"], traced.summary["loss"]
+        requests += traced.summary["syscalls"].get("io_submit", {"count": 0})["count"]
+        sleeps += len(traced.events("away"))
+    assert requests > CYCLES and sleeps > CYCLES

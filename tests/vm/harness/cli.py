@@ -22,6 +22,7 @@ def run() -> int:
     )
     add = parser.add_argument
     add("--count-instructions", action="store_true", help="one CPU; an instruction takes 1 ns")
+    add("--parallel", action="store_true", help="the two CPUs truly run at the same time")
     add("--file", type=Path, action="append", default=[], help="a file or directory for $IN")
     add("--no-tracer", action="store_true", help="do not compile $IOTRACE_KO")
     add("--stap-cache", action="store_true", help="bring SystemTap's cache from the chroot")
@@ -36,6 +37,7 @@ def run() -> int:
         tracer=not args.no_tracer,
         stap_cache=args.stap_cache,
         count_instructions=args.count_instructions,
+        parallel=args.parallel,
         append=args.append,
         timeout_s=args.timeout,
         follow={"stdout": sys.stdout.buffer, "stderr": sys.stderr.buffer},

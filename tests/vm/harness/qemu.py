@@ -42,6 +42,7 @@ class Machine:
     append: str = ""
     qemu_args: tuple[str, ...] = ()
     count_instructions: bool = False
+    parallel: bool = False
     timeout_s: float = 900
     follow: dict[str, BinaryIO] = field(default_factory=dict)  # ports to copy out as they grow
 
@@ -76,7 +77,7 @@ def command(machine: Machine) -> list[str]:
     else:
         # With a thread for each CPU, QEMU 7.2 can go on running a breakpoint that the kernel has
         # already patched out again while arming a probe, and the guest panics.
-        argv += ["-accel", "tcg,thread=single", "-smp", "2"]
+        argv += ["-accel", f"tcg,thread={'multi' if machine.parallel else 'single'}", "-smp", "2"]
         tsc_khz = host_tsc_khz()
     argv += ["-kernel", str(machine.kernel), "-initrd", "initramfs.cpio"]
     argv += ["-append", f"{KERNEL_OPTIONS} tsc_early_khz={tsc_khz} {machine.append}"]

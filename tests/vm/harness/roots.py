@@ -8,12 +8,12 @@ from .cache import CACHE, HarnessError, call, digest, once
 
 PACKAGES = """tiny-initramfs busybox-static kmod systemtap gcc libc6-dev make fio strace blktrace
     sqlite3 e2fsprogs xfsprogs dmsetup cryptsetup-bin mdadm util-linux fdisk mount procps
-    python3-minimal""".split()
+    python3-minimal nfs-kernel-server netbase iproute2 bindfs""".split()
 
 # Each suite's kernel and extra packages. Bullseye names the kernel of its last point release,
 # because its metapackages are not always downloadable.
 SUITES: dict[str, tuple[str, list[str]]] = {
-    "bookworm": ("cloud-amd64", ["bpftrace"]),
+    "bookworm": ("cloud-amd64", ["bpftrace", "postgresql-15", "rocksdb-tools", "git"]),
     "bullseye": ("5.10.0-32-cloud-amd64", ["bpftrace"]),
     "trixie": ("cloud-amd64", ["util-linux-extra"]),
 }

@@ -27,6 +27,7 @@ class Options:
     tracer: bool = True  # compile $IOTRACE_KO
     stap_cache: bool = False  # for running stap itself, which takes ten minutes without
     count_instructions: bool = False
+    parallel: bool = False  # a host thread for each CPU; see qemu.py for the risk
     secure_boot: bool = False  # with KEY.priv and KEY.der, which are enrolled, in $IN
     append: str = ""  # for the kernel's command line
     qemu_args: tuple[str, ...] = ()
@@ -79,6 +80,7 @@ def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
             append=options.append,
             qemu_args=guest.qemu_args + options.qemu_args,
             count_instructions=options.count_instructions,
+            parallel=options.parallel,
             timeout_s=options.timeout_s,
             follow=options.follow,
         )

@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -61,6 +62,44 @@ static void sequential_write(long n)
 		errx(1, "write %ld was short", n);
 }
 
+/* One turn each way is two switches, and two wake-ups. */
+static void switch_twice(long n)
+{
+	static int there[2], back[2];
+
+	if (!n) {
+		MUST(pipe(there));
+		MUST(pipe(back));
+		if (!MUST(fork())) {
+			close(there[1]);
+			while (read(there[0], buffer, 1) == 1)
+				MUST(write(back[1], buffer, 1));
+			_exit(0);
+		}
+	}
+	MUST(write(there[1], buffer, 1));
+	MUST(read(back[0], buffer, 1));
+}
+
+static void cached_stat(long n)
+{
+	struct stat status;
+
+	if (stat("/mnt/some/where/further/down/in/the/tree/file", &status) < 0)
+		err(1, "stat %ld", n);
+}
+
+static void anonymous_fault(long n)
+{
+	static char *memory;
+
+	if (!n)
+		memory = mmap(NULL, 1L << 30, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (!n)
+		MUST(madvise(memory, 1L << 30, MADV_NOHUGEPAGE));
+	memory[n * PAGE] = 1;
+}
+
 static const struct workload {
 	const char *name;
 	void (*operation)(long n);
@@ -72,6 +111,10 @@ static const struct workload {
 	{ "direct", direct_pread, O_RDONLY | O_DIRECT },
 	{ "cold", sequential_read, O_RDONLY },
 	{ "write", sequential_write, O_WRONLY | O_CREAT | O_EXCL },
+	{ "switch", switch_twice, 0 },
+	{ "sleep", direct_pread, O_RDONLY | O_DIRECT },
+	{ "stat", cached_stat, 0 },
+	{ "fault", anonymous_fault, 0 },
 };
 
 static pid_t start_spinner(volatile long *turns)
@@ -107,7 +150,7 @@ static void measure(const struct workload *workload, long count)
 	}
 	printf("%ld %ld\n", (busy_instructions(turns) - start) / count, warm_up + count);
 	kill(spinner, SIGKILL);
-	wait(NULL);
+	waitpid(spinner, NULL, 0);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Real databases leave next to none of their time unexplained."""
+
+import json
+from pathlib import Path
+
+import pytest
+from lib.conversion import run
+
+pytestmark = [pytest.mark.not_on("bullseye", "trixie")]  # which do not have them installed
+
+SCRIPT = """
+    . $IN/stalls.sh
+    null_disk db 4 4
+    echo mq-deadline >/sys/block/${DISK#/dev/}/queue/scheduler
+    dm_linear volume $DISK
+    make_fs xfs /dev/mapper/volume /pg
+    chown postgres /pg
+    cd /pg
+    pg() { setpriv --reuid postgres --regid postgres --init-groups /usr/lib/postgresql/15/bin/"$@"; }
+    export PGHOST=/tmp PGDATA=/pg/data PGUSER=postgres
+    busybox ip link set lo up
+    pg initdb --no-sync --no-locale >/dev/null
+    pg pg_ctl -w -l /pg/log -o "-k /tmp -h '' -c checkpoint_flush_after=256kB" start >/dev/null
+    pg pgbench -q -i -s 1 2>/dev/null
+    pg psql -qc checkpoint
+    pg psql -qc 'update pgbench_accounts set abalance = 1'
+    pg psql -Atc "select pid from pg_stat_activity where backend_type = 'checkpointer'" >$OUT/checkpointer
+    trace_start $OUT/postgres.iot
+    pg pgbench -n -N -c 2 -T 5 >$OUT/pgbench &
+    sleep 1.5
+    pg psql -qc checkpoint
+    wait $!
+    trace_stop
+    pg pg_ctl -m immediate stop >/dev/null
+
+    make_fs ext4 $DISK1 /rocks
+    trace_start $OUT/rocksdb.iot
+    db_bench --db=/rocks/db --benchmarks=fillrandom,fillsync,compact,readrandom --num=20000 \\
+        --reads=3000 --threads=2 --write_buffer_size=500000 --value_size=400 \\
+        --compression_type=none --cache_size=100000 >$OUT/db_bench 2>&1
+    trace_stop
+"""
+
+
+@pytest.fixture(scope="module")
+def out(guest):
+    stalls = Path(__file__).with_name("stalls.sh")
+    return guest.run(SCRIPT, files=[stalls], count_instructions=True, timeout_s=1200)
+
+
+@pytest.mark.parametrize("name, comm", [("postgres", "postgres"), ("rocksdb", "db_bench")])
+def test_at_most_a_fiftieth_of_the_time_in_calls_is_unexplained(out, name, comm):
+    whole = json.loads(run("summary", out / f"{name}.iot").stdout)
+    rows = [row for row in whole["processes"] if row["comm"] == comm]
+    assert whole["loss"]["complete"] and sum(row["syncs"] for row in rows) > 20
+    assert sum(r["reasons_ns"]["unexplained"] for r in rows) <= sum(r["time_ns"] for r in rows) / 50
+
+
+def test_a_finding_on_the_logs_syncs_names_the_checkpointer(out):
+    found = json.loads(run("report", "--json", out / "postgres.iot").stdout)["findings"]
+    culprits = [
+        f["culprit"]["pid"] for f in found if f["culprit"] and "pg_wal" in (f["path"] or "")
+    ]
+    assert int((out / "checkpointer").read_text()) in culprits, found
