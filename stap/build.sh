@@ -41,6 +41,7 @@ command_build() {
 	# On a host that loads only signed modules, stap otherwise insists on a compile server.
 	case $* in *--sign-module* | *--use-server*) ;; *) export SYSTEMTAP_NOSIGN=1 ;; esac
 	case $_layers in *syscall*) ;; *sched* | *metadata*) _layers=syscall,$_layers ;; esac
+	case $_layers in *block*) ;; *driver*) _layers=block,$_layers ;; esac
 	# The script takes the layers to build in as its arguments.
 	# shellcheck disable=SC2046
 	compile "$_release" "$@" $(echo "$_layers" | tr , ' ')

@@ -92,7 +92,8 @@ static void on_op(void *context, const struct op *op)
 {
 	struct astra *a = context;
 
-	if (op->kind != OP_CALL || op->incomplete || op->call.op == IO_METADATA)
+	if (op->kind != OP_CALL || op->incomplete || op->call.op == IO_METADATA ||
+	    op->call.op == IO_FAULT)
 		return;
 
 	const struct op_call *call = &op->call;

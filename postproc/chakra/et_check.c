@@ -108,7 +108,9 @@ static bool check_detail(struct checker *c, const ChakraProtoMsg__Node *node)
 			  info->fs->op >= FS_OP(READ) && info->fs->op <= FS_OP(PWRITE) &&
 				  !info->fs->size_bytes,
 			  RULE_NO_SIZE, node);
-		return is_known(&chakra_proto_msg__fs_op__op_type__descriptor, info->fs->op);
+		/* The schema has no word for a metadata call, so an attribute names it. */
+		return is_known(&chakra_proto_msg__fs_op__op_type__descriptor, info->fs->op) ||
+		       (!info->fs->op && find_attribute(node, "syscall"));
 	case CHAKRA_PROTO_MSG__STORAGE_INFO__DETAIL_PAGE:
 		object_if(c, !info->page->nr_pages, RULE_NO_SIZE, node);
 		return is_known(&chakra_proto_msg__page_op__op_type__descriptor, info->page->op);

@@ -349,6 +349,15 @@ void et_block(struct et_writer *w, const ChakraProtoMsg__BlockOp *block)
 	close_storage(w, storage, put_nonzero(at, 6, block->req_op_flags));
 }
 
+void et_device(struct et_writer *w)
+{
+	uint8_t *info = open_message(room(w, 0), NODE_STORAGE);
+
+	w->at = close_message(info,
+			      put_number(info, STORAGE_LEVEL,
+					 CHAKRA_PROTO_MSG__STORAGE_LEVEL__STORAGE_LEVEL_DEVICE));
+}
+
 void et_data_op(struct et_writer *w, ChakraProtoMsg__DataOpType type)
 {
 	w->at = put_number(room(w, 0), NODE_DATA_OP, type);

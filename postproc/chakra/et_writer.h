@@ -43,6 +43,7 @@ void et_text(struct et_writer *w, const char *name, const char *text);
 void et_fs(struct et_writer *w, const ChakraProtoMsg__FsOp *fs);
 void et_page(struct et_writer *w, const ChakraProtoMsg__PageOp *page);
 void et_block(struct et_writer *w, const ChakraProtoMsg__BlockOp *block);
+void et_device(struct et_writer *w);
 void et_data_op(struct et_writer *w, ChakraProtoMsg__DataOpType type);
 
 /* Returns the node's id. */

@@ -135,6 +135,8 @@ static void put_call_attributes(struct et_writer *w, const struct op *op)
 	if (op->process && *op->process->comm)
 		et_text(w, "comm", op->process->comm);
 	et_text(w, "syscall", call_name(call->call));
+	if (call->second_path)
+		et_text(w, "second_path", call->second_path);
 	if (!op->incomplete)
 		et_int(w, "result", call->result);
 	if (moves_bytes && call->mode & MODE_DIRECT)
@@ -158,7 +160,7 @@ static void write_call(struct graph *g, const struct op *op)
 	const struct op_call *call = &op->call;
 	ChakraProtoMsg__FsOp__OpType op_type = fs_op(call);
 
-	if (op_type == FS_OP(UNKNOWN)) {
+	if (op_type == FS_OP(UNKNOWN) && (!g->settings.all_calls || call->op == IO_UNKNOWN)) {
 		leave_out(g, op);
 		return;
 	}
@@ -264,6 +266,58 @@ static void put_request(struct graph *g, const struct op *op, enum stage stage)
 		       });
 }
 
+static void write_commands(struct graph *g, const struct op *op, uint64_t request_node)
+{
+	for (uint32_t i = 0; i < op->block.command_count; i++) {
+		const struct device_command *command = &op->block.commands[i];
+		const struct command_result *result = &command->result;
+
+		begin_node(g->w,
+			   result->protocol == PROTOCOL_SCSI ? "scsi_command" : "nvme_command", op,
+			   command->time.start, command->time.end);
+		et_cause(g->w, request_node);
+		et_text(g->w, "link", link_name(LINK_EXACT));
+		et_text(g->w, "device", op->block.device->name);
+		et_text(g->w, "command", command_name(result).text);
+		et_uint(g->w, "opcode", result->opcode);
+		et_uint(g->w, "queue", result->queue);
+		et_uint(g->w, "status", result->status);
+		if (result->sense)
+			et_uint(g->w, "sense", result->sense);
+		if (result->timed_out)
+			et_bool(g->w, "timed_out", true);
+		if (i)
+			et_uint(g->w, "retry", i);
+		et_device(g->w);
+		et_end(g->w);
+	}
+}
+
+/* For the file system, its server stands where a disk would. */
+static void write_rpc(struct graph *g, const struct op *op)
+{
+	const struct op_rpc *rpc = &op->rpc;
+	g_autofree char *name = g_strconcat("nfs_", rpc->request.procedure, NULL);
+
+	begin_node(g->w, name, op, op->start_ns, op->end_ns);
+	put_causes(g->w, op);
+	et_text(g->w, "io_class", io_class_name(rpc->io_class));
+	if (rpc->mount && rpc->mount->source)
+		et_text(g->w, "device", rpc->mount->source);
+	if (op_path(op))
+		et_text(g->w, "path", op_path(op));
+	if (rpc->direction != DIRECTION_NONE) {
+		et_uint(g->w, "offset", rpc->request.offset);
+		et_uint(g->w, "size_bytes", rpc->reply.done_bytes);
+	}
+	et_uint(g->w, "backlog_ns", rpc->reply.backlog_ns);
+	et_uint(g->w, "round_trip_ns", rpc->reply.round_trip_ns);
+	et_uint(g->w, "retransmissions", op_rpc_retransmissions(rpc));
+	et_int(g->w, "result", rpc->reply.status);
+	et_device(g->w);
+	et_end(g->w);
+}
+
 static void write_request(struct graph *g, const struct op *op)
 {
 	static const char *const names[] = {
@@ -297,13 +351,24 @@ static void write_request(struct graph *g, const struct op *op)
 	}
 	if (!last)
 		leave_out(g, op);
+	else if (g->source->info.flags & CAPTURE_ALL_COMMANDS)
+		write_commands(g, op, last);
+}
+
+static bool serves_a_fault(const struct op *op)
+{
+	if (op->kind == OP_RPC)
+		return op->rpc.io_class == CLASS_MMAP;
+	return op->kind == OP_BLOCK && op->block.share_count &&
+	       op->block.shares->io_class == CLASS_MMAP;
 }
 
 static void write_op(void *context, const struct op *op)
 {
 	struct graph *g = context;
 
-	if (op->background && !g->settings.background)
+	if (op->background && !g->settings.background &&
+	    !(g->settings.all_calls && serves_a_fault(op)))
 		leave_out(g, op);
 	else if (op->kind == OP_CALL)
 		write_call(g, op);
@@ -311,6 +376,8 @@ static void write_op(void *context, const struct op *op)
 		write_pages(g, op);
 	else if (op->kind == OP_BLOCK)
 		write_request(g, op);
+	else if (op->kind == OP_RPC && g->settings.all_calls)
+		write_rpc(g, op);
 }
 
 /* The metadata was written before any loss was known, so a last node tells of it. */

@@ -10,6 +10,7 @@
 
 struct graph_settings {
 	bool background;
+	bool all_calls; /* also metadata calls, faults and RPCs, which the schema has no word for */
 	unsigned block_stages; /* 1 << enum stage for each that gets a node; 0 means the last */
 };
 

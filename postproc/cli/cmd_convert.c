@@ -66,6 +66,8 @@ static const struct option_spec options[] = {
 	  "storage (the default), astra-sim or astra-sim-bandwidth" },
 	{ "background", 0, NULL, option_flag, FIELD(graph.background),
 	  "also give nodes to I/O that no call caused" },
+	{ "all-calls", 0, NULL, option_flag, FIELD(graph.all_calls),
+	  "also give nodes to metadata calls, faults and RPCs" },
 	{ "block-events", 0, "QGIDC", parse_stages, FIELD(graph.block_stages),
 	  "give a node to each of these stages of a request (C)" },
 	{ 0 },

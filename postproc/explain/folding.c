@@ -25,7 +25,8 @@ static bool are_alike(const struct step *a, const struct step *b)
 	       a->incomplete == b->incomplete && a->unsure == b->unsure &&
 	       a->io_class == b->io_class && a->page_op == b->page_op && a->device == b->device &&
 	       a->block_op == b->block_op && a->foreign == b->foreign &&
-	       a->owner.pid == b->owner.pid && !((a->opf ^ b->opf) & (OPF_PREFLUSH | OPF_FUA));
+	       a->owner.pid == b->owner.pid && a->procedure == b->procedure && a->said == b->said &&
+	       !((a->opf ^ b->opf) & (OPF_PREFLUSH | OPF_FUA));
 }
 
 static int earlier_first(const void *a, const void *b)

@@ -19,7 +19,7 @@ static uint64_t own_weight(const struct step *step, const struct step *root)
 {
 	uint64_t from_ns = MAX(step->start_ns, root->start_ns);
 
-	if (step->error)
+	if (step->error || (step->said && step->device))
 		return UINT64_MAX;
 	if (step->kind == STEP_PAGES)
 		return 0;
@@ -78,7 +78,8 @@ static void count_the_rest(struct entry *entries, size_t count)
 			e->shown = entries[e->step->parent->index].shown;
 			e->shown->rest.page_runs +=
 				e->step->kind == STEP_PAGES ? e->step->count : 0;
-			e->shown->rest.requests += e->step->device ? e->step->count : 0;
+			e->shown->rest.requests +=
+				e->step->device || e->step->procedure ? e->step->count : 0;
 			e->shown->rest.sleeps += e->step->kind == STEP_SLEEP ? e->step->count : 0;
 		}
 		e->shown->rest.at_least |= e->step->dropped > 0;

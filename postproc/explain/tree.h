@@ -21,6 +21,7 @@ enum step_kind {
 	STEP_PAGES,
 	STEP_REQUEST,
 	STEP_WAIT, /* a bio that the call waited for, and that is no request of its tree */
+	STEP_RPC,
 	STEP_SLEEP,
 	STEP_HOLDER, /* under its sleep, or under the holder that it held up in turn */
 };
@@ -46,6 +47,8 @@ struct step {
 	const struct device *device;
 	enum block_op block_op;
 	uint32_t opf, error, requeues;
+	const char *said;      /* what the device or the server said of trouble; or NULL */
+	const char *procedure; /* of an RPC */
 	bool merged;  /* it shares a request below with another step, which has it as a child */
 	bool foreign; /* the call did not cause it */
 	struct actor owner; /* known only if that is not the root's process */
@@ -99,6 +102,8 @@ static inline enum reason step_reason(const struct step *step)
 {
 	if (step->text)
 		return step->reason;
+	if (step->kind == STEP_RPC)
+		return REASON_NETWORK;
 	if (step->block_op == BLOCK_FLUSH)
 		return REASON_FLUSH;
 	return step->io_class == CLASS_JOURNAL ? REASON_JOURNAL : REASON_DATA;

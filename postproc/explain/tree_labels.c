@@ -31,6 +31,19 @@ static void label_request(GString *out, const struct step *step)
 		g_string_append(out, ", FUA");
 }
 
+static void label_rpc(GString *out, const struct step *step)
+{
+	g_string_append(out, "NFS ");
+	if (step->count > 1)
+		g_string_append_printf(out, "%s x ", text_count(step->count).text);
+	g_string_append(out, step->procedure);
+	if (step->size_bytes && step->count > 1)
+		g_string_append_printf(out, ", %s in all", text_bytes(step->size_bytes).text);
+	else if (step->size_bytes)
+		g_string_append_printf(out, " %s at byte %" PRIu64,
+				       text_bytes(step->size_bytes).text, step->place);
+}
+
 void label_root(GString *out, const struct tree *tree)
 {
 	const struct op_call *call = &tree->call;
@@ -50,6 +63,8 @@ void label_root(GString *out, const struct tree *tree)
 	}
 	if (call->second_path)
 		label_name(g_string_append(out, " to "), call->second_path);
+	if (call->op == IO_FAULT && call->offset != OFFSET_UNKNOWN)
+		g_string_append_printf(out, ", at byte %" PRIu64, call->offset);
 	if (!io_op_transfers(call->op))
 		return;
 	g_string_append_printf(out, ", %s", text_bytes(call->size_bytes).text);
@@ -65,9 +80,12 @@ static void label_troubles(GString *out, const struct step *step, int64_t error)
 {
 	if (error)
 		g_string_append_printf(out, ", FAILED: %s", strerror((int)error));
+	if (step->said)
+		g_string_append_printf(out, ", the %s said: %s", step->device ? "device" : "server",
+				       step->said);
 	if (step->requeues) {
 		g_string_append(out, ", ");
-		label_count(out, step->requeues, "requeue");
+		label_count(out, step->requeues, step->procedure ? "retransmission" : "requeue");
 	}
 	if (step->incomplete)
 		g_string_append(out, ", its end was not seen");
@@ -137,6 +155,8 @@ void label_line(GString *out, const struct line *line)
 		label_rest(out, line);
 	else if (step->text)
 		g_string_append(out, step->text);
+	else if (step->kind == STEP_RPC)
+		label_rpc(out, step);
 	else if (step->kind == STEP_PAGES && step->count > 1)
 		g_string_append_printf(out, "%s %s times, %s in all", happenings[step->page_op],
 				       text_count(step->count).text,

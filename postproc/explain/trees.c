@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "explain/folding.h"
 #include "findings/crowding.h"
+#include "findings/labels.h"
 #include "findings/sleep_labels.h"
 
 #define STEPS_IN_ALL 400000U
@@ -79,6 +80,20 @@ static void describe_request(struct step *step, const struct op_block *block)
 	step->requeues = block->requeues;
 }
 
+static void describe_rpc(struct step *step, const struct op_rpc *rpc, GStringChunk *texts)
+{
+	g_autoptr(GString) said = g_string_new(NULL);
+
+	step->kind = STEP_RPC;
+	step->procedure = g_string_chunk_insert_const(texts, rpc->request.procedure);
+	step->issue_ns += MIN(rpc->reply.backlog_ns, step->end_ns - step->start_ns);
+	step->place = rpc->request.offset;
+	step->size_bytes = rpc->reply.done_bytes;
+	step->requeues = op_rpc_retransmissions(rpc);
+	label_rpc_status(said, rpc->reply.status);
+	step->said = said->len ? g_string_chunk_insert_const(texts, said->str) : NULL;
+}
+
 static void add_step(struct trees *t, struct held *held, const struct op *op)
 {
 	struct step *step = xcalloc(1, sizeof(*step));
@@ -90,6 +105,13 @@ static void add_step(struct trees *t, struct held *held, const struct op *op)
 	step->end_ns = op->end_ns;
 	if (op->kind == OP_BLOCK) {
 		describe_request(step, &op->block);
+		step->owner = stranger(held, op->process);
+		if (op_block_trouble(&op->block))
+			step->said = g_string_chunk_insert_const(
+				held->tree.texts,
+				command_answer(op_block_trouble(&op->block)).text);
+	} else if (op->kind == OP_RPC) {
+		describe_rpc(step, &op->rpc, held->tree.texts);
 		step->owner = stranger(held, op->process);
 	} else if (op->kind == OP_PAGE) {
 		step->kind = STEP_PAGES;
@@ -197,6 +219,7 @@ static struct held *hold(struct trees *t, const struct op *op)
 	if (op->kind == OP_CALL) {
 		tree->call = op->call;
 		tree->call.path = NULL;
+		tree->call.mount = NULL;
 		tree->call.second_path =
 			op->call.second_path
 				? g_string_chunk_insert(tree->texts, op->call.second_path)
@@ -327,7 +350,7 @@ static void add(void *context, const struct op *op)
 		join_halves(t, op);
 	} else if (op->kind == OP_CALL) {
 		offer_root(t, op);
-	} else if (op->kind == OP_PAGE || op->kind == OP_BLOCK) {
+	} else if (op->kind == OP_PAGE || op->kind == OP_BLOCK || op->kind == OP_RPC) {
 		hang(t, op);
 		if (op->kind == OP_BLOCK && is_root(t, op, has_calls))
 			offer_root(t, op);

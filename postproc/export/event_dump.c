@@ -283,6 +283,47 @@ static void put_wake(struct event_dump *d, const struct event *ev)
 	put_known(d, "stack", ev->wake.stack, ev->wake.stack);
 }
 
+static void put_mount(struct event_dump *d, const struct event *ev)
+{
+	put_device(d, "dev", ev->mount.dev);
+	put_uint(d, "id", ev->mount.id);
+	put_known(d, "client", ev->mount.client, ev->mount.client);
+	put_bits(d, "flags", ev->mount.flags);
+	put_name(d, "fs_type", ev->mount.fs_type);
+	put_name(d, "source", ev->mount.source);
+}
+
+static void put_rpc(struct event_dump *d, const struct event *ev)
+{
+	put_uint(d, "id", ev->rpc.id);
+	if (ev->kind == EVENT_RPC_BEGIN) {
+		put_uint(d, "client", ev->rpc.client);
+		put_uint(d, "version", ev->rpc.request.version);
+		put_name(d, "procedure", ev->rpc.request.procedure);
+		put_offset(d, ev->rpc.request.offset);
+		put_uint(d, "size", ev->rpc.request.size_bytes);
+	} else if (ev->kind == EVENT_RPC_REPLY) {
+		put_uint(d, "backlog_ns", ev->rpc.reply.backlog_ns);
+		put_uint(d, "round_trip_ns", ev->rpc.reply.round_trip_ns);
+		put_uint(d, "transmissions", ev->rpc.reply.transmissions);
+		put_uint(d, "bytes_done", ev->rpc.reply.done_bytes);
+		put_int(d, "status", ev->rpc.reply.status);
+	}
+}
+
+static void put_command(struct event_dump *d, const struct event *ev)
+{
+	const struct command_result *command = &ev->command.result;
+
+	put_uint(d, "id", ev->command.request);
+	put_name(d, "protocol", protocol_name(command->protocol));
+	put_bits(d, "opcode", command->opcode);
+	put_uint(d, "queue", command->queue);
+	put_bits(d, "status", command->status);
+	put_bits(d, "sense", command->sense);
+	put_bool(d, "timed_out", command->timed_out);
+}
+
 /* NOLINTNEXTLINE(readability-function-size): one flat switch, so that no kind can be left out */
 static void put_fields(struct event_dump *d, const struct event *ev)
 {
@@ -327,6 +368,8 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 		put_int(d, "result", ev->result.value);
 		put_uint(d, "elapsed_ns", ev->result.elapsed_ns);
 		put_offset(d, ev->result.offset);
+		if (ev->result.lingers)
+			put_bool(d, "lingers", true);
 		break;
 	case EVENT_ASYNC_DONE:
 		put_uint(d, "id", ev->result.id);
@@ -380,6 +423,21 @@ static void put_fields(struct event_dump *d, const struct event *ev)
 		put_device(d, "dev", ev->journal.dev);
 		put_device(d, "disk", ev->journal.disk);
 		break;
+	case EVENT_MOUNT:
+		put_mount(d, ev);
+		break;
+	case EVENT_FAULT:
+		put_bool(d, "executable", ev->fault.executable);
+		break;
+	case EVENT_RPC_BEGIN:
+	case EVENT_RPC_REPLY:
+	case EVENT_RPC_END:
+		put_rpc(d, ev);
+		break;
+	case EVENT_COMMAND:
+		put_command(d, ev);
+		break;
+	case EVENT_CALL_END:
 	case EVENT_WATERMARK:
 		break;
 	}

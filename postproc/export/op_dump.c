@@ -53,6 +53,40 @@ static void put_share(struct json_writer *w, const struct op_share *share)
 	jw_object_end(w);
 }
 
+static void put_rpc(struct json_writer *w, const struct op_rpc *rpc)
+{
+	jw_string(w, "op", rpc->request.procedure);
+	jw_uint(w, "version", rpc->request.version);
+	jw_name(w, "mount", rpc->mount ? rpc->mount->path : NULL);
+	jw_string(w, "class", io_class_name(rpc->io_class));
+	jw_uint_if(w, "offset", rpc->request.offset != OFFSET_UNKNOWN, rpc->request.offset);
+	jw_uint(w, "size_bytes", rpc->request.size_bytes);
+	jw_uint(w, "bytes_done", rpc->reply.done_bytes);
+	jw_uint(w, "readahead_bytes", rpc->readahead_bytes);
+	jw_uint(w, "backlog_ns", rpc->reply.backlog_ns);
+	jw_uint(w, "round_trip_ns", rpc->reply.round_trip_ns);
+	jw_uint(w, "retransmissions", op_rpc_retransmissions(rpc));
+	jw_int(w, "status", rpc->reply.status);
+}
+
+static void put_command(struct json_writer *w, const struct device_command *command)
+{
+	const struct command_result *result = &command->result;
+
+	jw_object(w, NULL);
+	jw_uint(w, "start_ns", command->time.start);
+	jw_uint(w, "duration_ns", extent_size(command->time));
+	jw_word(w, "protocol", protocol_name(result->protocol));
+	jw_uint(w, "opcode", result->opcode);
+	jw_string(w, "name", command_name(result).text);
+	jw_uint(w, "queue", result->queue);
+	jw_uint(w, "status", result->status);
+	jw_uint(w, "sense", result->sense);
+	jw_bool(w, "timed_out", result->timed_out);
+	jw_string(w, "answer", command_answer(result).text);
+	jw_object_end(w);
+}
+
 static void put_block(struct json_writer *w, const struct op_block *block)
 {
 	jw_string(w, "op", block_op_name(block->op));
@@ -74,6 +108,12 @@ static void put_block(struct json_writer *w, const struct op_block *block)
 	jw_array(w, "shares");
 	for (uint32_t i = 0; i < block->share_count; i++)
 		put_share(w, &block->shares[i]);
+	jw_array_end(w);
+	if (!block->command_count)
+		return;
+	jw_array(w, "commands");
+	for (uint32_t i = 0; i < block->command_count; i++)
+		put_command(w, &block->commands[i]);
 	jw_array_end(w);
 }
 
@@ -103,17 +143,16 @@ static void put_stuck(struct json_writer *w, const struct stuck *stuck)
 
 static void put_op(void *context, const struct op *op)
 {
-	static const char *const kinds[] = { [OP_CALL] = "call",
-					     [OP_PAGE] = "page",
-					     [OP_BLOCK] = "block",
-					     [OP_FAULT] = "fault",
-					     [OP_RENAME] = "rename" };
+	static const char *const kinds[] = {
+		[OP_CALL] = "call",   [OP_PAGE] = "page",     [OP_BLOCK] = "block",
+		[OP_FAULT] = "fault", [OP_RENAME] = "rename", [OP_RPC] = "rpc"
+	};
 	struct op_dump *d = context;
 	struct json_writer *w = d->writer;
 
 	jw_object(w, NULL);
 	jw_uint(w, "id", op->self->id);
-	jw_string(w, "kind", kinds[op->kind]);
+	jw_string(w, "kind", op_is_timed_fault(op) ? "timed_fault" : kinds[op->kind]);
 	jw_uint(w, "start_ns", op->start_ns);
 	jw_uint(w, "duration_ns", op->end_ns - op->start_ns);
 	jw_bool(w, "incomplete", op->incomplete);
@@ -129,6 +168,8 @@ static void put_op(void *context, const struct op *op)
 			 reasons_known(d->source->info.layers, d->source->info.hooks));
 	else if (op->kind == OP_BLOCK)
 		put_block(w, &op->block);
+	else if (op->kind == OP_RPC)
+		put_rpc(w, &op->rpc);
 	else if (op->kind == OP_RENAME)
 		jw_name(w, "old_path", op->old_path);
 	else

@@ -190,7 +190,7 @@ static void write_call(struct perfetto *p, const struct op *op, struct anchor *a
 	at->pid = op->process ? op->process->pid : op->tid;
 	name_process(p, at->pid, op->process ? op->process->comm : "");
 	at->tid = call->async ? take_lane(p, at->pid, "asynchronous I/O", op) : op->tid;
-	begin_slice(p, op, "call", call_name(call->call), at);
+	begin_slice(p, op, op_is_timed_fault(op) ? "fault" : "call", call_name(call->call), at);
 	jw_word(&p->w, "op", io_op_name(call->op));
 	if (io_op_transfers(call->op)) {
 		jw_uint_if(&p->w, "offset", call->offset != OFFSET_UNKNOWN, call->offset);
@@ -229,6 +229,27 @@ static void write_request(struct perfetto *p, const struct op *op, struct anchor
 		jw_uint(&p->w, "pid", op->process->pid);
 	if (block->error)
 		jw_uint(&p->w, "errno", block->error);
+	if (op_block_trouble(block))
+		jw_string(&p->w, "device_said", command_answer(op_block_trouble(block)).text);
+	end_slice(p);
+}
+
+static void write_rpc(struct perfetto *p, const struct op *op, struct anchor *at)
+{
+	const struct op_rpc *rpc = &op->rpc;
+	const char *name = rpc->mount && rpc->mount->source ? rpc->mount->source : "NFS";
+
+	at->pid = FIRST_MADE_UP_ID + MAX_DEVICES + (rpc->mount ? rpc->mount->index + 1 : 0);
+	name_process(p, at->pid, name);
+	at->tid = take_lane(p, at->pid, "RPCs", op);
+	begin_slice(p, op, "rpc", rpc->request.procedure, at);
+	jw_uint(&p->w, "size_bytes", rpc->reply.done_bytes);
+	jw_uint(&p->w, "backlog_ns", rpc->reply.backlog_ns);
+	jw_uint(&p->w, "round_trip_ns", rpc->reply.round_trip_ns);
+	jw_uint(&p->w, "retransmissions", op_rpc_retransmissions(rpc));
+	jw_int(&p->w, "status", rpc->reply.status);
+	if (op->process)
+		jw_uint(&p->w, "pid", op->process->pid);
 	end_slice(p);
 }
 
@@ -288,8 +309,8 @@ static void add(void *context, const struct op *op)
 		write_call(p, op, &at);
 		/* Just inside, since another call may end at the instant that this one starts. */
 		at.time_ns += op->end_ns > op->start_ns;
-	} else if (op->kind == OP_BLOCK) {
-		write_request(p, op, &at);
+	} else if (op->kind == OP_BLOCK || op->kind == OP_RPC) {
+		(op->kind == OP_BLOCK ? write_request : write_rpc)(p, op, &at);
 		write_arrows(p, op, &at);
 	} else if (op->kind == OP_PAGE && op->cause_count) {
 		if (!find_anchor(p, op->causes, &at))

@@ -58,6 +58,7 @@ static const char *stuck(const struct finding *f)
 	case DEPTH_PAGE:
 		return "Writeback is not keeping up. Check the device or server that these pages "
 		       "go to, and the limits of the writer's cgroup.";
+	case DEPTH_NFS:
 	case DEPTH_JOURNAL:
 	case DEPTH_SYSCALL:
 		break;
@@ -80,6 +81,41 @@ static const char *errors(const struct finding *f)
 	return t->write_failed ? CHECK_DEVICE DATA_IS_LOST : CHECK_DEVICE;
 }
 
+static const char *silent_server(const struct finding *f)
+{
+	(void)f;
+	return "See whether the server is up or restarting, and check the network on the way. The "
+	       "kernel's log says \"not responding\" only after the mount's timeo.";
+}
+
+static const char *retransmissions(const struct finding *f)
+{
+	(void)f;
+	return "Over TCP, the connection was lost or the mount's timeo ran out: read both kernels' "
+	       "logs, and look for a firewall that drops connections. Over UDP, use TCP.";
+}
+
+static const char *revalidations(const struct finding *f)
+{
+	(void)f;
+	return "If the files seldom change, let the client trust its cache for longer (actimeo=, "
+	       "nocto, and no noac); or keep them open, or copy them to a local disk.";
+}
+
+static const char *storm(const struct finding *f)
+{
+	if (f->kind == FINDING_FAILED_LOOKUPS)
+		return "A search path is being tried entry by entry (PATH, LD_LIBRARY_PATH, "
+		       "PYTHONPATH, include directories), or a file is polled for. Shorten the "
+		       "path, put the right entry first, or wait with inotify.";
+	if (reasons_largest(f->storm->reasons_ns) == REASON_DATA)
+		return "Inodes and directories are read from the disk one at a time. Keep fewer "
+		       "and larger files or a list of them, work in several threads, or have the "
+		       "kernel keep them cached (vm.vfs_cache_pressure).";
+	return "Keep fewer and larger files, or keep a list of them and their sizes in place of "
+	       "asking for each.";
+}
+
 static const char *contention(const struct finding *f)
 {
 	if (f->culprit->flags & THREAD_TRACER)
@@ -100,6 +136,11 @@ static const char *stall(const struct finding *f)
 		return "That is the tracer. Write the capture elsewhere, or record fewer layers.";
 	if (f->stall->obstacle == OBSTACLE_QUEUE && f->device && f->device->stacked)
 		return "The device kept the I/O to itself. " CHECK_STACK;
+	if (f->stall->obstacle == OBSTACLE_SERVER &&
+	    f->tally->rpcs.backlog_ns > f->tally->rpcs.round_trip_ns)
+		return "RPCs wait in the client for longer than on their way, so the link or the "
+		       "session's slots are full. Try more connections (nconnect=), more slots "
+		       "(nfs.max_session_slots), or less at once.";
 	return remedy_for(f->stall->obstacle);
 }
 
@@ -140,7 +181,9 @@ static const char *slow_syncs(const struct finding *f)
 
 static const char *wasted_readahead(const struct finding *f)
 {
-	(void)f;
+	if (finding_is_of_faults(f))
+		return "The kernel reads around each fault. Tell it that access is random (madvise "
+		       "with MADV_RANDOM), or lower the device's read_ahead_kb.";
 	return READ_LESS_AHEAD;
 }
 
@@ -170,6 +213,14 @@ static const char *cache_misses(const struct finding *f)
 		       "once, or pack them into larger files.";
 	return "The reads are sequential, yet little is read ahead. Raise the device's "
 	       "read_ahead_kb, and see that the program does not ask for POSIX_FADV_RANDOM.";
+}
+
+static const char *major_faults(const struct finding *f)
+{
+	(void)f;
+	return "Each fault waits for its own read. Fetch what will be needed beforehand "
+	       "(MADV_WILLNEED, MAP_POPULATE), touch it in order or from several threads, or give "
+	       "the cache more memory.";
 }
 
 static const char *write_amplification(const struct finding *f)

@@ -91,7 +91,7 @@ static void untimed_faults(GString *out, const struct totals *t, const struct ov
 {
 	uint64_t bytes = t->class_bytes[CLASS_MMAP];
 
-	if (bytes || o->faulted_bytes)
+	if (!t->known.fault_times && (bytes || o->faulted_bytes))
 		say(out,
 		    "Major faults on mapped files %s %s, and the time that programs waited for "
 		    "them was not measured.",
@@ -166,6 +166,18 @@ static void unseen_threads(GString *out, const struct totals *t, const struct ov
 		    "Cgroups' I/O limits could not be observed on this kernel, and count as data.");
 }
 
+static void unseen_rpcs(GString *out, const struct totals *t, const struct overview *o)
+{
+	(void)o;
+	for (size_t i = 0; !t->known.rpcs && !out->len && i < t->mounts->len; i++) {
+		const struct mount_totals *mount = t->mounts->pdata[i];
+
+		if (g_str_has_prefix(mount->fs_type, "nfs"))
+			say(out, "RPCs were not recorded, so an NFS server's errors, "
+				 "retransmissions and silences may have gone unseen.");
+	}
+}
+
 static char *describe_cap(const struct cap_info *cap, uint64_t count)
 {
 	GString *out = g_string_new(NULL);
@@ -179,8 +191,9 @@ static char *describe_cap(const struct cap_info *cap, uint64_t count)
 GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 {
 	static check *const checks[] = {
-		lost_records,   missing_layers, unexplained_time, unknown_bytes,  unknown_sources,
-		untimed_faults, long_opens,     unseen_pages,     unseen_journal, unseen_threads,
+		lost_records,    missing_layers, unexplained_time, unknown_bytes,
+		unknown_sources, untimed_faults, long_opens,       unseen_pages,
+		unseen_journal,  unseen_threads, unseen_rpcs,
 	};
 	GPtrArray *spots = g_ptr_array_new_with_free_func(g_free);
 

@@ -42,7 +42,15 @@ static void classify_read(struct call_facts *f, struct tally *file)
 		if (call->timing.waits[i].kind == WAIT_BIO)
 			largest_bytes = MAX(largest_bytes, call->timing.waits[i].bio.size_bytes);
 	}
-	f->streaming = !f->random && !f->repeated && largest_bytes >= STREAMING_BIO_BYTES;
+	f->streaming =
+		!f->random && !f->repeated &&
+		(call->timing.reasons_ns[REASON_NETWORK] ? call->offset != 0
+							 : largest_bytes >= STREAMING_BIO_BYTES);
+}
+
+static uint64_t fetch_ns(const struct call_facts *f)
+{
+	return f->wait_ns + f->op->call.timing.reasons_ns[REASON_NETWORK];
 }
 
 static struct call_facts classify(const struct op *op, struct tally *file)
@@ -76,14 +84,14 @@ static struct call_facts classify(const struct op *op, struct tally *file)
 static void count_read(struct tally *t, const struct call_facts *f)
 {
 	t->readahead_used_bytes += f->op->call.readahead_used_bytes;
-	if (f->wait_ns)
-		usage_add(&t->read_waits, f->bytes, f->wait_ns, f->id);
+	if (fetch_ns(f))
+		usage_add(&t->read_waits, f->bytes, fetch_ns(f), f->id);
 	if (!f->buffered)
 		return;
 	t->buffered_bytes += f->bytes;
 	t->missed_bytes += f->missed_bytes;
 	if (f->missed_bytes && !f->streaming) {
-		usage_add(&t->misses, f->missed_bytes, f->wait_ns, f->id);
+		usage_add(&t->misses, f->missed_bytes, fetch_ns(f), f->id);
 		t->random_misses += f->random;
 		t->repeated_misses += f->repeated;
 		t->opening_misses += !f->op->call.offset;
@@ -157,6 +165,51 @@ static void count_sync(struct tally *t, const struct call_facts *f)
 		count_slow_sync(&t->flush_syncs, f);
 }
 
+static void count_fault(struct tally *t, const struct call_facts *f)
+{
+	const struct op_call *call = &f->op->call;
+
+	usage_add(&t->faults, 0, f->duration_ns, f->id);
+	if (call->timing.reasons_ns[REASON_DIRTY_LIMIT])
+		usage_add(&t->throttled, 0, call->timing.reasons_ns[REASON_DIRTY_LIMIT], f->id);
+	if (!fetch_ns(f) || (call->flags & FAULT_IN_PROGRAM))
+		return;
+	usage_add(&t->read_waits, 0, fetch_ns(f), f->id);
+	if (!(call->flags & FAULT_READ_AHEAD))
+		usage_add(&t->fault_misses, 0, fetch_ns(f), f->id);
+}
+
+static void count_storm(struct storm *storm, const struct call_facts *f)
+{
+	static const enum reason own[] = { REASON_CPU,     REASON_DATA, REASON_QUEUED,
+					   REASON_NETWORK, REASON_FUSE, REASON_UNEXPLAINED };
+	const struct op_call *call = &f->op->call;
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++) {
+		ns += call->timing.reasons_ns[own[i]];
+		storm->reasons_ns[own[i]] += call->timing.reasons_ns[own[i]];
+	}
+	usage_add(&storm->calls, 0, ns, f->id);
+	directories_add(&storm->directories, op_path(f->op));
+	if (!storm->lead)
+		storm->commonest = call->call;
+	storm->lead += storm->commonest == call->call ? 1 : -1;
+}
+
+static void count_names(struct tally *t, const struct call_facts *f)
+{
+	const struct op_call *call = &f->op->call;
+	const struct call_info *info = &call_infos[call->call];
+
+	if (t->scope == SCOPE_FILE || (call->op != IO_OPEN && call->op != IO_METADATA))
+		return;
+	if (call->result == -ENOENT || call->result == -ENOTDIR)
+		count_storm(&t->failed_lookups, f);
+	else if (call->op == IO_METADATA && !info->on_contents && !info->takes_file_lock)
+		count_storm(&t->metadata, f);
+}
+
 /* Whether the storage failed, as against a call that asked for something impossible. */
 static bool storage_failed(const struct op_call *call)
 {
@@ -195,12 +248,17 @@ static void count_call(struct tally *t, const struct call_facts *f, uint64_t pag
 		count_sync(t, f);
 	if (call->second_half)
 		return;
+	if (call->op == IO_FAULT)
+		count_fault(t, f);
+	count_names(t, f);
 	leaders_add(&t->users, f->op->process, f->duration_ns);
 	stalls_count(&t->stalls, f->op);
 	t->wait_ns += f->wait_ns;
-	if (f->wait_ns && !call->stuck.ns && io_op_infos[call->op].concerns_data)
-		crowding_count(&t->crowding[io_op_direction(call->op)], f->op, &f->crowd,
-			       f->wait_ns);
+	if (f->wait_ns && !call->stuck.ns &&
+	    (io_op_infos[call->op].concerns_data || call->op == IO_FAULT))
+		crowding_count(&t->crowding[call->op == IO_FAULT ? DIRECTION_READ
+								 : io_op_direction(call->op)],
+			       f->op, &f->crowd, f->wait_ns);
 }
 
 void call_evidence_add(struct tallies *tallies, const struct op *op, uint64_t page_size)

@@ -11,6 +11,7 @@
 #include "base/busy.h"
 #include "findings/call_evidence.h"
 #include "findings/request_evidence.h"
+#include "findings/rpc_evidence.h"
 
 struct evidence {
 	const struct source *source;
@@ -41,6 +42,17 @@ static uint64_t charge_request(struct evidence *e, const struct op *op)
 	return busy_add(e->busy->pdata[index], op->start_ns, op->end_ns);
 }
 
+static void add_fault(struct tallies *tallies, const struct op *op)
+{
+	uint64_t used_bytes = op->page.readahead_used_bytes;
+	struct targets targets =
+		tallies_find(tallies, op->file, NULL, used_bytes ? op->process : NULL);
+
+	targets.file->mapped = true;
+	for (size_t i = 0; i < targets.count; i++)
+		targets.all[i]->readahead_used_bytes += used_bytes;
+}
+
 void evidence_add(struct evidence *e, const struct op *op)
 {
 	hang_evidence_add(&e->hangs, op);
@@ -52,7 +64,9 @@ void evidence_add(struct evidence *e, const struct op *op)
 
 		request_evidence_add(&e->tallies, op, timed ? charge_request(e, op) : 0);
 	} else if (op->kind == OP_FAULT && op->file) {
-		tallies_find(&e->tallies, op->file, NULL, NULL).file->mapped = true;
+		add_fault(&e->tallies, op);
+	} else if (op->kind == OP_RPC) {
+		rpc_evidence_add(&e->tallies, op);
 	}
 }
 

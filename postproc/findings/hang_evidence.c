@@ -59,7 +59,7 @@ void hang_evidence_add(struct hangs_seen *seen, const struct op *op)
 
 	if (op->kind == OP_BLOCK && !op->incomplete)
 		hang_on(seen, op->block.device)->ended_requests++;
-	if (!stuck)
+	if (!stuck || op->kind == OP_RPC)
 		return;
 
 	struct hang *hang = hang_on(seen, stuck->device);

@@ -16,6 +16,7 @@ enum urgency {
 	URGENCY_ERROR = 1,
 	URGENCY_ERROR_IN_CALL = 2, /* a program saw it */
 	URGENCY_STUCK = 3,
+	URGENCY_SILENCE = 4, /* which is why others are stuck */
 };
 
 /* clang-format off */
@@ -29,6 +30,8 @@ enum urgency {
 #define FINDING_TABLE(ROW) \
 	ROW(STUCK, "stuck", stuck, CPU, "Stuck", "on") \
 	ROW(ERRORS, "io-errors", errors, CPU, "I/O errors", "on") \
+	ROW(SILENT_SERVER, "silent-server", silent_server, CPU, "A server did not answer RPCs", \
+	    "for") \
 	ROW(CONTENTION, "contention", contention, CPU, "Calls", "on") \
 	ROW(THROTTLING, "dirty-throttling", throttling, DIRTY_LIMIT, \
 	    "Dirty-page throttling of writes", "to") \
@@ -43,6 +46,12 @@ enum urgency {
 	ROW(RECLAIM, "reclaim", stall, RECLAIM, "A lack of memory held up calls", "on") \
 	ROW(CPU_WAIT, "cpu-wait", stall, CPU_WAIT, "Waits for a CPU in calls", "on") \
 	ROW(SERVER, "slow-server", stall, NETWORK, "Waits for a server in calls", "on") \
+	ROW(RETRANSMISSIONS, "retransmissions", retransmissions, CPU, "RPCs were sent again", \
+	    "for") \
+	ROW(REVALIDATIONS, "revalidation-storm", revalidations, CPU, \
+	    "A storm of revalidations", "of") \
+	ROW(METADATA_STORM, "metadata-storm", storm, CPU, "A storm of metadata calls", "on") \
+	ROW(FAILED_LOOKUPS, "failed-lookups", storm, CPU, "A storm of failed lookups", "on") \
 	ROW(DAEMON, "slow-fuse", stall, FUSE, "Waits for a FUSE daemon in calls", "on") \
 	ROW(SYNC_JOURNAL, "sync-journal", slow_syncs, CPU, "Journal commits dominate syncs", "of") \
 	ROW(SYNC_FLUSH, "sync-flush", slow_syncs, CPU, "Device flushes dominate syncs", "of") \
@@ -50,6 +59,7 @@ enum urgency {
 	ROW(READ_AMPLIFICATION, "read-amplification", read_amplification, CPU, \
 	    "Read amplification", "on") \
 	ROW(CACHE_MISSES, "cache-misses", cache_misses, CPU, "Cache misses", "on") \
+	ROW(MAJOR_FAULTS, "major-faults", major_faults, CPU, "Major faults", "on") \
 	ROW(WRITE_AMPLIFICATION, "write-amplification", write_amplification, CPU, \
 	    "Write amplification", "on") \
 	ROW(SMALL_READS, "small-requests", small_requests, CPU, "Many small read requests", "for") \
@@ -99,11 +109,18 @@ struct finding {
 	const struct traffic *traffic; /* of the direction that it is about */
 	const struct slow_syncs *syncs;
 	const struct stall *stall;
+	const struct storm *storm;
 	uint64_t asked_bytes, moved_bytes; /* amplification, and readahead used and read */
 	uint64_t added_bytes;              /* of moved_bytes: by a stacked device */
 	struct usage quiet, crowded;       /* contention: the calls compared */
 	const struct leaders *culprits;    /* those that were ahead, or held an obstacle */
 	const struct leader *culprit;      /* the first of them, which may be a kernel thread */
 };
+
+/* Whether most of the waits for reads that it rests on were those of faults. */
+static inline bool finding_is_of_faults(const struct finding *f)
+{
+	return f->tally->fault_misses.count > f->tally->read_waits.count / 2;
+}
 
 #endif

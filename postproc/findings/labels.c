@@ -135,6 +135,9 @@ void label_depth(GString *out, const struct stuck *stuck)
 	case DEPTH_JOURNAL:
 		g_string_append(out, "in the journal, whose commit had no I/O in flight");
 		return;
+	case DEPTH_NFS:
+		g_string_append(out, "at the server, which did not answer");
+		return;
 	case DEPTH_BLOCK:
 		before = "in the block layer, queued on ";
 		after = stuck->device->stacked ? " and not passed on" : " and not issued";
@@ -146,4 +149,18 @@ void label_depth(GString *out, const struct stuck *stuck)
 	g_string_append(out, before);
 	label_name(out, stuck->device->name);
 	g_string_append(out, after);
+}
+
+void label_rpc_status(GString *out, int32_t status)
+{
+	if (status < 0 && status > -512)
+		g_string_append(out, g_strerror(-status));
+	else if (status)
+		g_string_append_printf(out, "error %" G_GINT64_FORMAT, -(gint64)status);
+}
+
+void label_command(GString *out, const struct command_result *command)
+{
+	g_string_append_printf(out, "%s: %s", command_name(command).text,
+			       command_answer(command).text);
 }

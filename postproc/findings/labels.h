@@ -22,6 +22,12 @@ void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls);
 /* "journal 60%, data 30%, unexplained 10%": the reasons that are not 0, the largest first. */
 void label_reasons(GString *out, const uint64_t *reasons_ns, bool with_times);
 
+/* Nothing for 0. */
+void label_rpc_status(GString *out, int32_t status);
+
+/* "READ(10): medium error (sense 3/11/00)" */
+void label_command(GString *out, const struct command_result *command);
+
 /* Where it was: "in the driver, issued to sda". */
 void label_depth(GString *out, const struct stuck *stuck);
 

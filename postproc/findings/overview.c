@@ -16,6 +16,7 @@ static void add_call(struct overview *o, const struct op *op)
 		usage_add(&o->unfinished, 0, timed ? op->end_ns - op->start_ns : 0, op->self->id);
 	if (!timed)
 		return;
+	o->faults += op_is_timed_fault(op);
 	o->call_ns += op->end_ns - op->start_ns;
 	reasons_add(o->reasons_ns, reasons_ns);
 	usage_add(&o->unexplained[op->call.call], 0, reasons_ns[REASON_UNEXPLAINED], op->self->id);
@@ -47,7 +48,7 @@ void overview_leave_out(struct overview *o, const struct op *op)
 void overview_finish(struct overview *o, const struct totals *t)
 {
 	for (const struct call_totals *c = t->calls; c < t->calls + CALL_COUNT; c++)
-		o->calls += c->count;
+		o->calls += c == &t->calls[CALL_FAULT] ? 0 : c->count;
 	io_totals_add(&o->io, &t->other_processes.io);
 	for (size_t i = 0; i < t->process_count; i++)
 		io_totals_add(&o->io, &t->processes[i]->io);

@@ -15,6 +15,7 @@ struct overview {
 	const struct kernel_stack *unexplained_stack; /* of the longest such sleep; or NULL */
 	uint64_t unexplained_stack_ns;
 	struct usage unfinished;
+	uint64_t faults;       /* that were timed, and are in call_ns */
 	uint64_t pseudo_calls; /* which are in no other figure */
 	struct usage
 		long_opens;     /* of those, the ones that would be stuck, were they not of FIFOs */

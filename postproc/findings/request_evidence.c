@@ -97,6 +97,10 @@ static void add_share(struct tallies *tallies, const struct op *op, const struct
 				usage_add(&t->overhead, share->size_bytes, ns, 0);
 			t->readahead_bytes += share->readahead_bytes;
 		}
+		if (share->io_class == CLASS_MMAP) {
+			usage_add(&t->other_reads, share->size_bytes, ns, 0);
+			t->readahead_bytes += share->readahead_bytes;
+		}
 		traffic->request_count += share == block->shares;
 		if (small)
 			count_small(&traffic->small, op, ns, scattered);
@@ -122,10 +126,34 @@ static void add_failure(struct tallies *tallies, const struct op *op)
 	}
 }
 
+static void add_trouble(struct tallies *tallies, const struct op *op,
+			const struct command_result *trouble)
+{
+	struct targets targets = tallies_find(tallies, op->file, op->block.device, op->process);
+
+	for (size_t i = 0; i < targets.count; i++) {
+		struct tally *t = targets.all[i];
+
+		if (!t->troubled_device || (op->block.error && !t->failed_requests.count)) {
+			t->troubled_device = op->block.device;
+			t->trouble = *trouble;
+		}
+		if (!op->block.error)
+			usage_add(&t->retried_requests, op->block.size_bytes,
+				  op->end_ns - op->start_ns, 0);
+	}
+}
+
 void request_evidence_add(struct tallies *tallies, const struct op *op, uint64_t busy_ns)
 {
 	const struct op_block *block = &op->block;
+	const struct command_result *trouble = op_block_trouble(block);
 
+	/* The time for which it hung is that finding's, and so is what its device said. */
+	if (trouble &&
+	    (block->error ? block->error != EOPNOTSUPP
+			  : !command_is_routine(trouble) && !op->incomplete && !op_stuck(op)))
+		add_trouble(tallies, op, trouble);
 	/* These two are answers, to "only if it need not wait" and "only if the device can". */
 	if (block->error && block->error != EAGAIN && block->error != EOPNOTSUPP)
 		add_failure(tallies, op);

@@ -29,6 +29,12 @@
 #define UNUSED_READAHEAD_BYTES (4 * MIB)
 #define SMALL_REQUEST_COUNT 256U
 #define TINY_CALL_COUNT 1000U
+#define STORM_CALLS 1000U
+#define STORM_RPCS 256U
+
+/* A server is slow if a round trip takes this long, and this much more for each byte. */
+#define SLOW_ROUND_TRIP_NS (5 * MS)
+#define SLOW_BYTE_NS 10U
 
 /* A rule gets a finding that has only its kind, its tally and the subject that that implies. */
 typedef bool rule(struct finding *f, const struct totals *totals);
@@ -60,10 +66,15 @@ static uint64_t own_wait(uint64_t ns, const struct finding *f, const struct tota
 	return ns - portion(ns, contention.cost_ns, f->tally->wait_ns);
 }
 
+static const char *fetch_reason(const struct tally *t)
+{
+	return reason_name(t->rpcs.all.ns > t->wait_ns ? REASON_NETWORK : REASON_DATA);
+}
+
 /* For a rule that compares calls with requests, which a loss anywhere may tilt. */
 static void note_ratio(struct finding *f, const struct totals *totals)
 {
-	f->reason = reason_name(REASON_DATA);
+	f->reason = fetch_reason(f->tally);
 	if (!loss_complete(&totals->loss))
 		f->doubt = DOUBT_LOSS;
 }
@@ -81,11 +92,69 @@ static bool errors(struct finding *f, const struct totals *totals)
 	const struct tally *t = f->tally;
 
 	(void)totals;
-	f->cost_ns = MAX(t->failed_calls.ns, t->failed_requests.ns);
+	f->cost_ns = MAX(t->failed_calls.ns, t->failed_requests.ns + t->retried_requests.ns);
 	f->example_id = t->failed_calls.worst_id;
 	f->urgency = t->failed_calls.count ? URGENCY_ERROR_IN_CALL : URGENCY_ERROR;
-	f->device = t->failed_device ? t->failed_device : f->device;
-	return t->failed_calls.count || t->failed_requests.count;
+	if (t->failed_device || t->troubled_device)
+		f->device = t->failed_device ? t->failed_device : t->troubled_device;
+	return t->failed_calls.count || t->failed_requests.count || t->retried_requests.count;
+}
+
+static void note_rpcs(struct finding *f, const struct usage *rpcs)
+{
+	f->cost_ns = rpcs->ns;
+	f->reason = reason_name(REASON_NETWORK);
+	f->example_id = rpcs->worst_id;
+	f->device = NULL;
+	f->users = &f->tally->rpcs.users;
+	f->user = leaders_first(f->users, 0.5);
+}
+
+static bool silent_server(struct finding *f, const struct totals *totals)
+{
+	const struct rpc_tally *rpcs = &f->tally->rpcs;
+
+	(void)totals;
+	note_rpcs(f, &rpcs->unanswered);
+	f->cost_ns = rpcs->unanswered.worst_ns;
+	f->urgency = URGENCY_SILENCE;
+	f->doubt = rpcs->may_have_ended ? DOUBT_UNSEEN_END : DOUBT_NONE;
+	return rpcs->unanswered.count;
+}
+
+static bool retransmissions(struct finding *f, const struct totals *totals)
+{
+	(void)totals;
+	note_rpcs(f, &f->tally->rpcs.resent);
+	f->urgency = URGENCY_ERROR;
+	return f->tally->rpcs.resent.count;
+}
+
+static bool revalidations(struct finding *f, const struct totals *totals)
+{
+	const struct rpc_tally *rpcs = &f->tally->rpcs;
+
+	(void)totals;
+	note_rpcs(f, &rpcs->revalidations);
+	return rpcs->revalidations.count >= STORM_RPCS &&
+	       rpcs->revalidations.ns >= rpcs->all.ns / 3;
+}
+
+static bool storm(struct finding *f, const struct totals *totals)
+{
+	const struct tally *t = f->tally;
+	bool failed = f->kind == FINDING_FAILED_LOOKUPS;
+	const struct storm *s = f->storm = failed ? &t->failed_lookups : &t->metadata;
+	const struct directory *first = directories_at(&s->directories, 0);
+
+	f->cost_ns = s->calls.ns;
+	f->reason = reason_name(reasons_largest(s->reasons_ns));
+	f->example_id = s->calls.worst_id;
+	f->path = first && first->count > s->calls.count / 2 ? first->path : NULL;
+	if (!failed && holds(FINDING_REVALIDATIONS, f, totals) &&
+	    t->rpcs.revalidations.ns > s->calls.ns / 2)
+		return false;
+	return s->calls.count >= STORM_CALLS && s->calls.ns >= t->users.total / (failed ? 5 : 3);
 }
 
 /* Takes the comparison, if it shows the greatest loss so far. */
@@ -144,6 +213,13 @@ static bool is_everyday(enum reason reason)
 	       reason == REASON_FUSE;
 }
 
+/* Without RPCs to go by, any server is taken to be. */
+static bool server_is_slow(const struct rpc_tally *rpcs)
+{
+	return rpcs->round_trip_ns + rpcs->backlog_ns >=
+	       rpcs->all.count * SLOW_ROUND_TRIP_NS + rpcs->all.bytes * SLOW_BYTE_NS;
+}
+
 static bool stall(struct finding *f, const struct totals *totals)
 {
 	const struct stall *s = f->stall = stall_for(f);
@@ -164,6 +240,8 @@ static bool stall(struct finding *f, const struct totals *totals)
 	f->culprits = &s->culprits;
 	if (leaders_named(&s->culprits) > s->culprits.total / 2)
 		f->culprit = leaders_first(&s->culprits, 0);
+	if (s->obstacle == OBSTACLE_SERVER && !server_is_slow(&f->tally->rpcs))
+		return false;
 	if (s->obstacle == OBSTACLE_BUSY_CPU && s->calls.ns / s->sleeps < LONG_CPU_WAIT_NS)
 		return false;
 	if (!is_pattern(MAX(s->sleeps, s->calls.count), f->cost_ns))
@@ -202,7 +280,9 @@ static uint64_t read_time(const struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
 
-	return own_wait(MAX(t->read_waits.ns, t->traffic[DIRECTION_READ].requests.ns), f, totals);
+	return own_wait(
+		MAX(t->read_waits.ns, t->traffic[DIRECTION_READ].requests.ns + t->other_reads.ns),
+		f, totals);
 }
 
 static bool wasted_readahead(struct finding *f, const struct totals *totals)
@@ -210,11 +290,12 @@ static bool wasted_readahead(struct finding *f, const struct totals *totals)
 	const struct tally *t = f->tally;
 	uint64_t unused_bytes = tally_unused_readahead(t);
 
-	f->moved_bytes = t->traffic[DIRECTION_READ].requests.bytes;
+	f->moved_bytes = t->traffic[DIRECTION_READ].requests.bytes + t->other_reads.bytes;
 	f->asked_bytes = f->moved_bytes - MIN(f->moved_bytes, unused_bytes);
 	f->cost_ns = portion(read_time(f, totals), unused_bytes, f->moved_bytes);
 	f->example_id = t->read_waits.worst_id;
-	if (t->mapped || totals->filter || totals->loss.counts[LOSS_EVICTED_RANGES])
+	if (t->mapped || t->fault_misses.count || totals->filter ||
+	    totals->loss.counts[LOSS_EVICTED_RANGES])
 		f->doubt = DOUBT_UNSEEN_USE;
 	note_ratio(f, totals);
 	return totals->known.readahead && unused_bytes >= UNUSED_READAHEAD_BYTES &&
@@ -260,9 +341,20 @@ static bool cache_misses(struct finding *f, const struct totals *totals)
 	const struct usage *misses = &f->tally->misses;
 
 	f->cost_ns = own_wait(misses->ns, f, totals);
-	f->reason = reason_name(REASON_DATA);
+	f->reason = fetch_reason(f->tally);
 	f->example_id = misses->worst_id;
 	return misses->count >= PATTERN_CALLS && !reads_are_inflated(f, totals);
+}
+
+static bool major_faults(struct finding *f, const struct totals *totals)
+{
+	const struct usage *misses = &f->tally->fault_misses;
+
+	f->cost_ns = own_wait(misses->ns, f, totals);
+	f->reason = fetch_reason(f->tally);
+	f->example_id = misses->worst_id;
+	return misses->count >= PATTERN_CALLS && misses->ns >= f->tally->faults.ns / 2 &&
+	       !holds(FINDING_WASTED_READAHEAD, f, totals);
 }
 
 /* Commits that make syncs slow also make bytes. The bytes are the symptom, and rank second. */
@@ -327,7 +419,8 @@ static bool small_requests(struct finding *f, const struct totals *totals)
 	if (small->all.count < SMALL_REQUEST_COUNT || small->all.count < traffic->request_count / 2)
 		return false;
 	if (reads)
-		return !reads_are_inflated(f, totals) && !holds(FINDING_CACHE_MISSES, f, totals);
+		return !reads_are_inflated(f, totals) && !holds(FINDING_CACHE_MISSES, f, totals) &&
+		       !holds(FINDING_MAJOR_FAULTS, f, totals);
 	return !small_writes_explained(f, totals);
 }
 

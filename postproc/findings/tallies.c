@@ -12,11 +12,16 @@
 #include "base/list.h"
 #include "model/cap_table.h"
 
+static bool has_failed(const struct tally *t)
+{
+	return t->failed_calls.count || t->failed_requests.count || t->retried_requests.count ||
+	       t->rpcs.unanswered.count;
+}
+
 static int compare_tallies(const void *a, const void *b)
 {
 	const struct tally *x = *(struct tally *const *)a, *y = *(struct tally *const *)b;
-	bool x_failed = x->failed_calls.count || x->failed_requests.count;
-	bool y_failed = y->failed_calls.count || y->failed_requests.count;
+	bool x_failed = has_failed(x), y_failed = has_failed(y);
 
 	if (x_failed != y_failed)
 		return x_failed ? -1 : 1;
@@ -32,6 +37,9 @@ static void drop_tally(struct row *other, struct row *row)
 	(void)other;
 	map_remove(t->paths, &t->path_node);
 	stalls_clear(&t->stalls);
+	directories_clear(&t->metadata.directories);
+	directories_clear(&t->failed_lookups.directories);
+	g_free(t->rpcs.server);
 	free(t->path);
 	free(t);
 }

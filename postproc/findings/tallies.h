@@ -9,6 +9,7 @@
 #define FINDINGS_TALLIES_H
 
 #include "findings/crowding.h"
+#include "findings/directories.h"
 #include "findings/stalls.h"
 #include "summary/rows.h"
 
@@ -60,6 +61,32 @@ struct slow_syncs {
 	uint64_t of_directories, of_file_systems, first_of_file, data_only;
 };
 
+/* Many calls about names. Their time leaves out any stalls, which have findings of their own. */
+struct storm {
+	struct usage calls;
+	uint64_t reasons_ns[REASON_COUNT];
+	struct directories directories;
+	enum call commonest; /* by a majority vote */
+	uint64_t lead;
+};
+
+struct rpc_tally {
+	struct usage all; /* that were answered */
+	uint64_t round_trip_ns, backlog_ns;
+	struct usage revalidations;
+	struct usage resent; /* with the time before their last transmission */
+	uint64_t retransmissions;
+	struct usage unanswered; /* with the time for which their server was silent */
+	uint64_t unended;
+	bool may_have_ended;
+	struct leaders users;
+
+	/* The slowest. */
+	uint64_t worst_ns, worst_start_ns;
+	char worst_procedure[PROCEDURE_BYTES];
+	char *server; /* NULL if unknown */
+};
+
 /* Where the latest sequential streams have got to. */
 struct streams {
 	uint64_t ends[4];
@@ -89,6 +116,9 @@ struct tally {
 	struct usage misses; /* but for a first sequential pass with working readahead */
 	uint64_t random_misses, repeated_misses, opening_misses; /* the last at a file's start */
 	uint64_t readahead_bytes, readahead_used_bytes;
+	struct usage other_reads;  /* beside traffic's requests: for faults, and from servers */
+	struct usage faults;       /* that were timed */
+	struct usage fault_misses; /* of those, the ones in data that nothing had read ahead */
 
 	uint64_t touched_bytes; /* writes, widened to whole pages */
 	struct usage overhead;  /* of the write requests: journal and metadata */
@@ -100,11 +130,16 @@ struct tally {
 	struct crowding crowding[DIRECTION_NONE + 1]; /* of reads, writes and syncs */
 
 	struct stalls stalls;
+	struct storm metadata, failed_lookups; /* not in SCOPE_FILE */
+	struct rpc_tally rpcs;
 
 	struct usage failed_calls, failed_requests;
 	uint32_t call_error, request_error; /* the first of each */
 	const struct device *failed_device;
 	bool write_failed;
+	struct usage retried_requests; /* that succeeded after a command had gone wrong */
+	const struct device *troubled_device;
+	struct command_result trouble; /* the first of a request that failed; or else of any */
 
 	/* SCOPE_FILE alone keeps this, to classify the next operation. */
 	struct {

@@ -49,6 +49,14 @@ static void name_stuck(GString *title, const struct finding *f, const struct op 
 		label_actor(g_string_append(title, " by "), f->user, f->by_kernel);
 }
 
+static void say_trouble(struct wording *w, const struct device *device,
+			const struct command_result *trouble)
+{
+	label_name(g_string_append(w->evidence, " The driver of "), device->name);
+	label_command(g_string_append(w->evidence, " reported "), trouble);
+	say(w, ".");
+}
+
 static void stuck(struct wording *w, const struct finding *f)
 {
 	const struct hang *hang = f->hang;
@@ -69,6 +77,8 @@ static void stuck(struct wording *w, const struct finding *f)
 	} else if (hang_flows(stuck))
 		say(w, " Its I/O kept moving: no bio was seen to take over %s.",
 		    text_duration(stuck->io_ns).text);
+	if (hang->requests.count && op_block_trouble(&hang->requests.longest.op.block))
+		say_trouble(w, hang->device, op_block_trouble(&hang->requests.longest.op.block));
 	if (hang->calls.count + hang->requests.count == 1)
 		return;
 	say(w, " In all, ");
@@ -99,6 +109,82 @@ static void errors(struct wording *w, const struct finding *f)
 		label_name(w->evidence, t->failed_device->name);
 		say(w, " (%s).", strerror(t->request_error));
 	}
+	if (t->retried_requests.count) {
+		say(w, "%s", w->evidence->len ? " " : "");
+		label_count(w->evidence, t->retried_requests.count, "request");
+		say(w, " succeeded, but only after an error or a timeout.");
+	}
+	if (t->troubled_device)
+		say_trouble(w, t->troubled_device, &t->trouble);
+}
+
+static void say_server(struct wording *w, const char *before, const struct finding *f)
+{
+	label_name(g_string_append(w->evidence, before),
+		   f->tally->rpcs.server ? f->tally->rpcs.server : "an NFS server");
+}
+
+static void silent_server(struct wording *w, const struct finding *f)
+{
+	const struct rpc_tally *rpcs = &f->tally->rpcs;
+
+	say_server(w, "No reply came from ", f);
+	say(w, " for %s. A %s that began at ", text_duration(f->cost_ns).text,
+	    rpcs->worst_procedure);
+	label_instant(w->evidence, rpcs->worst_start_ns);
+	say(w, " waited %s.", text_duration(rpcs->worst_ns).text);
+	if (!rpcs->unended)
+		return;
+	label_count(g_string_append_c(w->evidence, ' '), rpcs->unended, "RPC");
+	say(w, " had none by the end.");
+}
+
+static void retransmissions(struct wording *w, const struct finding *f)
+{
+	const struct rpc_tally *rpcs = &f->tally->rpcs;
+
+	label_count(w->evidence, rpcs->resent.count, "RPC");
+	say_server(w, " to ", f);
+	say(w, " needed ");
+	label_count(w->evidence, rpcs->retransmissions, "retransmission");
+	say(w, ", and lost up to %s%s.", text_duration(rpcs->resent.worst_ns).text,
+	    rpcs->resent.count > 1 ? " each" : "");
+}
+
+static void revalidations(struct wording *w, const struct finding *f)
+{
+	const struct rpc_tally *rpcs = &f->tally->rpcs;
+
+	say(w, "%s of ", text_count(rpcs->revalidations.count).text);
+	label_count(w->evidence, rpcs->all.count, "RPC");
+	say_server(w, " to ", f);
+	say(w, " only asked for attributes or access (GETATTR, ACCESS), at %s each.",
+	    mean_duration(&rpcs->revalidations).text);
+}
+
+static void storm(struct wording *w, const struct finding *f)
+{
+	const struct storm *s = f->storm;
+	const struct directory *d;
+
+	if (f->path)
+		label_name(g_string_append(w->title, ", in "), f->path);
+	label_count(w->evidence, s->calls.count, "call");
+	if (s->lead > s->calls.count / 4)
+		say(w, ", most of them %s,", call_name(s->commonest));
+	say(w, "%s took %s on average: ",
+	    f->kind == FINDING_FAILED_LOOKUPS ? " found no such file, and" : "",
+	    mean_duration(&s->calls).text);
+	label_reasons(w->evidence, s->reasons_ns, false);
+	for (size_t i = 0;
+	     i < 4 && (d = directories_at(&s->directories, i)) && d->count >= s->calls.count / 20;
+	     i++) {
+		say(w, "%s%u%% %s ", i ? ", " : ". Of their paths, ",
+		    percent_of(d->count, s->calls.count),
+		    i ? (d->deep ? "under" : "in") : (d->deep ? "are under" : "are in"));
+		label_name(w->evidence, d->path);
+	}
+	say(w, ".");
 }
 
 static void contention(struct wording *w, const struct finding *f)
@@ -120,6 +206,7 @@ static void contention(struct wording *w, const struct finding *f)
 
 static void stall(struct wording *w, const struct finding *f)
 {
+	const struct rpc_tally *rpcs = &f->tally->rpcs;
 	const struct stall *s = f->stall;
 
 	if (f->culprit) {
@@ -138,6 +225,13 @@ static void stall(struct wording *w, const struct finding *f)
 	if (s->device && obstacle_infos[s->obstacle].certainty == ONLY_IO) {
 		label_name(g_string_append(w->evidence, ", on "), s->device->name);
 		say(w, ", for little I/O and with no other ahead of it");
+	}
+	if (s->obstacle == OBSTACLE_SERVER && rpcs->all.count) {
+		label_count(g_string_append(w->evidence, ". "), rpcs->all.count, "RPC");
+		say_server(w, " to ", f);
+		say(w, " averaged %s for the round trip, after %s in the client's backlog",
+		    text_duration(rpcs->round_trip_ns / rpcs->all.count).text,
+		    text_duration(rpcs->backlog_ns / rpcs->all.count).text);
 	}
 	say(w, ".");
 }
@@ -174,8 +268,13 @@ static void slow_syncs(struct wording *w, const struct finding *f)
 
 static void wasted_readahead(struct wording *w, const struct finding *f)
 {
-	say(w, "%s came from the device, and %u%% of that was read ahead and never used.",
+	if (finding_is_of_faults(f)) {
+		label_count(w->evidence, f->tally->fault_misses.count, "fault");
+		say(w, " on a mapping each needed one page. ");
+	}
+	say(w, "%s came from the %s, and %u%% of that was read ahead and never used.",
 	    text_bytes(f->moved_bytes).text,
+	    f->tally->rpcs.all.bytes > f->moved_bytes / 2 ? "server" : "device",
 	    percent_of(f->moved_bytes - f->asked_bytes, f->moved_bytes));
 }
 
@@ -231,6 +330,17 @@ static void cache_misses(struct wording *w, const struct finding *f)
 	else if (t->opening_misses > t->misses.count / 2)
 		say(w, ", most of them at the start of a file");
 	say(w, ".");
+}
+
+static void major_faults(struct wording *w, const struct finding *f)
+{
+	const struct usage *misses = &f->tally->fault_misses;
+
+	label_count(w->evidence, misses->count, "fault");
+	say(w,
+	    " found neither their page in the cache nor readahead under way, and waited %s on "
+	    "average.",
+	    mean_duration(misses).text);
 }
 
 static void small_requests(struct wording *w, const struct finding *f)

@@ -291,7 +291,7 @@ void hangs_visit(struct hangs *h, uint64_t now_ns, op_consumer *visit, void *con
 			op.call.timing.reasons_ns[op.call.timing.sleeps->reason] =
 				now_ns - op.start_ns;
 		judge_call(h, &op);
-		if (!op.unsure && op_stuck(&op))
+		if (!op.unsure && op_stuck(&op) && call_goes_on(call))
 			visit(context, &op);
 	}
 	if (oldest_ns(h->block) <= now_ns - MIN(now_ns, STUCK_NS))

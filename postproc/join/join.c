@@ -6,6 +6,7 @@
 
 #include "join/block/block.h"
 #include "join/hangs.h"
+#include "join/nfs/rpcs.h"
 #include "join/sched/sleeps.h"
 #include "join/task/call_events.h"
 #include "join/task/call_result.h"
@@ -22,6 +23,7 @@ struct join {
 	struct tasks tasks;
 	struct journals journals;
 	struct block block;
+	struct rpcs rpcs;
 	struct sched sched;
 	struct hangs hangs;
 
@@ -49,10 +51,12 @@ struct join *join_new(join_consumer *consume, void *context)
 	j->sched.tasks = &j->tasks;
 	j->hangs.block = &j->block;
 	handover_init(&j->core.handover, consume ? pass_on : NULL, j);
+	mounts_init(&j->core.mounts);
 	cached_files_init(&j->core, &j->ranges);
 	tasks_init(&j->tasks, &j->core, &j->ranges);
 	journals_init(&j->journals, &j->tasks);
 	block_init(&j->block, &j->tasks, &j->journals);
+	rpcs_init(&j->rpcs, &j->tasks);
 	return j;
 }
 
@@ -62,6 +66,7 @@ static void on_header(struct core *core, const struct capture_info *info)
 	core->capture_flags = info->flags;
 	core->lacks = info->lacks;
 	core->follows_threads = info->hooks >> HOOK_SWITCH & 1;
+	core->sees_rpcs = info->hooks >> HOOK_RPC & 1;
 	if (info->page_size)
 		core->page_size = info->page_size;
 }
@@ -81,9 +86,10 @@ static void on_gap(struct join *j, const struct event *ev)
 }
 
 /* What is in flight at a gap's end may have ended unseen, and be mistaken for something later. */
-static __attribute__((noinline)) void give_up_block_layer(struct join *j)
+static __attribute__((noinline)) void give_up_io(struct join *j)
 {
 	block_abandon(&j->block);
+	rpcs_abandon_oldest(&j->rpcs, 0);
 	journals_trim(&j->journals, 0);
 }
 
@@ -123,6 +129,27 @@ static void dispatch(struct join *j, const struct event *ev)
 		break;
 	case EVENT_CALL_PATH:
 		call_on_path(&j->tasks, ev);
+		break;
+	case EVENT_CALL_END:
+		call_on_end(&j->tasks, ev);
+		break;
+	case EVENT_FAULT:
+		call_on_fault(&j->tasks, ev);
+		break;
+	case EVENT_MOUNT:
+		j->core.loss.caps[CAP_MOUNTS] += !mounts_note(&j->core.mounts, ev);
+		break;
+	case EVENT_RPC_BEGIN:
+		rpc_on_begin(&j->rpcs, ev);
+		break;
+	case EVENT_RPC_REPLY:
+		rpc_on_reply(&j->rpcs, ev);
+		break;
+	case EVENT_RPC_END:
+		rpc_on_end(&j->rpcs, ev);
+		break;
+	case EVENT_COMMAND:
+		block_on_command(&j->block, ev);
 		break;
 	case EVENT_STACK:
 		stacks_on_stack(&j->sched.stacks, &j->core, ev);
@@ -221,6 +248,7 @@ static __attribute__((noinline)) void trim(struct join *j)
 	count(core, CAP_THREADS, LOSS_EVICTED_THREADS, threads_trim(&core->threads));
 	count(core, CAP_FILES, LOSS_EVICTED_FILES, files_trim(&core->files));
 	count(core, CAP_RANGES, LOSS_EVICTED_RANGES, ranges_trim(&j->ranges));
+	count(core, CAP_RPCS, LOSS_EVICTED_OPERATIONS, rpcs_abandon_oldest(&j->rpcs, MAX_RPCS));
 	block_trim(&j->block);
 	journals_trim(&j->journals, MAX_JOURNALS);
 	core->loss.caps[CAP_HELD] += handover_force(&core->handover, MAX_HELD);
@@ -232,6 +260,7 @@ void join_event(struct join *j, const struct event *ev)
 	j->seen_until_ns = MAX(j->seen_until_ns, ev->time_ns);
 	if (ev->kind == EVENT_HEADER) {
 		on_header(&j->core, ev->header);
+		j->rpcs.ends_are_seen = ev->header->hooks >> HOOK_RPC_END & 1;
 		return;
 	}
 	if (ev->kind == EVENT_WATERMARK) {
@@ -242,7 +271,7 @@ void join_event(struct join *j, const struct event *ev)
 		hangs_look(&j->hangs, ev->time_ns);
 	if (j->in_gap && ev->time_ns >= j->core.trusted_from_ns) {
 		j->in_gap = false;
-		give_up_block_layer(j);
+		give_up_io(j);
 	}
 	j->core.now_ns = MAX(j->core.now_ns, ev->time_ns);
 	dispatch(j, ev);
@@ -254,7 +283,7 @@ void join_finish(struct join *j)
 {
 	hangs_on_end(&j->hangs, j->seen_until_ns);
 	sched_on_end(&j->sched);
-	give_up_block_layer(j);
+	give_up_io(j);
 	tasks_clear(&j->tasks);
 	j->core.loss.caps[CAP_ANCESTORS] = j->core.threads.lineages_cut;
 	j->core.loss.counts[LOSS_EVICTED_OPERATIONS] += handover_force(&j->core.handover, 0);
@@ -268,6 +297,11 @@ void join_visit_stuck(struct join *j, uint64_t now_ns, join_consumer *visit, voi
 const struct loss *join_loss(const struct join *j)
 {
 	return &j->core.loss;
+}
+
+bool join_knows_mounts(const struct join *j)
+{
+	return j->core.mounts.all->len;
 }
 
 const struct device *join_device(const struct join *j, uint32_t index)
@@ -294,8 +328,10 @@ void join_free(struct join *j)
 	files_clear(&j->core.files);
 	hangs_clear(&j->hangs);
 	block_clear(&j->block);
+	rpcs_clear(&j->rpcs);
 	sched_clear(&j->sched);
 	map_clear(&j->journals.commits);
 	handover_clear(&j->core.handover);
+	mounts_clear(&j->core.mounts);
 	free(j);
 }

@@ -32,6 +32,9 @@ void join_visit_stuck(struct join *j, uint64_t now_ns, join_consumer *visit, voi
 /* Running totals of what the join could not put together. */
 const struct loss *join_loss(const struct join *j);
 
+/* Whether the capture has named any so far. */
+bool join_knows_mounts(const struct join *j);
+
 /* Returns the device with this index, or NULL past the last. */
 const struct device *join_device(const struct join *j, uint32_t index);
 

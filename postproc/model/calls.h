@@ -31,14 +31,16 @@ enum direction {
 	ROW(OPEN,     3, "open",     DIRECTION_NONE,  false) \
 	ROW(CLOSE,    4, "close",    DIRECTION_NONE,  false) \
 	ROW(METADATA, 5, "metadata", DIRECTION_NONE,  false) \
-	ROW(UNKNOWN,  6, "unknown",  DIRECTION_NONE,  false)
+	ROW(FAULT,    6, "fault",    DIRECTION_NONE,  false) \
+	ROW(UNKNOWN,  7, "unknown",  DIRECTION_NONE,  false)
 
 /*
  * Identifier, number, name as strace spells it, kind of operation, Chakra's FsOp (UNKNOWN for a
  * call that has no node in a graph), and any further members of struct call_info.
  *
  * A copy starts as a read, and the record of its target makes the write. io_submit and
- * io_uring_enter each stand for one request, whose record says what kind it is.
+ * io_uring_enter each stand for one request, whose record says what kind it is. A fault
+ * on a mapped file that slept outside any call passes for one, but is counted apart.
  */
 #define CALL_TABLE(ROW) \
 	ROW(UNKNOWN,          0, "unknown",         IO_UNKNOWN, UNKNOWN) \
@@ -94,9 +96,9 @@ enum direction {
 	ROW(LINKAT,          48, "linkat",          IO_METADATA, UNKNOWN) \
 	ROW(SYMLINK,         49, "symlink",         IO_METADATA, UNKNOWN) \
 	ROW(SYMLINKAT,       50, "symlinkat",       IO_METADATA, UNKNOWN) \
-	ROW(TRUNCATE,        51, "truncate",        IO_METADATA, UNKNOWN) \
-	ROW(FTRUNCATE,       52, "ftruncate",       IO_METADATA, UNKNOWN) \
-	ROW(FALLOCATE,       53, "fallocate",       IO_METADATA, UNKNOWN) \
+	ROW(TRUNCATE,        51, "truncate",        IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(FTRUNCATE,       52, "ftruncate",       IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(FALLOCATE,       53, "fallocate",       IO_METADATA, UNKNOWN, .on_contents = true) \
 	ROW(CHMOD,           54, "chmod",           IO_METADATA, UNKNOWN) \
 	ROW(FCHMOD,          55, "fchmod",          IO_METADATA, UNKNOWN) \
 	ROW(FCHMODAT,        56, "fchmodat",        IO_METADATA, UNKNOWN) \
@@ -125,10 +127,12 @@ enum direction {
 	ROW(FSTATFS,         79, "fstatfs",         IO_METADATA, UNKNOWN) \
 	ROW(FLOCK,           80, "flock",           IO_METADATA, UNKNOWN, .takes_file_lock = true) \
 	ROW(FCNTL,           81, "fcntl",           IO_METADATA, UNKNOWN, .takes_file_lock = true) \
-	ROW(FADVISE64,       82, "fadvise64",       IO_METADATA, UNKNOWN) \
-	ROW(READAHEAD,       83, "readahead",       IO_METADATA, UNKNOWN) \
-	ROW(MMAP,            84, "mmap",            IO_METADATA, UNKNOWN) \
-	ROW(IOCTL,           85, "ioctl",           IO_METADATA, UNKNOWN)
+	ROW(FADVISE64,       82, "fadvise64",       IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(READAHEAD,       83, "readahead",       IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(MMAP,            84, "mmap",            IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(IOCTL,           85, "ioctl",           IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(MADVISE,         86, "madvise",         IO_METADATA, UNKNOWN, .on_contents = true) \
+	ROW(FAULT,           87, "fault",           IO_FAULT,    UNKNOWN)
 /* clang-format on */
 
 /* SYNC_FILE_RANGE_WAIT_BEFORE and SYNC_FILE_RANGE_WAIT_AFTER */
@@ -170,6 +174,7 @@ struct call_info {
 	bool data_only;  /* it syncs as fdatasync does, whatever its mode */
 	bool may_wait_for_peer; /* its other side may be a pipe or a socket */
 	bool takes_file_lock;   /* so it may wait for as long as the lock's holder likes */
+	bool on_contents;       /* a metadata call that is not about a name or attributes */
 	enum sync_scope syncs;
 	uint32_t wait_flags; /* if not 0, it waits for its I/O only with one of these flags */
 };

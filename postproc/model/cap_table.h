@@ -32,6 +32,10 @@
 	ROW(DATA_FILES, "data_files", 16384, "written files followed for data operations", \
 	    "a checkpoint may be missed or unsure") \
 	ROW(DEVICES, "devices", 16384, "devices", "the events of others were ignored") \
+	ROW(MOUNTS, "mounts", 16384, "mounts", "the I/O of others counts to no mount") \
+	ROW(RPCS, "rpcs", 131072, "RPCs in flight", "the oldest count as unfinished") \
+	ROW(PROCEDURES, "procedures", 256, "kinds of RPC of one mount", \
+	    "the others are missing from its table") \
 	ROW(BIOS, "bios", 131072, "bios in flight", "the oldest count as unfinished") \
 	ROW(REQUESTS, "requests", 131072, "requests in flight", "the oldest count as unfinished") \
 	ROW(HELD, "held", 524288, "finished operations that wait for a cause", \

@@ -12,6 +12,7 @@
 enum capture_flag {
 	CAPTURE_NARROWED = 1 << 0,      /* calls are those of one process and its descendants */
 	CAPTURE_DEVICE_FILTER = 1 << 1, /* block events are those of some devices only */
+	CAPTURE_ALL_COMMANDS = 1 << 2,  /* of devices, and not only those that went wrong */
 };
 
 /* Beyond its missing layers. Code outside input/ tests these, and never the format's name. */

@@ -15,10 +15,12 @@
 #include "base/device_number.h"
 #include "model/calls.h"
 #include "model/capture_info.h"
+#include "model/commands.h"
 #include "model/file_systems.h"
 
 #define SECTOR_BYTES 512U
 #define OFFSET_UNKNOWN UINT64_MAX
+#define PROCEDURE_BYTES 24U
 
 /* How a call uses its file, from the descriptor's flags and the call's own. */
 enum io_mode {
@@ -52,7 +54,13 @@ enum name_flag {
 
 enum thread_flag {
 	THREAD_KERNEL = 1 << 0,
-	THREAD_TRACER = 1 << 1, /* it writes the capture */
+	THREAD_TRACER = 1 << 1,   /* it writes the capture */
+	THREAD_OWN_ROOT = 1 << 2, /* its absolute paths start elsewhere, as in a container */
+};
+
+enum mount_flag {
+	MOUNT_LISTED = 1 << 0, /* it is among the tracer's own */
+	MOUNT_WHOLE = 1 << 1,  /* it shows its file system from the top */
 };
 
 enum disk_flag {
@@ -135,6 +143,9 @@ enum event_topic {
 	TOPIC_BLOCK,
 	TOPIC_JOURNAL,
 	TOPIC_STACK,
+	TOPIC_MOUNT,
+	TOPIC_RPC,
+	TOPIC_COMMAND,
 };
 
 /* clang-format off */
@@ -150,11 +161,14 @@ enum event_topic {
 	ROW(FILE_NAME,    "file_name",    FILE)    /* name, text, file */ \
 	ROW(DISK_NAME,    "disk_name",    DISK)    /* disk, text */ \
 	ROW(STACK,        "stack",        STACK)   /* stack, text */ \
+	ROW(MOUNT,        "mount",        MOUNT)   /* mount, text */ \
 	ROW(CALL_ENTER,   "call_enter",   CALL)    /* call, file; for an open, text */ \
 	ROW(CALL_EXIT,    "call_exit",    CALL)    /* result; for an open, file and text */ \
 	ROW(VFS,          "vfs",          CALL)    /* call (not fd or flags), file */ \
 	ROW(CALL_TARGET,  "call_target",  CALL)    /* call (fd, offset, mode), file */ \
 	ROW(CALL_PATH,    "call_path",    CALL)    /* path, text; file, if that is relative */ \
+	ROW(CALL_END,     "call_end",     CALL)    /* a call or fault lingers no more */ \
+	ROW(FAULT,        "fault",        CALL)    /* fault, file */ \
 	ROW(ASYNC_SUBMIT, "async_submit", CALL)    /* call, file */ \
 	ROW(ASYNC_DONE,   "async_done",   CALL)    /* result */ \
 	ROW(PAGE,         "page",         CALL)    /* page, file */ \
@@ -162,6 +176,9 @@ enum event_topic {
 	ROW(AWAY,         "away",         CALL)    /* away */ \
 	ROW(WAKE,         "wake",         CALL)    /* wake */ \
 	ROW(RECLAIM,      "reclaim",      CALL)    /* reclaim */ \
+	ROW(RPC_BEGIN,    "rpc_begin",    RPC)     /* rpc, file */ \
+	ROW(RPC_REPLY,    "rpc_reply",    RPC)     /* rpc (id, reply) */ \
+	ROW(RPC_END,      "rpc_end",      RPC)     /* rpc (id) */ \
 	ROW(BIO_QUEUE,    "bio_queue",    BLOCK)   /* block */ \
 	ROW(BIO_HOLD,     "bio_hold",     BLOCK)   /* block, as for its queueing */ \
 	ROW(BIO_MERGE,    "bio_merge",    BLOCK) \
@@ -174,6 +191,7 @@ enum event_topic {
 	ROW(RQ_REMAP,     "rq_remap",     BLOCK) \
 	ROW(RQ_COMPLETE,  "rq_complete",  BLOCK)   /* or a bio's, with LACKS_BIO_IDS */ \
 	ROW(BIO_COMPLETE, "bio_complete", BLOCK) \
+	ROW(COMMAND,      "command",      COMMAND) /* command */ \
 	ROW(COMMIT_START, "commit_start", JOURNAL) /* journal */ \
 	ROW(COMMIT_END,   "commit_end",   JOURNAL) \
 	ROW(COMMIT_WAIT,  "commit_wait",  JOURNAL) \
@@ -214,6 +232,22 @@ struct block_event {
 		uint64_t rest_id; /* splits */
 		bool front;       /* merges */
 	};
+};
+
+/* What an RPC of the NFS client asks for. */
+struct rpc_request {
+	char procedure[PROCEDURE_BYTES]; /* as /proc/self/mountstats spells it */
+	uint32_t version;
+	uint32_t size_bytes;
+	uint64_t offset; /* OFFSET_UNKNOWN but for a READ or a WRITE */
+};
+
+struct rpc_reply {
+	uint64_t backlog_ns;    /* from its start to its last transmission */
+	uint64_t round_trip_ns; /* from then to the reply */
+	uint32_t transmissions;
+	uint32_t done_bytes; /* of a file's data */
+	int32_t status;      /* 0; or minus an errno, or an error of NFS version 4 */
 };
 
 /* Pointers in an event are borrowed until the next event is read. */
@@ -271,6 +305,7 @@ struct event {
 			uint64_t elapsed_ns; /* EVENT_CALL_EXIT: since its EVENT_CALL_ENTER */
 			uint64_t offset;     /* EVENT_CALL_EXIT: where an append really began */
 			uint64_t id;         /* EVENT_ASYNC_DONE */
+			bool lingers;        /* EVENT_CALL_EXIT: the kernel has more to do for it */
 		} result;
 		struct {
 			enum page_op op;
@@ -300,6 +335,27 @@ struct event {
 			uint64_t slept_ns; /* which has lasted so long */
 			uint32_t stack;    /* this thread's; or 0 */
 		} wake;
+		struct {
+			uint32_t dev, id; /* of its file system */
+			uint32_t client;  /* that makes its RPCs; or 0 */
+			uint32_t flags;   /* enum mount_flag */
+			char fs_type[FS_TYPE_BYTES];
+			const char *source;
+		} mount;
+		struct {
+			bool executable;
+		} fault;
+		struct {
+			uint32_t id, client;
+			union {
+				struct rpc_request request;
+				struct rpc_reply reply;
+			};
+		} rpc;
+		struct {
+			uint32_t request; /* its id */
+			struct command_result result;
+		} command;
 		enum reclaim reclaim;
 		struct block_event block;
 		struct {

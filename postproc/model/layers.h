@@ -20,7 +20,9 @@
 	ROW(BLOCK,    3, "block") \
 	ROW(JOURNAL,  4, "journal") \
 	ROW(SCHED,    5, "sched") \
-	ROW(METADATA, 6, "metadata")
+	ROW(METADATA, 6, "metadata") \
+	ROW(NFS,      7, "nfs") \
+	ROW(DRIVER,   8, "driver")
 
 #define HOOK_TABLE(ROW) \
 	ROW(VFS_READ,         0, "vfs_read") \
@@ -42,7 +44,10 @@
 	ROW(XFS_LOG_FORCE,   16, "xfs_log_force") \
 	ROW(SWITCH,          17, "switch") \
 	ROW(RECLAIM,         18, "reclaim") \
-	ROW(IO_LIMIT,        19, "io_limit")
+	ROW(IO_LIMIT,        19, "io_limit") \
+	ROW(RPC,             20, "rpc") \
+	ROW(RPC_END,         21, "rpc_end") \
+	ROW(COMMAND,         22, "command")
 /* clang-format on */
 
 #define LAYER_MASK(id, bit, name) LAYER_##id = 1 << (bit),

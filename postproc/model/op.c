@@ -62,3 +62,25 @@ const struct process *sleep_culprit(const struct sleep_wait *sleep)
 	}
 	return NULL;
 }
+
+const struct command_result *op_block_trouble(const struct op_block *block)
+{
+	const struct command_result *routine = NULL;
+
+	for (uint32_t i = 0; i < block->command_count; i++) {
+		const struct command_result *command = &block->commands[i].result;
+
+		if (command_is_routine(command))
+			routine = command;
+		else if (command_failed(command))
+			return command;
+	}
+	return routine;
+}
+
+const char *op_verb(const struct op *op)
+{
+	if (op->kind == OP_RPC)
+		return op->rpc.request.procedure;
+	return op->kind == OP_CALL ? io_op_name(op->call.op) : block_op_name(op->block.op);
+}

@@ -31,6 +31,13 @@ struct process {
 	const struct process *parent; /* NULL if unknown */
 };
 
+/* A mounted file system, however many places it is mounted in. */
+struct mount {
+	uint32_t index; /* from 0 */
+	char fs_type[FS_TYPE_BYTES];
+	const char *path, *source;
+};
+
 struct file {
 	struct file_id id;
 	enum file_type type;
@@ -38,6 +45,7 @@ struct file {
 	const char *path;    /* the latest; NULL if unknown */
 	enum fs_kind fs;
 	char fs_type[FS_TYPE_BYTES]; /* the kernel's name for it; empty if unknown */
+	const struct mount *mount;   /* NULL if unknown */
 };
 
 /* The true values for a completion event, which by itself lacks some of them. */
@@ -185,6 +193,12 @@ struct timing {
 	uint32_t waits_omitted;
 };
 
+/* The flags of a fault. */
+enum fault_flag {
+	FAULT_IN_PROGRAM = 1 << 0, /* its file has been mapped to be executed */
+	FAULT_READ_AHEAD = 1 << 1, /* an earlier fault had asked for its page */
+};
+
 struct op_call {
 	enum call call;
 	enum io_op op;
@@ -198,11 +212,12 @@ struct op_call {
 	int32_t fd;  /* for an open, the new descriptor; -1 if none */
 	uint32_t mode;
 	uint32_t flags;
-	const char *path;        /* the name that the call used; NULL if unknown */
-	const char *second_path; /* the new name of a rename or a link, or a symlink's text */
-	uint64_t offset;         /* or OFFSET_UNKNOWN */
-	uint64_t size_bytes;     /* what was asked */
-	int64_t result;          /* minus errno on failure; 0 if the operation is incomplete */
+	const char *path;          /* the name that the call used; NULL if unknown */
+	const char *second_path;   /* the new name of a rename or a link, or a symlink's text */
+	const struct mount *mount; /* by its path, if it has no file; NULL if unknown */
+	uint64_t offset;           /* or OFFSET_UNKNOWN */
+	uint64_t size_bytes;       /* what was asked */
+	int64_t result;            /* minus errno on failure; 0 if the operation is incomplete */
 
 	uint64_t cache_hit_bytes;  /* of a read's result; or BYTES_UNKNOWN */
 	uint64_t prefetched_bytes; /* of those, the ones fetched ahead that no call had read yet */
@@ -220,7 +235,28 @@ struct op_page {
 	enum io_class io_class;
 	uint64_t offset;
 	uint64_t size_bytes;
+	uint64_t readahead_used_bytes; /* OP_FAULT: as for a call */
 };
+
+/* One exchange with an NFS server. One that is made again, as after a short read, is two. */
+struct op_rpc {
+	struct rpc_request request;
+	struct rpc_reply reply;
+	enum direction direction; /* of its file's data */
+	enum io_class io_class;
+	uint32_t readahead_bytes;  /* as for a share */
+	const struct mount *mount; /* NULL if unknown */
+	struct stuck stuck;
+};
+
+/* One try of a request's, from its issue to the device's answer. */
+struct device_command {
+	struct extent time;
+	struct command_result result;
+};
+
+/* Of a request. The last is always its latest. */
+#define MAX_COMMANDS 16U
 
 /*
  * Some of a request's bytes, and whose they are. A commit's bytes are divided evenly among the
@@ -267,6 +303,8 @@ struct op_block {
 	 */
 	const struct op_share *shares;
 	uint32_t share_count;
+	uint32_t command_count;
+	const struct device_command *commands; /* those that were recorded */
 	struct stuck stuck;
 };
 
@@ -276,6 +314,7 @@ enum op_kind {
 	OP_BLOCK,
 	OP_FAULT,  /* a fault on a mapped file; an instant, with page.offset */
 	OP_RENAME, /* an instant; file has the new name */
+	OP_RPC,
 };
 
 struct op {
@@ -299,6 +338,7 @@ struct op {
 		struct op_call call;
 		struct op_page page;
 		struct op_block block;
+		struct op_rpc rpc;
 		const char *old_path; /* OP_RENAME; NULL if unknown */
 	};
 };
@@ -348,12 +388,37 @@ static inline const struct wait *timing_main_sleep(const struct timing *timing)
 /* The nearest of its holders that is not the kernel's own; or NULL. */
 const struct process *sleep_culprit(const struct sleep_wait *sleep);
 
-/* NULL unless it is a call or a request that was stuck. */
+/* NULL unless it is a call, a request or an RPC that was stuck. */
 static inline const struct stuck *op_stuck(const struct op *op)
 {
 	if (op->kind == OP_CALL)
 		return op->call.stuck.ns ? &op->call.stuck : NULL;
+	if (op->kind == OP_RPC)
+		return op->rpc.stuck.ns ? &op->rpc.stuck : NULL;
 	return op->kind == OP_BLOCK && op->block.stuck.ns ? &op->block.stuck : NULL;
+}
+
+static inline bool op_is_timed_fault(const struct op *op)
+{
+	return op->kind == OP_CALL && op->call.op == IO_FAULT;
+}
+
+/* NULL if unknown. */
+static inline const struct mount *op_mount(const struct op *op)
+{
+	if (op->kind == OP_RPC)
+		return op->rpc.mount;
+	if (op->file)
+		return op->file->mount;
+	return op->kind == OP_CALL ? op->call.mount : NULL;
+}
+
+/* The first of a request's commands that went wrong, but for routine ones if it has others. */
+const struct command_result *op_block_trouble(const struct op_block *block);
+
+static inline uint32_t op_rpc_retransmissions(const struct op_rpc *rpc)
+{
+	return MAX(rpc->reply.transmissions, 1) - 1;
 }
 
 /* Whether reports for people leave it out. */
@@ -375,6 +440,9 @@ static inline const char *op_path(const struct op *op)
 		return op->call.path;
 	return op->file ? op->file->path : NULL;
 }
+
+/* What a call, a request or an RPC does: "sync", "flush", "COMMIT". */
+const char *op_verb(const struct op *op);
 
 const char *link_name(enum link link);
 const char *io_class_name(enum io_class io_class); /* "syscall", "writeback", ... */

@@ -47,18 +47,34 @@ static const struct process *copy_process(void *context, const struct process *p
 	return first;
 }
 
+/* A mount lasts as long as the join, so only renaming needs a copy. */
+static const struct mount *copy_mount(void *context, const struct mount *mount)
+{
+	struct mount *twin;
+
+	if (!mount || !((struct op_copy *)context)->renamer)
+		return mount;
+	twin = copy_array(context, mount, sizeof(*mount));
+	twin->path = copy_path(context, mount->path);
+	twin->source = copy_path(context, mount->source);
+	return twin;
+}
+
 static const struct file *copy_file(void *context, const struct file *file)
 {
 	struct file *twin = file ? copy_array(context, file, sizeof(*file)) : NULL;
 
-	if (twin)
+	if (twin) {
 		twin->path = copy_path(context, file->path);
+		twin->mount = copy_mount(context, file->mount);
+	}
 	return twin;
 }
 
 void op_copy_set(struct op_copy *copy, const struct op *op)
 {
-	static const struct op_visitor copier = { copy_array, copy_process, copy_file, copy_path };
+	static const struct op_visitor copier = { copy_array, copy_process, copy_file, copy_path,
+						  copy_mount };
 
 	if (!copy->blocks)
 		copy->blocks = g_ptr_array_new_with_free_func(free);

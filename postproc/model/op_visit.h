@@ -17,6 +17,7 @@ struct op_visitor {
 	const struct process *(*process)(void *context, const struct process *process);
 	const struct file *(*file)(void *context, const struct file *file);
 	const char *(*path)(void *context, const char *path);
+	const struct mount *(*mount)(void *context, const struct mount *mount); /* for op_visit */
 };
 
 /* Inline, since the join walks most requests with visitors that the compiler can see through. */
@@ -77,6 +78,8 @@ VISIT void block_visit(struct op_block *block, const struct op_visitor *v, void 
 		op_visit_array(block->shares, block->share_count * sizeof(*shares), v, context);
 
 	block->shares = shares;
+	block->commands = op_visit_array(
+		block->commands, block->command_count * sizeof(*block->commands), v, context);
 	for (uint32_t i = 0; shares && i < block->share_count; i++) {
 		shares[i].process = v->process(context, shares[i].process);
 		shares[i].file = v->file(context, shares[i].file);
@@ -91,6 +94,7 @@ VISIT void op_visit(struct op *op, const struct op_visitor *v, void *context)
 	case OP_CALL:
 		op->call.path = v->path(context, op->call.path);
 		op->call.second_path = v->path(context, op->call.second_path);
+		op->call.mount = v->mount(context, op->call.mount);
 		timing_visit(&op->call.timing, v, context);
 		break;
 	case OP_BLOCK:
@@ -98,6 +102,9 @@ VISIT void op_visit(struct op *op, const struct op_visitor *v, void *context)
 		break;
 	case OP_RENAME:
 		op->old_path = v->path(context, op->old_path);
+		break;
+	case OP_RPC:
+		op->rpc.mount = v->mount(context, op->rpc.mount);
 		break;
 	case OP_PAGE:
 	case OP_FAULT:

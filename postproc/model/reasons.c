@@ -54,6 +54,8 @@ uint32_t reasons_known(uint32_t layers, uint64_t hooks)
 	if (layers & LAYER_BLOCK)
 		known |= 1U << REASON_QUEUED | 1U << REASON_DATA | 1U << REASON_FLUSH |
 			 (hooks >> HOOK_IO_LIMIT & 1 ? limit : 0);
+	if (hooks >> HOOK_RPC & 1)
+		known |= 1U << REASON_NETWORK;
 	if (layers & (LAYER_BLOCK | LAYER_JOURNAL))
 		known |= 1U << REASON_JOURNAL;
 	return hooks >> HOOK_THROTTLE & 1 ? known | 1U << REASON_DIRTY_LIMIT : known;

@@ -17,6 +17,7 @@ enum depth {
 	DEPTH_JOURNAL, /* it waited for a commit that had no I/O in flight */
 	DEPTH_BLOCK,   /* its I/O was queued on the device, or held by a stacked one */
 	DEPTH_DRIVER,  /* the device's driver had been given its I/O */
+	DEPTH_NFS,     /* it is an RPC, and its server answered nothing */
 };
 
 struct stuck {
@@ -38,6 +39,8 @@ static inline const char *depth_name(enum depth depth)
 		return "block";
 	case DEPTH_DRIVER:
 		return "driver";
+	case DEPTH_NFS:
+		return "nfs";
 	case DEPTH_SYSCALL:
 		break;
 	}

@@ -62,7 +62,8 @@ static void print_time(FILE *out, const struct overview *o)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	g_string_printf(line, "%s in calls", text_duration(o->call_ns).text);
+	g_string_printf(line, "%s in calls%s", text_duration(o->call_ns).text,
+			o->faults ? " and faults" : "");
 	if (o->unfinished.ns)
 		g_string_append_printf(line, " (%s of it in unfinished ones)",
 				       text_duration(o->unfinished.ns).text);
@@ -100,6 +101,10 @@ static void print_heading(FILE *out, const struct totals *t, const struct overvi
 		print_time(out, o);
 	if (t->known.devices)
 		print_disks(out, t, o);
+	if (o->io.network_read_bytes || o->io.network_write_bytes)
+		fprintf(out, "NFS:     read %s and wrote %s\n",
+			text_bytes(o->io.network_read_bytes).text,
+			text_bytes(o->io.network_write_bytes).text);
 }
 
 static void print_tables(FILE *out, const struct totals *t, size_t row_limit)

@@ -37,6 +37,18 @@ static const struct heading file_headings[] = {
 static const struct heading process_headings[] = {
 	IO_HEADINGS, { "Process", UNIT_TEXT, false }, { NULL, 0, false },
 };
+
+static const struct heading mount_headings[] = {
+	IO_HEADINGS, { "Mount", UNIT_TEXT, false }, { NULL, 0, false },
+};
+
+static const struct heading rpc_headings[] = {
+	{ "RPC", UNIT_TEXT, false }, { "Count", UNIT_COUNT, false },
+	{ "Bytes", UNIT_BYTES, false }, { "Time", UNIT_NS, true },
+	{ "Backlog p50", UNIT_NS, true }, { "RTT p50", UNIT_NS, false },
+	{ "p99", UNIT_NS, false }, { "Max", UNIT_NS, false }, { "Resent", UNIT_COUNT, false },
+	{ "Errors", UNIT_COUNT, false }, { "Mount", UNIT_TEXT, false }, { NULL, 0, false },
+};
 /* clang-format on */
 
 static void add_main_reason(struct table *table, const uint64_t *reasons_ns)
@@ -153,10 +165,10 @@ static void add_io(struct table *table, const struct io_totals *io, const struct
 	table_number(table, hits_known, hit_percent);
 	table_number(table, known->calls, io->write_bytes);
 	table_number(table, known->calls, io->syncs);
-	table_number(table, disk_known, io->device_read_bytes);
-	table_number(table, disk_known, io->device_write_bytes);
+	table_number(table, disk_known, io->device_read_bytes + io->network_read_bytes);
+	table_number(table, disk_known, io->device_write_bytes + io->network_write_bytes);
 	table_number(table, known->attribution, io->journal_bytes);
-	table_number(table, known->calls, io->time_ns);
+	table_number(table, known->calls, io->time_ns + io->fault_ns);
 	add_main_reason(table, io->reasons_ns);
 }
 
@@ -198,6 +210,61 @@ static struct table *process_table(const struct totals *t, size_t row_limit)
 	return table;
 }
 
+/* One mount says nothing that the heading has not. */
+static struct table *mount_table(const struct totals *t, size_t row_limit)
+{
+	struct table *table = table_new("Mounts", mount_headings);
+	size_t count = 0;
+
+	while (count < t->mounts->len && ((struct mount_totals *)t->mounts->pdata[count])->slot)
+		count++;
+	for (size_t i = 0; count > 1 && i < MIN(count, row_limit); i++) {
+		const struct mount_totals *mount = t->mounts->pdata[i];
+		g_autoptr(GString) name = g_string_new(NULL);
+
+		label_name(name, mount->path);
+		label_name(g_string_append(name, " ("), mount->fs_type);
+		g_string_append_c(name, ')');
+		add_io(table, &mount->io, &t->known, t->known.attribution);
+		table_text(table, name->str);
+		table->omitted = count - table_rows(table);
+	}
+	return table;
+}
+
+static void add_rpcs(struct table *table, const struct rpc_totals *sum, const char *path)
+{
+	g_autoptr(GString) name = g_string_new(NULL);
+
+	label_name(name, path ? path : "(none)");
+	table_text(table, sum->procedure);
+	table_number(table, true, sum->count);
+	table_number(table, sum->bytes, sum->bytes);
+	table_number(table, true, sum->total_ns.sum);
+	table_number(table, sum->count, histogram_percentile(&sum->backlog_ns, 500));
+	add_latencies(table, &sum->round_trip_ns);
+	table_number(table, true, sum->retransmissions);
+	table_number(table, true, sum->errors);
+	table_text(table, name->str);
+}
+
+static struct table *rpc_table(const struct totals *t, size_t row_limit)
+{
+	struct table *table = table_new("RPCs", rpc_headings);
+	size_t mounts = 0;
+
+	for (size_t i = 0; i < t->mounts->len; i++) {
+		const struct mount_totals *mount = t->mounts->pdata[i];
+		size_t shown = mounts < row_limit ? MIN(mount->rpcs->len, row_limit) : 0;
+
+		for (size_t row = 0; row < shown; row++)
+			add_rpcs(table, mount->rpcs->pdata[row], mount->path);
+		table->omitted += mount->rpcs->len - shown;
+		mounts += shown != 0;
+	}
+	return table;
+}
+
 static void free_table(void *table)
 {
 	table_free(table);
@@ -208,8 +275,10 @@ GPtrArray *tables_make(const struct totals *t, size_t row_limit)
 	GPtrArray *tables = g_ptr_array_new_with_free_func(free_table);
 
 	g_ptr_array_add(tables, device_table(t, row_limit));
+	g_ptr_array_add(tables, rpc_table(t, row_limit));
 	g_ptr_array_add(tables, call_table(t, row_limit));
 	g_ptr_array_add(tables, file_table(t, row_limit));
 	g_ptr_array_add(tables, process_table(t, row_limit));
+	g_ptr_array_add(tables, mount_table(t, row_limit));
 	return tables;
 }

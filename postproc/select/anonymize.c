@@ -153,6 +153,8 @@ static const struct event *rewrite_event(void *context, const struct event *ev)
 		a->info = *ev->header;
 		rewrite_info(a, &a->info);
 		a->event.header = &a->info;
+	} else if (ev->kind == EVENT_MOUNT) {
+		a->event.mount.source = hashed(a, ev->mount.source);
 	} else if (ev->kind == EVENT_THREAD) {
 		hash_in_place(a, a->event.thread.comm, sizeof(ev->thread.comm));
 		hash_in_place(a, a->event.thread.process_comm, sizeof(ev->thread.process_comm));

@@ -17,8 +17,10 @@ enum subject {
 	SUBJECT_DESCENDANT, /* a pid */
 	SUBJECT_COMM,       /* a pid */
 	SUBJECT_FILE,
-	SUBJECT_CALL,  /* a thread's latest */
-	SUBJECT_ASYNC, /* by its id */
+	SUBJECT_CALL,    /* a thread's latest */
+	SUBJECT_ASYNC,   /* by its id */
+	SUBJECT_RPC,     /* likewise */
+	SUBJECT_REQUEST, /* likewise */
 	SUBJECT_SECTOR,
 	SUBJECT_HELD, /* a bio that a worker is yet to queue, by its id */
 };
@@ -182,14 +184,25 @@ static bool keeps_call(struct event_filter *f, const struct event *ev)
 	if (ev->kind == EVENT_ASYNC_DONE)
 		return find_mark(f, key_of(SUBJECT_ASYNC, ev->result.id, 0)) != NULL;
 	by_itself = keeps_thread(f, ev) && keeps_file(f, ev);
-	if (ev->kind == EVENT_CALL_ENTER)
+	if (ev->kind == EVENT_CALL_ENTER || ev->kind == EVENT_FAULT)
 		return set_mark(f, call, by_itself);
 	if (ev->kind == EVENT_ASYNC_SUBMIT)
 		return set_mark(f, key_of(SUBJECT_ASYNC, ev->call.id, 0), by_itself);
 	kept = by_itself || in_kept_call(f, ev);
-	if (ev->kind == EVENT_CALL_EXIT)
+	if (ev->kind == EVENT_CALL_END || (ev->kind == EVENT_CALL_EXIT && !ev->result.lingers))
 		set_mark(f, call, false);
+	else if (ev->kind == EVENT_CALL_PATH && kept)
+		set_mark(f, call, true);
 	return kept;
+}
+
+static bool keeps_rpc(struct event_filter *f, const struct event *ev)
+{
+	uint64_t key = key_of(SUBJECT_RPC, ev->rpc.id, 0);
+
+	if (ev->kind != EVENT_RPC_BEGIN)
+		return find_mark(f, key) != NULL;
+	return set_mark(f, key, in_kept_call(f, ev) || (keeps_thread(f, ev) && keeps_file(f, ev)));
 }
 
 static bool keeps_subject(struct event_filter *f, const struct event *ev)
@@ -204,7 +217,17 @@ static bool keeps_subject(struct event_filter *f, const struct event *ev)
 	case TOPIC_CALL:
 		return keeps_call(f, ev);
 	case TOPIC_BLOCK:
+		if (ev->kind == EVENT_RQ_ISSUE)
+			return set_mark(f, key_of(SUBJECT_REQUEST, ev->block.id, 0),
+					keeps_block(f, ev));
 		return keeps_block(f, ev);
+	case TOPIC_COMMAND:
+		return find_mark(f, key_of(SUBJECT_REQUEST, ev->command.request, 0)) != NULL;
+	case TOPIC_RPC:
+		return keeps_rpc(f, ev);
+	case TOPIC_MOUNT:
+		return filter_keeps_file_system(f->filter, ev->mount.dev) &&
+		       filter_keeps_path(f->filter, ev->text);
 	case TOPIC_JOURNAL:
 		return in_kept_call(f, ev) ||
 		       (keeps_thread(f, ev) && !f->settings->paths &&

@@ -231,7 +231,9 @@ static void cut_reasons(struct filter *f, const struct timing *whole, struct ext
 static const struct op *stuck_at_end(struct filter *f, const struct op *op)
 {
 	uint64_t to_ns = f->settings->to_ns;
-	struct stuck *stuck = op->kind == OP_CALL ? &f->cut.call.stuck : &f->cut.block.stuck;
+	struct stuck *stuck = op->kind == OP_CALL  ? &f->cut.call.stuck
+			      : op->kind == OP_RPC ? &f->cut.rpc.stuck
+						   : &f->cut.block.stuck;
 
 	if (!op_stuck(op) || op->end_ns < to_ns || add_capped(op->start_ns, STUCK_NS) > to_ns ||
 	    f->settings->from_ns >= to_ns)
@@ -241,6 +243,10 @@ static const struct op *stuck_at_end(struct filter *f, const struct op *op)
 	f->cut.incomplete = true;
 	stuck->ns = MIN(stuck->ns, to_ns - op->start_ns);
 	stuck->io_ns = MIN(stuck->io_ns, stuck->ns);
+	if (op->kind == OP_RPC) {
+		f->cut.rpc.reply = (struct rpc_reply){ 0 };
+		return &f->cut;
+	}
 	if (op->kind == OP_BLOCK) {
 		f->cut.block.stage_ns[STAGE_COMPLETE] = TIME_UNKNOWN;
 		f->cut.block.done_bytes = f->cut.block.share_count = f->cut.block.error = 0;

@@ -22,6 +22,7 @@ struct known source_known(const struct source *source)
 	const struct capture_info *info = &source->info;
 	const struct filter_settings *filter =
 		source->filter ? filter_settings(source->filter) : NULL;
+	bool faults = (info->layers & LAYER_PAGE) && (info->hooks >> HOOK_FAULT & 1);
 	bool calls = info->layers & LAYER_SYSCALL, block = info->layers & LAYER_BLOCK;
 
 	return (struct known){
@@ -33,6 +34,10 @@ struct known source_known(const struct source *source)
 		.cache = calls && (block || info->layers & LAYER_PAGE),
 		.readahead = calls && block,
 		.reasons = reasons_known(info->layers, info->hooks),
-		.faults = (info->layers & LAYER_PAGE) && (info->hooks & 1U << HOOK_FAULT),
+		.faults = faults,
+		.fault_times = faults && (info->hooks >> HOOK_SWITCH & 1),
+		.mounts = join_knows_mounts(source->join),
+		.rpcs = info->hooks >> HOOK_RPC & 1,
+		.commands = info->hooks >> HOOK_COMMAND & 1,
 	};
 }

@@ -34,6 +34,8 @@ struct known {
 	bool cache;         /* hits */
 	bool readahead;
 	bool faults;
+	bool fault_times; /* of those outside calls */
+	bool mounts, rpcs, commands;
 	uint32_t reasons; /* a bit for each */
 };
 

@@ -31,15 +31,16 @@ bool io_totals_used(const struct io_totals *io)
 	return memcmp(io, &nothing, sizeof(*io)) != 0;
 }
 
-static uint64_t weight(const struct io_totals *io)
+uint64_t io_totals_weight(const struct io_totals *io)
 {
-	return io->read_bytes + io->write_bytes + io->device_read_bytes + io->device_write_bytes;
+	return io->read_bytes + io->write_bytes + io->device_read_bytes + io->device_write_bytes +
+	       io->network_read_bytes + io->network_write_bytes;
 }
 
 static int compare_files(const void *left, const void *right)
 {
 	const struct file_totals *a = *(void *const *)left, *b = *(void *const *)right;
-	int order = ORDER(weight(&b->io), weight(&a->io));
+	int order = ORDER(io_totals_weight(&b->io), io_totals_weight(&a->io));
 
 	order = order ? order : ORDER(a->id.dev, b->id.dev);
 	order = order ? order : ORDER(a->id.ino, b->id.ino);
@@ -62,7 +63,7 @@ static void fold_file(struct row *other, struct row *row)
 static int compare_processes(const void *left, const void *right)
 {
 	const struct process_totals *a = *(void *const *)left, *b = *(void *const *)right;
-	int order = ORDER(weight(&b->io), weight(&a->io));
+	int order = ORDER(io_totals_weight(&b->io), io_totals_weight(&a->io));
 
 	return order ? order : ORDER(a->process.serial, b->process.serial);
 }

@@ -13,7 +13,8 @@
 /* What files and processes have in common. Every member is a uint64_t that adds up. */
 struct io_totals {
 	uint64_t opens, reads, writes, syncs, errors, faults;
-	uint64_t time_ns, reasons_ns[REASON_COUNT]; /* in calls */
+	uint64_t time_ns, fault_ns;        /* in calls, and in faults outside them */
+	uint64_t reasons_ns[REASON_COUNT]; /* of both */
 	uint64_t read_bytes, write_bytes;
 	uint64_t cache_hit_bytes, cache_unknown_bytes; /* the rest of read_bytes were misses */
 	uint64_t prefetched_bytes;                     /* of cache_hit_bytes */
@@ -21,6 +22,7 @@ struct io_totals {
 	uint64_t device_read_bytes, device_write_bytes;
 	uint64_t journal_bytes, metadata_bytes;
 	uint64_t mmap_bytes; /* of device_read_bytes */
+	uint64_t network_read_bytes, network_write_bytes;
 };
 
 struct file_totals {
@@ -41,6 +43,9 @@ struct process_totals {
 	struct io_totals io;
 	struct process process; /* its parent is NULL */
 };
+
+/* The bytes of its calls, devices and servers together, by which rows are ordered. */
+uint64_t io_totals_weight(const struct io_totals *io);
 
 void io_totals_add(struct io_totals *into, const struct io_totals *from);
 

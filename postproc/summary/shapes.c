@@ -146,6 +146,9 @@ static void describe_requests(struct fields *f, const struct request_totals *sum
 	field_count(f, "errors", SUM_ADD, true, sum->errors);
 	field_count(f, "requeues", SUM_ADD, true, sum->requeues);
 	field_count(f, "incomplete", SUM_ADD, true, sum->incomplete);
+	field_count(f, "failed_commands", SUM_ADD, f->context->known->commands,
+		    sum->failed_commands);
+	field_count(f, "timeouts", SUM_ADD, f->context->known->commands, sum->timeouts);
 	field_stat(f, "queue_ns", &sum->queue_ns);
 	field_stat(f, "device_ns", &sum->device_ns);
 	field_stat(f, "total_ns", &sum->total_ns);
@@ -184,8 +187,8 @@ static struct known known_of_row(const struct totals *t, const struct io_totals 
 	struct known known = t->known;
 
 	if (t->info.flags & CAPTURE_NARROWED && !io->opens && !io->reads && !io->writes &&
-	    !io->syncs && !io->time_ns)
-		known.calls = known.cache = known.readahead = false;
+	    !io->syncs && !io->time_ns && !io->fault_ns)
+		known.calls = known.cache = known.readahead = known.fault_times = false;
 	if (t->info.flags & CAPTURE_DEVICE_FILTER && !io->device_read_bytes &&
 	    !io->device_write_bytes && !io->journal_bytes && !io->metadata_bytes)
 		known.devices = known.attribution = known.readahead = false;
@@ -211,12 +214,15 @@ static void describe_io(struct fields *f, const struct known *known, bool device
 	field_count(f, "metadata_bytes", SUM_KNOWN, known->attribution, io->metadata_bytes);
 	if (!f->context->merged)
 		field_count(f, "mmap_bytes", SUM_KNOWN, mmap_known, io->mmap_bytes);
+	field_count(f, "network_read_bytes", SUM_KNOWN, known->rpcs, io->network_read_bytes);
+	field_count(f, "network_write_bytes", SUM_KNOWN, known->rpcs, io->network_write_bytes);
 	field_count(f, "opens", SUM_KNOWN, known->calls, io->opens);
 	field_count(f, "reads", SUM_KNOWN, known->calls, io->reads);
 	field_count(f, "writes", SUM_KNOWN, known->calls, io->writes);
 	field_count(f, "syncs", SUM_KNOWN, known->calls, io->syncs);
 	field_count(f, "errors", SUM_KNOWN, known->calls, io->errors);
 	field_count(f, "time_ns", SUM_KNOWN, known->calls, io->time_ns);
+	field_count(f, "fault_ns", SUM_KNOWN, known->fault_times, io->fault_ns);
 	shapes_describe_reasons(f, known->calls ? known->reasons : 0, io->reasons_ns);
 	field_count(f, "faults", SUM_KNOWN, known->faults, io->faults);
 	if (f->context->merged)
@@ -316,6 +322,52 @@ static const struct shape file_shape = {
 	.identity = { "path" },
 	.folds = true,
 	.evictions = LOSS_EVICTED_FILE_ROWS,
+};
+
+static void describe_rpcs(struct fields *f, const void *source)
+{
+	const struct rpc_totals *sum = source;
+
+	field_count(f, "count", SUM_ADD, true, sum->count);
+	field_count(f, "bytes", SUM_ADD, true, sum->bytes);
+	field_count(f, "errors", SUM_ADD, true, sum->errors);
+	field_count(f, "retransmissions", SUM_ADD, true, sum->retransmissions);
+	field_count(f, "incomplete", SUM_ADD, true, sum->incomplete);
+	field_stat(f, "backlog_ns", &sum->backlog_ns);
+	field_stat(f, "round_trip_ns", &sum->round_trip_ns);
+	field_stat(f, "total_ns", &sum->total_ns);
+}
+
+static const struct shape rpc_shape = {
+	.describe = describe_rpcs,
+	.source_size = sizeof(struct rpc_totals),
+};
+
+static void describe_mount(struct fields *f, const void *source)
+{
+	const struct mount_totals *row = source;
+	struct known known = known_of_row(f->context->totals, &row->io);
+
+	f->one_line = true;
+	field_name(f, "path", TEXT_REWRITTEN, row->path);
+	field_name(f, "type", TEXT_KEPT, unless_empty(row->fs_type));
+	field_name(f, "source", TEXT_REWRITTEN, row->source);
+	describe_io(f, &known, known.attribution, &row->io);
+
+	struct fields *rpcs = field_map(f, "rpcs", &rpc_shape, known.rpcs);
+
+	for (size_t i = 0; row->rpcs && i < row->rpcs->len; i++) {
+		const struct rpc_totals *sum = row->rpcs->pdata[i];
+
+		fields_take(rpcs, g_intern_string(sum->procedure),
+			    fields_new(&rpc_shape, sum, f->context));
+	}
+}
+
+static const struct shape mount_shape = {
+	.describe = describe_mount,
+	.source_size = sizeof(struct mount_totals),
+	.identity = { "path", "type", "source" },
 };
 
 static void describe_bio_wait(struct fields *f, const void *source)
@@ -438,13 +490,15 @@ static void describe_stuck(struct fields *f, const void *source)
 {
 	const struct op *op = source;
 	bool call = op->kind == OP_CALL;
-	const struct stuck *stuck = call ? &op->call.stuck : &op->block.stuck;
+	const struct stuck *stuck = op_stuck(op) ? op_stuck(op) : &op->call.stuck;
+	const struct command_result *said =
+		op->kind == OP_BLOCK ? op_block_trouble(&op->block) : NULL;
 	const struct wait *sleep = call ? timing_main_sleep(&op->call.timing) : NULL;
 
 	f->one_line = true;
 	field_count(f, "id", SUM_SAME, op->self, op->self ? op->self->id : 0);
 	field_word(f, "syscall", call ? call_name(op->call.call) : NULL);
-	field_word(f, "op", call ? io_op_name(op->call.op) : block_op_name(op->block.op));
+	field_word(f, "op", op_verb(op));
 	field_name(f, "path", TEXT_REWRITTEN, op_path(op));
 	describe_pid_and_comm(f, op->process);
 	field_name(f, "device", TEXT_KEPT, stuck->device ? stuck->device->name : NULL);
@@ -453,6 +507,7 @@ static void describe_stuck(struct fields *f, const void *source)
 	field_count(f, "duration_ns", SUM_SAME, true, stuck->ns);
 	field_bool(f, "ended", SUM_SAME, !op->incomplete);
 	field_bool(f, "unsure", SUM_SAME, stuck->unsure);
+	field_word(f, "device_said", said ? command_answer(said).text : NULL);
 	shapes_describe_sleeps(f, sleep, sleep != NULL);
 	field_origin(f);
 }
@@ -509,6 +564,7 @@ static void describe_tables(struct fields *f, const struct totals *t)
 	struct fields *devices = field_rows(f, "devices", &device_shape, t->known.devices);
 	struct fields *processes = field_rows(f, "processes", &process_shape, true);
 	struct fields *files = field_rows(f, "files", &file_shape, !(t->info.lacks & LACKS_FILES));
+	struct fields *mounts = field_rows(f, "mounts", &mount_shape, t->known.mounts);
 	struct fields *slowest = field_rows(f, "slowest", &slow_call_shape, t->known.calls);
 
 	for (size_t i = 0; i < t->device_count; i++)
@@ -521,6 +577,8 @@ static void describe_tables(struct fields *f, const struct totals *t)
 		fields_add_source(files, t->files[i]);
 	if (io_totals_used(&t->other_files.io))
 		fields_add_source(files, &t->other_files);
+	for (size_t i = 0; t->known.mounts && i < t->mounts->len; i++)
+		fields_add_source(mounts, t->mounts->pdata[i]);
 	for (size_t i = 0; i < t->slowest.count; i++)
 		fields_add_source(slowest, t->slowest.ops[i]);
 }
@@ -541,11 +599,13 @@ static void describe_summary(struct fields *f, const void *source)
 	field_count(f, "inferred_bytes", SUM_ADD, known->attribution, t->inferred_bytes);
 	field_count(f, "stack_bytes", SUM_ADD, known->attribution, t->stack_bytes);
 	field_count(f, "faults", SUM_ADD, known->faults, t->faults);
+	describe_syscall(field_object(f, "timed_faults", SUM_ADD, known->fault_times),
+			 &t->calls[CALL_FAULT]);
 
 	struct fields *syscalls = field_map(f, "syscalls", &syscall_shape, known->calls);
 
 	for (int call = 0; call < CALL_COUNT; call++)
-		if (t->calls[call].count || t->calls[call].incomplete)
+		if (call != CALL_FAULT && (t->calls[call].count || t->calls[call].incomplete))
 			fields_take(syscalls, call_name(call),
 				    fields_new(&syscall_shape, &t->calls[call], f->context));
 	describe_tables(f, t);

@@ -19,6 +19,7 @@ struct totals_state {
 	const struct source *source;
 	struct rows files, processes;
 	GPtrArray *devices; /* of device_slot, by the join's index */
+	uint64_t unlisted_rpcs;
 
 	/* Where the time covered starts. */
 	struct loss loss_before;
@@ -35,6 +36,7 @@ struct totals *totals_new(const struct source *source)
 	state->processes =
 		(struct rows){ .type = &process_row_type, .other = &t->other_processes.row };
 	state->devices = g_ptr_array_new_with_free_func(free);
+	t->mounts = mount_rows_new();
 	t->slowest.limit = t->stuck_calls.limit = t->stuck_requests.limit = TOTALS_SLOWEST;
 	t->start_ns = source->start_ns;
 	if (source->filter)
@@ -76,12 +78,13 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 		break;
 	case IO_CLOSE:
 	case IO_METADATA:
+	case IO_FAULT:
 	case IO_UNKNOWN:
 		break;
 	}
 	if (!call->second_half) {
 		io->errors += op_call_failed(call);
-		io->time_ns += op->end_ns - op->start_ns;
+		*(call->op == IO_FAULT ? &io->fault_ns : &io->time_ns) += op->end_ns - op->start_ns;
 		reasons_add(io->reasons_ns, call->timing.reasons_ns);
 	}
 }
@@ -96,6 +99,7 @@ static void add_call(struct totals *t, const struct op *op)
 		return;
 	}
 	add_call_to(&owners_process(&t->state->processes, op->process)->io, op);
+	add_call_to(&mount_rows_find(t->mounts, op_mount(op))->io, op);
 	/* A failed open or a sync(2) is about no file at all. */
 	if (op->file || io_op_transfers(call->op)) {
 		struct file_totals *file = owners_file(&t->state->files, op->file);
@@ -128,9 +132,16 @@ static void add_device_bytes(struct io_totals *io, enum block_op op, const struc
 		io->mmap_bytes += share->size_bytes;
 }
 
+/* For a process or a mount. */
+static void add_share_to(struct io_totals *io, enum block_op op, const struct op_share *share)
+{
+	add_device_bytes(io, op, share);
+	io->journal_bytes += share->io_class == CLASS_JOURNAL ? share->size_bytes : 0;
+	io->metadata_bytes += share->io_class == CLASS_METADATA ? share->size_bytes : 0;
+}
+
 static void add_share(struct totals *t, enum block_op op, const struct op_share *share)
 {
-	struct io_totals *process = &owners_process(&t->state->processes, share->process)->io;
 	struct file_totals *file = share->file ? owners_file(&t->state->files, share->file) : NULL;
 	uint32_t bytes = share->size_bytes;
 
@@ -139,14 +150,14 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 		t->inferred_bytes += bytes;
 	if (share->added_by)
 		t->stack_bytes += bytes;
-	add_device_bytes(process, op, share);
+	add_share_to(&owners_process(&t->state->processes, share->process)->io, op, share);
+	add_share_to(&mount_rows_find(t->mounts, share->file ? share->file->mount : NULL)->io, op,
+		     share);
 	if (share->io_class == CLASS_JOURNAL) {
 		t->journal_hooks |= 1U << (share->xfs_log ? HOOK_XFS_LOG_FORCE : HOOK_JBD2_WAIT);
-		process->journal_bytes += bytes;
 		if (file)
 			file->io.journal_bytes += bytes;
 	} else if (share->io_class == CLASS_METADATA) {
-		process->metadata_bytes += bytes;
 		if (file)
 			file->io.metadata_bytes += bytes;
 	} else if (file || (share->io_class != CLASS_UNKNOWN && share->io_class != CLASS_SWAP &&
@@ -172,6 +183,10 @@ static void add_request(struct totals *t, const struct op *op)
 
 	sum->bytes += block->done_bytes;
 	sum->requeues += block->requeues;
+	for (uint32_t i = 0; i < block->command_count; i++) {
+		sum->failed_commands += command_failed(&block->commands[i].result);
+		sum->timeouts += block->commands[i].result.timed_out;
+	}
 	if (block->bottom && block_op_transfers(block->op))
 		for (uint32_t i = 0; i < block->share_count; i++)
 			add_share(t, block->op, &block->shares[i]);
@@ -187,6 +202,38 @@ static void add_request(struct totals *t, const struct op *op)
 	add_duration(&sum->device_ns, stage_ns[block->bio_based ? STAGE_QUEUE : STAGE_ISSUE],
 		     stage_ns[STAGE_COMPLETE]);
 	add_duration(&sum->total_ns, stage_ns[STAGE_QUEUE], stage_ns[STAGE_COMPLETE]);
+}
+
+static void add_network_bytes(struct io_totals *io, const struct op_rpc *rpc)
+{
+	*(rpc->direction == DIRECTION_READ ? &io->network_read_bytes : &io->network_write_bytes) +=
+		rpc->reply.done_bytes;
+}
+
+static void add_rpc(struct totals *t, const struct op *op)
+{
+	struct mount_totals *mount = mount_rows_find(t->mounts, op->rpc.mount);
+	struct file_totals *file;
+
+	t->state->unlisted_rpcs += !mount_rows_add_rpc(mount, op);
+	if (op->rpc.direction == DIRECTION_NONE)
+		return;
+	add_network_bytes(&mount->io, &op->rpc);
+	add_network_bytes(&owners_process(&t->state->processes, op->process)->io, &op->rpc);
+	file = owners_file(&t->state->files, op->file);
+	add_network_bytes(&file->io, &op->rpc);
+	file->readahead_bytes += op->rpc.readahead_bytes;
+}
+
+static void add_fault(struct totals *t, const struct op *op)
+{
+	struct file_totals *file = owners_file(&t->state->files, op->file);
+
+	t->faults++;
+	file->io.faults++;
+	file->readahead_used_bytes += op->page.readahead_used_bytes;
+	owners_process(&t->state->processes, op->process)->io.faults++;
+	mount_rows_find(t->mounts, op_mount(op))->io.faults++;
 }
 
 void totals_add_stuck(struct totals *t, const struct op *op)
@@ -207,9 +254,10 @@ void totals_add(struct totals *t, const struct op *op)
 		add_request(t, op);
 		break;
 	case OP_FAULT:
-		t->faults++;
-		owners_file(&t->state->files, op->file)->io.faults++;
-		owners_process(&t->state->processes, op->process)->io.faults++;
+		add_fault(t, op);
+		break;
+	case OP_RPC:
+		add_rpc(t, op);
 		break;
 	case OP_RENAME:
 		owners_rename(&t->state->files, op->file);
@@ -280,6 +328,7 @@ static void count_loss(struct totals *t)
 	loss->counts[LOSS_EVICTED_FILE_ROWS] = loss->caps[CAP_FILE_ROWS] = state->files.evicted;
 	loss->counts[LOSS_EVICTED_PROCESS_ROWS] = loss->caps[CAP_PROCESS_ROWS] =
 		state->processes.evicted;
+	loss->caps[CAP_PROCEDURES] = state->unlisted_rpcs;
 }
 
 void totals_finish(struct totals *t, uint64_t end_ns)
@@ -298,6 +347,7 @@ void totals_finish(struct totals *t, uint64_t end_ns)
 	count_loss(t);
 	list_devices(t);
 
+	mount_rows_sort(t->mounts);
 	rows_sort(&state->files);
 	t->files = (struct file_totals **)state->files.all;
 	t->file_count = state->files.count;
@@ -349,10 +399,13 @@ void totals_restart(struct totals *t)
 	slowest_clear(&t->stuck_calls);
 	slowest_clear(&t->stuck_requests);
 	g_free(t->devices);
+	g_ptr_array_set_size(t->mounts, 0);
+	state->unlisted_rpcs = 0;
 	*t = (struct totals){ .slowest = t->slowest,
 			      .stuck_calls = t->stuck_calls,
 			      .stuck_requests = t->stuck_requests,
 			      .start_ns = t->end_ns,
+			      .mounts = t->mounts,
 			      .state = state };
 }
 
@@ -361,6 +414,7 @@ void totals_free(struct totals *t)
 	if (!t)
 		return;
 	totals_restart(t);
+	g_ptr_array_unref(t->mounts);
 	g_ptr_array_unref(t->state->devices);
 	free(t->state);
 	free(t);

@@ -10,7 +10,7 @@
 
 #include "base/histogram.h"
 #include "select/consumer.h"
-#include "summary/owner_rows.h"
+#include "summary/mount_rows.h"
 #include "summary/slowest.h"
 
 #define TOTALS_SLOWEST 20U
@@ -25,6 +25,7 @@ struct call_totals {
 
 struct request_totals {
 	uint64_t count, bytes, errors, requeues, incomplete;
+	uint64_t failed_commands, timeouts; /* the first includes the second */
 	struct histogram queue_ns, device_ns, total_ns, size_bytes;
 };
 
@@ -59,6 +60,7 @@ struct totals {
 	size_t file_count;
 	struct process_totals **processes; /* likewise */
 	size_t process_count;
+	GPtrArray *mounts; /* of struct mount_totals, likewise */
 
 	struct totals_state *state;
 };

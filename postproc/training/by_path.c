@@ -196,6 +196,38 @@ static void on_write(struct by_path *b, const struct op *op, struct data_op *spa
 	take(b, t, op);
 }
 
+/* A mapping is written without calls, and its pages say when. */
+static void on_dirty(struct by_path *b, const struct op *op)
+{
+	struct track *opened = bare_open(b, op);
+	struct track *written = tracks_find(&b->tracks, &op->file->id, 0);
+	struct op write = *op;
+
+	if (op->page.io_class != CLASS_MMAP && !(opened && opened->for_writing) &&
+	    !(written && written->sync.mapped))
+		return;
+	write.kind = OP_CALL;
+	write.end_ns = op->start_ns;
+	write.call = (struct op_call){ .call = CALL_FAULT,
+				       .op = IO_WRITE,
+				       .fd = -1,
+				       .offset = op->page.offset,
+				       .size_bytes = op->page.size_bytes,
+				       .result = (int64_t)op->page.size_bytes };
+	on_write(b, &write, NULL);
+}
+
+/* Its instant has been counted, and has begun a track if one was due. */
+static void on_timed_fault(struct by_path *b, const struct op *op)
+{
+	struct track *t = reading_of(b, op);
+
+	if (!t || !t->active)
+		t = tracks_find(&b->tracks, &op->file->id, 0);
+	if (t && !is_idle(t, op))
+		take(b, t, op);
+}
+
 static void on_file_sync(struct by_path *b, const struct op *op)
 {
 	struct track *t = tracks_find(&b->tracks, &op->file->id, 0);
@@ -203,7 +235,8 @@ static void on_file_sync(struct by_path *b, const struct op *op)
 	if (!t)
 		return;
 
-	bool needed = call_promises_durability(op) && file_sync_data(&t->sync, op);
+	bool needed = (call_promises_durability(op) || file_sync_covers(&t->sync, op)) &&
+		      file_sync_data(&t->sync, op);
 
 	if (!needed && is_idle(t, op))
 		return;
@@ -364,6 +397,8 @@ static void on_call(struct by_path *b, const struct op *op, struct data_op *span
 		on_read(b, op);
 	else if (op->call.op == IO_WRITE)
 		on_write(b, op, span);
+	else if (op->call.op == IO_FAULT)
+		on_timed_fault(b, op);
 }
 
 void by_path_add(struct by_path *b, const struct op *op, struct data_op *span)
@@ -374,6 +409,9 @@ void by_path_add(struct by_path *b, const struct op *op, struct data_op *span)
 		on_request(b, op);
 	else if (op->kind == OP_FAULT && op->file)
 		on_read(b, op);
+	else if (op->kind == OP_PAGE && op->page.op == PAGE_DIRTY && op->background && op->file &&
+		 op->file->type == FILE_REGULAR && op->page.io_class != CLASS_TRACER)
+		on_dirty(b, op);
 	else if (op->kind == OP_RENAME && op->file)
 		on_rename(b, op);
 	tracks_trim(&b->tracks);

@@ -397,7 +397,7 @@ struct data_op *by_span_add(struct by_span *s, const struct op *op)
 		return NULL;
 	if (op->kind == OP_CALL || op->kind == OP_FAULT)
 		return add_call(s, op);
-	if (op->kind != OP_RENAME)
+	if (op->kind != OP_RENAME && op->kind != OP_RPC)
 		add_effect(s, op);
 	return NULL;
 }

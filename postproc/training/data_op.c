@@ -46,7 +46,7 @@ void data_io_add_call(struct data_io *io, const struct op *op)
 		return;
 	/* The other half of a copy may belong elsewhere, so its bytes are taken by themselves. */
 	if (!call->second_half || !io->calls) {
-		io->calls++;
+		io->calls += call->call != CALL_FAULT;
 		io->errors += op_call_failed(call);
 		io->call_ns += op->end_ns - op->start_ns;
 		io->device_wait_ns +=

@@ -6,6 +6,9 @@
 
 #include <errno.h>
 
+#define MSYNC_WAITS 4U /* MS_SYNC */
+#define SMALLEST_PAGE_BYTES 4096U
+
 static enum store store_of(const struct file *file)
 {
 	if (file->type == FILE_BLOCK_DEVICE)
@@ -50,6 +53,15 @@ void file_sync_write(struct file_sync *s, const struct op *op)
 	if (op->call.mode & promises && !op->incomplete) {
 		s->durable_ns = MAX(s->durable_ns, op->end_ns);
 	} else {
+		struct extent bytes =
+			op->call.offset == OFFSET_UNKNOWN
+				? EXTENT_ALL
+				: extent_of(op->call.offset, op_call_bytes(&op->call));
+
+		s->dirty_bytes.start =
+			s->dirty ? MIN(s->dirty_bytes.start, bytes.start) : bytes.start;
+		s->dirty_bytes.end = s->dirty ? MAX(s->dirty_bytes.end, bytes.end) : bytes.end;
+		s->mapped |= op->call.call == CALL_FAULT;
 		s->dirty = true;
 		s->closed = false;
 		s->dirtied_ns = MAX(s->dirtied_ns, op->end_ns);
@@ -93,6 +105,16 @@ bool call_promises_durability(const struct op *op)
 
 	return op->call.op == IO_SYNC && !op->incomplete && scope != SYNCS_RANGE &&
 	       scope != SYNCS_MAPPING;
+}
+
+bool file_sync_covers(const struct file_sync *s, const struct op *op)
+{
+	const struct op_call *call = &op->call;
+
+	return call_infos[call->call].syncs == SYNCS_MAPPING && !op->incomplete &&
+	       (call->flags & MSYNC_WAITS) && call->offset <= s->dirty_bytes.start &&
+	       extent_round(extent_of(call->offset, call->size_bytes), SMALLEST_PAGE_BYTES).end >=
+		       s->dirty_bytes.end;
 }
 
 bool file_sync_data(struct file_sync *s, const struct op *op)

@@ -21,6 +21,8 @@ enum store {
 
 /* Zero it. Times are instants. */
 struct file_sync {
+	struct extent dirty_bytes; /* all that is unsynced lies within this */
+	bool mapped;               /* it has been written through a mapping */
 	enum store store;
 	bool written, dirty, renamed;
 	bool closed;     /* it was a close that made the last write durable */
@@ -46,6 +48,9 @@ void file_sync_rename(struct file_sync *s, unsigned level, uint64_t time_ns);
 
 /* Says whether a call is of a kind that makes anything durable, and has returned. */
 bool call_promises_durability(const struct op *op);
+
+/* Whether it is an msync that does so for all that is unsynced. */
+bool file_sync_covers(const struct file_sync *s, const struct op *op);
 
 /* Each applies such a call, and returns true if the file needed it. names is a set of levels. */
 bool file_sync_data(struct file_sync *s, const struct op *op);

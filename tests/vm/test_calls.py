@@ -3,9 +3,12 @@
 
 import errno
 import os
+import re
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
+from lib.operations import Operations
 from lib.traced import Traced, said
 
 SCRIPT = """
@@ -23,6 +26,7 @@ SCRIPT = """
     trace_start /mnt/b/run.iot
     calls | cat >$OUT/calls
     calls32
+    metadata | cat >$OUT/metadata
     names | cat >$OUT/names
     indirect
     cd /mnt/b
@@ -70,7 +74,7 @@ def run(out, stap2chakra):
 def test_a_program_gets_exactly_the_nodes_of_the_calls_that_it_made(out, run):
     made = said(out / "calls")
     pids = {call["pid"] for call in made}
-    (first,) = run.graph.select("FS", pathname="no such file")
+    (first,) = run.graph.select("FS", pathname="/mnt/a/no such file")
     nodes = [
         node
         for node in run.graph.select("FS")
@@ -92,6 +96,37 @@ def test_a_program_gets_exactly_the_nodes_of_the_calls_that_it_made(out, run):
     assert failed == {errno.ENOENT, errno.ENOTDIR, errno.EEXIST, errno.EBADF}
 
 
+def test_a_program_gets_exactly_the_metadata_calls_that_it_made(out, run, stap2chakra):
+    made = said(out / "metadata")
+    calls = Operations(stap2chakra, run.path).select("call", op="metadata", pid=made[0]["pid"])
+    found = [
+        (
+            op["syscall"],
+            "|".join(filter(None, (op["path"], op.get("second_path")))),
+            op["fd"],
+            op["offset"],
+            op["size_bytes"],
+            op["result"],
+        )
+        for op in calls[[op["syscall"] for op in calls].index("mkdir") :]
+    ]
+    expected = [
+        (
+            c["call"],
+            c["path"].decode(),
+            c["fd"],
+            None if c["offset"] < 0 else c["offset"],
+            c["size"],
+            0 if c["call"] == "mmap" else c["result"],
+        )
+        for c in made
+    ]
+    assert found == expected
+    table = (Path(__file__).parents[2] / "tapset/format_calls.stpm").read_text()
+    layer = set(re.findall(r"CALL\(\d+, \w+, (\w+), METADATA", table))
+    assert layer - {row[0] for row in found} <= {"fchmodat2", "faccessat2", "statx"}
+
+
 def test_open_flags_are_kept(run):
     flags = [node.flags for node in run.graph.select("FS", op="OPEN", pathname="/mnt/a/log")]
     assert flags == [os.O_WRONLY | os.O_CREAT | os.O_APPEND, os.O_WRONLY | os.O_APPEND]
@@ -107,6 +142,10 @@ def test_a_32_bit_process_is_decoded_by_its_own_numbers(run):
         ("pread64", 2**32 + 32, 50),
         ("preadv", 2**32 + 64, 42),
         ("sync_file_range", 2**32 + 4096, 8192),
+        ("ftruncate", None, 2**32 + 7),
+        ("ftruncate", None, 9),
+        ("fadvise64", 2**32 + 5, 2**33 + 6),
+        ("fallocate", 2**32 + 4096, 512),
         ("fsync", None, 0),
         ("close", None, 0),
     ]

@@ -4,6 +4,7 @@
  */
 #include "input/capture/record.h"
 
+#include <glib.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -189,7 +190,7 @@ static inline enum call get_call(const struct record_cursor *c, struct fields *f
 {
 	uint64_t call = get(f);
 
-	if (call != CALL_UNKNOWN && call < CALL_COUNT)
+	if (call != CALL_UNKNOWN && call != CALL_FAULT && call < CALL_COUNT)
 		return call;
 	c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
 	return CALL_UNKNOWN;
@@ -201,7 +202,7 @@ static inline bool get_io_op(struct fields *f, struct event *ev)
 	uint64_t op = get(f);
 
 	ev->call.op = MIN(op, IO_UNKNOWN);
-	return op < IO_UNKNOWN && op != IO_METADATA;
+	return op < IO_UNKNOWN && op != IO_METADATA && op != IO_FAULT;
 }
 
 static inline bool decode_submit(const struct record_cursor *c, struct fields *f, struct event *ev)
@@ -320,6 +321,53 @@ static void expect_text(struct decoded *d)
 	d->event.text = d->text;
 }
 
+static void decode_mount(struct fields *f, struct decoded *d)
+{
+	d->event.mount.dev = get(f);
+	d->event.mount.id = get(f);
+	d->event.mount.client = get(f);
+	d->event.mount.flags = get(f);
+	get_string(f, d->event.mount.fs_type, sizeof(d->event.mount.fs_type));
+	d->event.mount.source = memset(d->source, 0, sizeof(d->source));
+	get_string(f, d->source, sizeof(d->source));
+	expect_text(d);
+}
+
+static void decode_rpc(struct fields *f, struct event *ev)
+{
+	ev->rpc.id = get(f);
+	if (ev->kind == EVENT_RPC_BEGIN) {
+		ev->rpc.client = get(f);
+		ev->rpc.request.version = get(f);
+		get_string(f, ev->rpc.request.procedure, sizeof(ev->rpc.request.procedure));
+		g_strcanon(ev->rpc.request.procedure, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+		ev->rpc.request.offset = get_offset(f);
+		ev->rpc.request.size_bytes = get(f);
+	} else if (ev->kind == EVENT_RPC_REPLY) {
+		ev->rpc.reply.backlog_ns = get(f);
+		ev->rpc.reply.round_trip_ns = get(f);
+		ev->rpc.reply.transmissions = get(f);
+		ev->rpc.reply.done_bytes = get(f);
+		ev->rpc.reply.status = (int32_t)get_signed(f);
+	}
+}
+
+static bool decode_command(struct fields *f, struct event *ev)
+{
+	struct command_result *result = &ev->command.result;
+	uint64_t protocol;
+
+	ev->command.request = get(f);
+	protocol = get(f);
+	result->protocol = protocol < PROTOCOL_COUNT ? protocol : PROTOCOL_SCSI;
+	result->opcode = get(f);
+	result->queue = get(f);
+	result->status = get(f);
+	result->sense = get(f);
+	result->timed_out = get(f);
+	return protocol < PROTOCOL_COUNT;
+}
+
 static inline void decode_block(struct record_cursor *c, struct fields *f, struct decoded *d)
 {
 	struct block_event *b = &d->event.block;
@@ -400,6 +448,21 @@ static inline bool decode_fields(struct record_cursor *c, struct fields *f, stru
 		ev->path.second = get(f);
 		expect_text(d);
 		break;
+	case EVENT_MOUNT:
+		decode_mount(f, d);
+		break;
+	case EVENT_CALL_END:
+		break;
+	case EVENT_FAULT:
+		ev->fault.executable = get(f);
+		break;
+	case EVENT_RPC_BEGIN:
+	case EVENT_RPC_REPLY:
+	case EVENT_RPC_END:
+		decode_rpc(f, ev);
+		break;
+	case EVENT_COMMAND:
+		return decode_command(f, ev);
 	case EVENT_AWAY:
 		decode_away(f, ev);
 		break;
@@ -422,6 +485,7 @@ static inline bool decode_fields(struct record_cursor *c, struct fields *f, stru
 		ev->result.elapsed_ns = get(f);
 		ev->result.value = get_signed(f);
 		ev->result.offset = get_offset(f);
+		ev->result.lingers = get(f);
 		break;
 	case EVENT_VFS:
 		return decode_vfs(f, ev);
@@ -477,7 +541,8 @@ enum {
 /* By record kind. An unknown kind has the event 0, which no CPU's record has. */
 _Static_assert(EVENT_HEADER == 0, "decode_fields takes it for an unknown kind");
 static const struct meaning {
-	uint8_t event, context, layer;
+	uint8_t event, context;
+	uint16_t layer;
 } kinds[256] = {
 	[19] = { EVENT_THREAD, WITH_TASK, 0 },
 	[20] = { EVENT_FORK, WITH_TASK, LAYER_SYSCALL },
@@ -486,6 +551,7 @@ static const struct meaning {
 	[23] = { EVENT_FILE_NAME, WITH_TASK | WITH_FILE, 0 },
 	[24] = { EVENT_DISK_NAME, 0, 0 },
 	[25] = { EVENT_STACK, 0, LAYER_SCHED },
+	[26] = { EVENT_MOUNT, 0, 0 },
 	[32] = { EVENT_CALL_ENTER, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[33] = { EVENT_CALL_EXIT, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[34] = { EVENT_VFS, WITH_TASK | WITH_FILE, LAYER_VFS },
@@ -493,8 +559,13 @@ static const struct meaning {
 	[36] = { EVENT_ASYNC_SUBMIT, WITH_TASK | WITH_FILE, LAYER_VFS },
 	[37] = { EVENT_ASYNC_DONE, 0, LAYER_VFS },
 	[38] = { EVENT_CALL_PATH, WITH_TASK | WITH_FILE, LAYER_METADATA },
+	[39] = { EVENT_CALL_END, WITH_TASK, LAYER_SCHED },
 	[48] = { EVENT_PAGE, WITH_TASK | WITH_FILE, LAYER_PAGE },
 	[49] = { EVENT_THROTTLE, WITH_TASK, LAYER_PAGE },
+	[50] = { EVENT_FAULT, WITH_TASK | WITH_FILE, LAYER_PAGE },
+	[56] = { EVENT_RPC_BEGIN, WITH_TASK | WITH_FILE, LAYER_NFS },
+	[57] = { EVENT_RPC_REPLY, 0, LAYER_NFS },
+	[58] = { EVENT_RPC_END, 0, LAYER_NFS },
 	[64] = { EVENT_BIO_QUEUE, WITH_TASK, LAYER_BLOCK },
 	[65] = { EVENT_BIO_MERGE, 0, LAYER_BLOCK },
 	[66] = { EVENT_BIO_SPLIT, 0, LAYER_BLOCK },
@@ -511,6 +582,7 @@ static const struct meaning {
 	[82] = { EVENT_COMMIT_WAIT, WITH_TASK, LAYER_JOURNAL },
 	[83] = { EVENT_LOG_FORCE, WITH_TASK, LAYER_JOURNAL },
 	[84] = { EVENT_BIO_HOLD, WITH_TASK, LAYER_BLOCK },
+	[85] = { EVENT_COMMAND, 0, LAYER_DRIVER },
 	[88] = { EVENT_AWAY, WITH_TASK, LAYER_SCHED },
 	[89] = { EVENT_WAKE, WITH_TASK, LAYER_SCHED },
 	[90] = { EVENT_RECLAIM, WITH_TASK, LAYER_SCHED },

@@ -34,6 +34,7 @@ struct decoded {
 	uint64_t bios[RECORD_MAX_BIOS];
 	struct bio_range ranges[RECORD_MAX_RANGES];
 	char text[RECORD_MAX_TEXT + 1];
+	char source[UINT8_MAX];
 };
 
 /* The cursor borrows the frame, and counts damaged and unknown records in loss. */

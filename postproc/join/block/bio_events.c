@@ -235,7 +235,7 @@ void bio_on_request_remap(struct block *b, struct device_state *device, const st
 	for (uint32_t i = 0; i < rq->members.count; i++) {
 		const struct bio *member = vec_at(&rq->members, struct member, i)->bio;
 
-		bio->wanted |= member && member->wanted;
+		bio->wanted |= member ? member->wanted : 0;
 		if (member && !bio->commit)
 			bio->commit = wait_queue_hold(member->commit);
 	}

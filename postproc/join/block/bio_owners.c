@@ -5,6 +5,7 @@
 #include "join/block/bio_owners.h"
 
 #include "join/core/shares.h"
+#include "join/task/page_reads.h"
 
 /* A bio as it is queued, and the circumstances. */
 struct origin {
@@ -49,36 +50,17 @@ static void tie_runs(struct origin *o, struct runs *runs, const struct file *fil
 static void assign_read(struct origin *o, const struct file *file, const struct bio_range *range,
 			struct extent bytes)
 {
-	struct block *b = o->b;
-	struct call_state *call = call_using(o->task, file, false);
-	struct op_share share = { .io_class = CLASS_SYSCALL,
+	struct page_read read = page_read_begin(o->b->tasks, o->task, file, bytes);
+	struct op_share share = { .io_class = read.io_class,
 				  .file = file,
-				  .process = call ? call->op.process : o->task->thread.process };
-	struct extent asked = bytes;
+				  .process = read.process };
 
-	if (!call && o->task->fault == file)
-		share.io_class = CLASS_MMAP;
-	if (!call && (o->task->thread.flags & THREAD_TRACER))
-		share.io_class = CLASS_TRACER;
-	if (call)
-		tie_cause(o, call->ref, LINK_EXACT, true);
-	tie_runs(o, call ? &call->runs : &o->task->runs, file, bytes);
-
-	if (call && call->op.file == file && call->op.call.op == IO_READ) {
-		asked = extent_round(call_bytes(call), b->core->page_size);
-		asked.start = CLAMP(asked.start, bytes.start, bytes.end);
-		asked.end = CLAMP(asked.end, asked.start, bytes.end);
-	}
-	const struct extent parts[] = { { bytes.start, asked.start },
-					asked,
-					{ asked.end, bytes.end } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		add_file_share(o, share, range, parts[i], i != 1);
-		if (i != 1)
-			ranges_put(b->tasks->ranges, &cached_file(file)->unread, parts[i],
-				   (struct range_owner){ 0 });
-	}
+	if (read.call)
+		tie_cause(o, read.call->ref, LINK_EXACT, true);
+	tie_runs(o, read.runs, file, bytes);
+	add_file_share(o, share, range, (struct extent){ bytes.start, read.asked.start }, true);
+	add_file_share(o, share, range, read.asked, false);
+	add_file_share(o, share, range, (struct extent){ read.asked.end, bytes.end }, true);
 }
 
 static enum io_class write_class(const struct origin *o, const struct call_state *call,

@@ -6,6 +6,7 @@
 #include "join/block/bio_waits.h"
 
 #include "join/block/queue_ahead.h"
+#include "join/task/page_reads.h"
 #include "join/task/watchers.h"
 
 /* Whether the call, which watches the bio's file, needs its pages. */
@@ -224,7 +225,7 @@ static void search(struct search *s)
 		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
 
 		if (tie->ref->call)
-			consider(s, tie->ref->call, tie);
+			consider(s, page_read_waiter(tie->ref->call, file), tie);
 	}
 	if (file) {
 		watchers_visit(tasks, file, bio->file_bytes, consider_watcher, s);

@@ -94,7 +94,7 @@ void bio_disown(struct block *b, struct bio *bio)
 	bio->shares = vec_over(bio->first_shares);
 	bio->ties = vec_over(bio->first_ties);
 	bio->commit = NULL;
-	bio->wanted = false;
+	bio->wanted = 0;
 	bio_keep(b, &bio->parent, NULL);
 }
 
@@ -109,7 +109,8 @@ void bio_set_held(struct bio *bio, uint64_t now_ns, bool held)
 
 void bio_tie(struct bio *bio, struct tie tie)
 {
-	bio->wanted |= tie.causes && tie.ref->call;
+	if (tie.causes && tie.ref->call)
+		bio->wanted |= call_is_fault(tie.ref->call) ? WANTED_BY_FAULT : WANTED_BY_CALL;
 	for (uint32_t i = 0; i < bio->ties.count; i++) {
 		struct tie *old = vec_at(&bio->ties, struct tie, i);
 

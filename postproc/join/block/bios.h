@@ -25,11 +25,16 @@ enum flush_need {
 	FLUSH_SERVED
 };
 
+enum wanter {
+	WANTED_BY_CALL = 1 << 0,
+	WANTED_BY_FAULT = 1 << 1,
+};
+
 struct bio {
 	uint32_t count;
 	bool in_flight;
-	bool wanted; /* a traced call caused it, or the bio above it */
-	bool clone;  /* really a request that a stacked device passed on */
+	uint8_t wanted; /* enum wanter: what caused it, or the bio above it */
+	bool clone;     /* really a request that a stacked device passed on */
 	struct device_state *device;
 	uint64_t id;
 	uint64_t sector;

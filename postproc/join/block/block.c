@@ -100,6 +100,11 @@ void block_on_requeue(struct block *b, const struct event *ev)
 	handle(b, ev, request_on_requeue, STAGE_COUNT);
 }
 
+void block_on_command(struct block *b, const struct event *ev)
+{
+	request_on_command(b, ev);
+}
+
 void block_on_request_remap(struct block *b, const struct event *ev)
 {
 	handle(b, ev, bio_on_request_remap, STAGE_COUNT);

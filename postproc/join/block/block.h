@@ -18,6 +18,7 @@ void block_on_split(struct block *b, const struct event *ev);
 void block_on_get(struct block *b, const struct event *ev);
 void block_on_insert(struct block *b, const struct event *ev);
 void block_on_issue(struct block *b, const struct event *ev);
+void block_on_command(struct block *b, const struct event *ev);
 void block_on_requeue(struct block *b, const struct event *ev);
 void block_on_request_remap(struct block *b, const struct event *ev);
 void block_on_complete(struct block *b, const struct event *ev);

@@ -68,6 +68,7 @@ void request_drop_members(struct block *b, struct request *rq)
 	for (uint32_t i = 0; i < rq->members.count; i++)
 		bio_drop(b, vec_at(&rq->members, struct member, i)->bio);
 	vec_free(&rq->members);
+	vec_free(&rq->commands);
 }
 
 void request_shares(const struct request *rq, struct vec *shares)
@@ -185,7 +186,7 @@ static const struct vec *final_shares(struct block *b, const struct request *rq,
 static bool name_causes(struct block *b, const struct bio *bio, enum link link)
 {
 	const struct vec *waiters = bio->commit ? &bio->commit->waiters : NULL;
-	bool wanted = bio->wanted;
+	bool wanted = bio->wanted & WANTED_BY_CALL;
 
 	for (uint32_t i = 0; i < bio->ties.count; i++) {
 		const struct tie *tie = vec_at(&bio->ties, struct tie, i);
@@ -236,6 +237,8 @@ static inline void set_block(struct op *op, const struct request *rq)
 		.done_bytes = rq->done_bytes,
 		.error = rq->error,
 		.requeues = rq->requeues,
+		.commands = rq->commands.items,
+		.command_count = rq->commands.count,
 		.bio_based = rq->bio_based,
 		.split = first && first->bio && first->size_bytes < first->bio->size_bytes,
 		.bottom = !rq->device->pub.stacked,
@@ -260,7 +263,8 @@ void request_peek(struct block *b, const struct request *rq, struct op *op)
 	for (uint32_t i = 0; i < rq->members.count; i++) {
 		const struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
 
-		wanted |= bio && (bio->wanted || (bio->commit && bio->commit->waiters.count));
+		wanted |= bio && (bio->wanted & WANTED_BY_CALL ||
+				  (bio->commit && bio->commit->waiters.count));
 		op->tid = op->tid || !bio ? op->tid : bio->tid;
 	}
 	op->background = !wanted;

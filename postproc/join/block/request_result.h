@@ -33,6 +33,7 @@ struct request {
 	bool requeued;
 	bool ends_twice; /* it has a flush before or after, and then completes again with 0 bytes */
 	uint64_t stage_ns[STAGE_COUNT];
+	struct vec commands;
 	struct vec members;
 	struct member first_members[2];
 };

@@ -191,7 +191,7 @@ void request_on_issue(struct block *b, struct device_state *device, const struct
 /* Back in the queue a request may merge with others, so its bios become pieces again. */
 static bool dissolve(struct block *b, struct request *rq)
 {
-	if (rq->ended_bytes || rq->ref || rq->op == BLOCK_FLUSH)
+	if (rq->ended_bytes || rq->ref || rq->commands.count || rq->op == BLOCK_FLUSH)
 		return false;
 	for (uint32_t i = 0; i < rq->members.count; i++) {
 		const struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
@@ -225,6 +225,27 @@ void request_on_requeue(struct block *b, struct device_state *device, const stru
 	rq->requeues++;
 	if (!dissolve(b, rq))
 		rq->requeued = true;
+}
+
+/* Requests end roughly in the order of their issue, so the search is short. */
+void request_on_command(struct block *b, const struct event *ev)
+{
+	unsigned looked = 0;
+
+	list_each (node, &b->requests.all) {
+		struct request *rq = container_of(node, struct request, age);
+
+		if (!search_may_go_on(b->core, &looked))
+			return;
+		if (rq->id != ev->command.request || awaits_second_completion(rq))
+			continue;
+		if (rq->commands.count == MAX_COMMANDS)
+			rq->commands.count--;
+		*vec_push(&rq->commands, struct device_command) =
+			(struct device_command){ { rq->stage_ns[STAGE_ISSUE], b->core->now_ns },
+						 ev->command.result };
+		return;
+	}
 }
 
 void request_complete_unmatched(struct block *b, struct device_state *device,

@@ -13,6 +13,7 @@ struct request *request_at(const struct block *b, const struct device_state *dev
 
 void request_on_issue(struct block *b, struct device_state *device, const struct event *ev);
 void request_on_requeue(struct block *b, struct device_state *device, const struct event *ev);
+void request_on_command(struct block *b, const struct event *ev);
 void request_on_complete(struct block *b, struct device_state *device, const struct event *ev);
 
 /* For a completion whose issue, or on a device without a queue whose bio, was not seen. */

@@ -4,6 +4,8 @@
  */
 #include "join/cache/cached_file.h"
 
+#define FAULT_AROUND_BYTES 65536U
+
 static void init(struct file_entry *entry)
 {
 	struct cached_file *file = cached_file(&entry->pub);
@@ -29,7 +31,8 @@ void cached_files_init(struct core *core, struct ranges *ranges)
 	ranges->core = core;
 	list_init(&ranges->leaves);
 	files_init(&core->files,
-		   (struct file_user){ sizeof(struct cached_file), init, forget, ranges });
+		   (struct file_user){ sizeof(struct cached_file), init, forget, ranges },
+		   &core->mounts);
 }
 
 void cached_file_evict(struct ranges *ranges, const struct file *file, struct extent bytes)
@@ -49,6 +52,24 @@ void cached_file_dirty(struct ranges *ranges, const struct file *file, struct ex
 	process_hold(owner.process);
 	process_drop(cached->last_dirtier);
 	cached->last_dirtier = owner.process;
+}
+
+uint64_t cached_file_touch(struct ranges *ranges, const struct file *file, struct extent page)
+{
+	GTree **unread = &cached_file(file)->unread;
+	uint64_t bytes = *unread ? ranges_remove(ranges, unread, page) : 0, more = bytes;
+
+	for (uint64_t at = page.end; more; at += FAULT_AROUND_BYTES) {
+		bytes += more = ranges_remove(ranges, unread, extent_of(at, FAULT_AROUND_BYTES));
+		more = more > FAULT_AROUND_BYTES / 4 * 3;
+	}
+	more = bytes;
+	for (uint64_t at = page.start; more && at; at -= MIN(at, FAULT_AROUND_BYTES)) {
+		bytes += more = ranges_remove(
+			ranges, unread, (struct extent){ at - MIN(at, FAULT_AROUND_BYTES), at });
+		more = more > FAULT_AROUND_BYTES / 4 * 3;
+	}
+	return bytes;
 }
 
 void cached_file_note_writer(const struct file *file, const struct process *process)

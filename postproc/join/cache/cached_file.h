@@ -15,6 +15,7 @@ struct cached_file {
 	GTree *unread;             /* read ahead, and not yet asked for */
 	struct extent unread_tail; /* of a fetched page, after the last read that ended in it */
 	bool fills_unseen;         /* the last pages that a read brought in came with no bio */
+	bool is_program;           /* it has been mapped to be executed */
 	const struct process *last_dirtier;
 	const struct process *last_writer; /* whose thread last began to write pages of it out */
 
@@ -38,6 +39,12 @@ void cached_file_evict(struct ranges *ranges, const struct file *file, struct ex
 /* Notes who dirtied these bytes, which were clean. */
 void cached_file_dirty(struct ranges *ranges, const struct file *file, struct extent bytes,
 		       struct range_owner owner);
+
+/*
+ * Takes a fault's page. If that was read ahead, so much around it is taken to be used as was read
+ * along with it, since touches of its neighbours are not seen. Returns how many bytes that is.
+ */
+uint64_t cached_file_touch(struct ranges *ranges, const struct file *file, struct extent page);
 
 void cached_file_note_writer(const struct file *file, const struct process *process);
 

@@ -23,7 +23,7 @@ void run_close(struct core *core, struct run *run)
 		.process = run->process,
 		.file = run->file,
 		.tid = run->tid,
-		.page = { run->op, run->io_class, run->bytes.start, extent_size(run->bytes) },
+		.page = { run->op, run->io_class, run->bytes.start, extent_size(run->bytes), 0 },
 	};
 	if (run->cause)
 		handover_cause(&core->handover, run->cause, LINK_EXACT);

@@ -7,6 +7,7 @@
 
 #include "join/core/files.h"
 #include "join/core/handover.h"
+#include "join/core/mounts.h"
 #include "join/core/threads.h"
 #include "model/loss.h"
 
@@ -19,10 +20,12 @@ struct core {
 	/* From the capture's header. */
 	uint32_t layers, capture_flags, lacks, page_size;
 	bool follows_threads; /* it has every absence from the CPU of a thread that is in a call */
+	bool sees_rpcs;
 
 	struct handover handover;
 	struct threads threads;
 	struct files files;
+	struct mounts mounts;
 	struct loss loss;
 };
 
@@ -37,11 +40,17 @@ static inline void core_cap_hit(struct core *core, enum cap cap)
 	core->loss.caps[cap]++;
 }
 
+static inline bool core_sees_rpcs_of(const struct core *core, const struct file *file)
+{
+	return file->fs == FS_NETWORK && core->sees_rpcs && g_str_has_prefix(file->fs_type, "nfs");
+}
+
 /* Major 0 is that of file systems without one block device under them, such as NFS. */
 static inline bool core_sees_reads_of(const struct core *core, const struct file *file)
 {
-	return (core->layers & LAYER_BLOCK) && !(core->capture_flags & CAPTURE_DEVICE_FILTER) &&
-	       DEV_MAJOR(file->id.dev) != 0;
+	if (!DEV_MAJOR(file->id.dev))
+		return core_sees_rpcs_of(core, file);
+	return (core->layers & LAYER_BLOCK) && !(core->capture_flags & CAPTURE_DEVICE_FILTER);
 }
 
 #endif

@@ -61,8 +61,9 @@ void file_drop(const struct file *file)
 	free(entry_of(file));
 }
 
-void files_init(struct files *files, struct file_user user)
+void files_init(struct files *files, struct file_user user, const struct mounts *mounts)
 {
+	files->mounts = mounts;
 	files->user = user;
 	list_init(&files->all);
 }
@@ -86,6 +87,7 @@ const struct file *file_get(struct files *files, enum file_type type, const stru
 	file->pub.id = *id;
 	file->pub.type = type;
 	file->pub.fs = fs_kind_of("", id->dev, NULL);
+	file->pub.mount = id->ino ? mount_of_device(files->mounts, id->dev) : NULL;
 	file->count = 1;
 	files->user.init(file);
 	map_insert(&files->by_id, &file->node, key);
@@ -93,7 +95,7 @@ const struct file *file_get(struct files *files, enum file_type type, const stru
 	return &file->pub;
 }
 
-const char *file_set_name(const struct file *file, const struct event *ev)
+const char *file_set_name(struct files *files, const struct file *file, const struct event *ev)
 {
 	struct file *named = &entry_of(file)->pub;
 	const char *old = named->path;
@@ -103,6 +105,8 @@ const char *file_set_name(const struct file *file, const struct event *ev)
 	if (ev->name.fs_type[0])
 		memcpy(named->fs_type, ev->name.fs_type, sizeof(named->fs_type));
 	named->fs = fs_kind_of(named->fs_type, named->id.dev, named->path);
+	if (named->type != FILE_BLOCK_DEVICE)
+		named->mount = mount_of_device(files->mounts, named->id.dev);
 	return old;
 }
 

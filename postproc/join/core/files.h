@@ -9,7 +9,7 @@
 #define JOIN_CORE_FILES_H
 
 #include "base/list.h"
-#include "model/op.h"
+#include "join/core/mounts.h"
 
 struct file_entry {
 	struct file pub;
@@ -27,6 +27,7 @@ struct file_user {
 
 struct files {
 	struct file_user user;
+	const struct mounts *mounts;
 	struct map by_id;
 	struct list all; /* least recently used first */
 };
@@ -41,7 +42,7 @@ const struct file *file_hold(const struct file *file);
 void file_drop(const struct file *file);
 
 /* Takes a zeroed table. */
-void files_init(struct files *files, struct file_user user);
+void files_init(struct files *files, struct file_user user, const struct mounts *mounts);
 
 /* Borrowed until the event has been handled. NULL for FILE_NONE. */
 const struct file *file_get(struct files *files, enum file_type type, const struct file_id *id);
@@ -52,7 +53,7 @@ static inline const struct file *file_of(struct files *files, const struct event
 }
 
 /* Takes in an EVENT_FILE_NAME. Returns the path that it had, or NULL, for the caller to drop. */
-const char *file_set_name(const struct file *file, const struct event *ev);
+const char *file_set_name(struct files *files, const struct file *file, const struct event *ev);
 
 /* Brings the table within its cap. Returns how many files it removed. */
 uint64_t files_trim(struct files *files);

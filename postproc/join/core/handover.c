@@ -8,7 +8,7 @@
 #include "join/core/shares.h"
 #include "join/core/threads.h"
 
-/* A page run or request, which are all that have causes, with holds on what it points to. */
+/* A page run, request or RPC, which are all that have causes, with holds on what it points to. */
 struct held {
 	struct op op;
 	struct ref *self;
@@ -16,7 +16,7 @@ struct held {
 	struct list queue; /* on a cause, or ready */
 	uint32_t gone;     /* this many of its first causes have been handed over */
 	struct op_cause causes[];
-	/* A request's shares follow. */
+	/* A request's shares follow, and then its commands. */
 };
 
 static struct ref *ref_of(const struct op_cause *cause)
@@ -158,8 +158,11 @@ static void hold(struct handover *h, const struct op *op, const struct op_cause 
 		 struct ref *self)
 {
 	uint32_t share_count = op->kind == OP_BLOCK ? op->block.share_count : 0;
-	struct held *held = xmalloc(sizeof(*held) + op->cause_count * sizeof(*causes) +
-				    share_count * sizeof(struct op_share));
+	size_t command_bytes =
+		op->kind == OP_BLOCK ? op->block.command_count * sizeof(struct device_command) : 0;
+	size_t size = sizeof(struct held) + op->cause_count * sizeof(*causes) +
+		      share_count * sizeof(struct op_share);
+	struct held *held = xmalloc(size + command_bytes);
 
 	*held = (struct held){ .op = *op, .self = ref_hold(self) };
 	for (uint32_t i = 0; i < op->cause_count; i++) {
@@ -171,6 +174,9 @@ static void hold(struct handover *h, const struct op *op, const struct op_cause 
 					       share_count * sizeof(struct op_share));
 		shares_hold(held->op.block.shares, share_count);
 	}
+	if (command_bytes)
+		held->op.block.commands =
+			memcpy((char *)held + size, op->block.commands, command_bytes);
 	process_hold(op->process);
 	file_hold(op->file);
 	list_append(&h->held, &held->age);

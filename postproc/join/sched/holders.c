@@ -145,7 +145,7 @@ static bool may_hold(const struct op *op, const struct op *waiter, enum obstacle
 	const char *path = waiter->call.path, *other = op->call.path;
 
 	if (lock == OBSTACLE_DIRECTORY_LOCK)
-		return !io_op_infos[op->call.op].concerns_data && path && other &&
+		return (op->call.op == IO_METADATA || op->call.op == IO_OPEN) && path && other &&
 		       (in_one_directory(path, other) || in_one_directory(other, path));
 	if (lock != OBSTACLE_INODE_LOCK && lock != OBSTACLE_POSITION_LOCK)
 		return false;
@@ -166,7 +166,7 @@ uint32_t holders_of_lock(struct holder *chain, const struct tasks *tasks,
 
 		if (other->op.start_ns > time.start || ++looked > CALLS_LOOKED_AT)
 			break;
-		if (other == call || !other->task ||
+		if (other == call || !other->task || !call_goes_on(other) ||
 		    call_infos[other->op.call.call].takes_file_lock ||
 		    (its && its->sleep.obstacle == sleep->sleep.obstacle) ||
 		    !may_hold(&other->op, &call->op, sleep->sleep.obstacle))

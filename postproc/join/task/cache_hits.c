@@ -74,7 +74,8 @@ void cache_hits_count(struct tasks *t, struct call_state *call)
 	struct op_call *c = &call->op.call;
 	struct cached_file *file = cached_file(call->op.file);
 	struct extent got = extent_of(c->offset, (uint64_t)c->result);
-	bool shown = fs_shows_its_io(call->op.file->fs);
+	bool shown =
+		fs_shows_its_io(call->op.file->fs) || core_sees_rpcs_of(t->core, call->op.file);
 
 	if (c->mode & MODE_DIRECT) {
 		c->cache_hit_bytes = shown ? 0 : BYTES_UNKNOWN;

@@ -18,6 +18,14 @@ struct call_state {
 	/* A copy's two halves. The first has the waits of both. */
 	struct call_state *first, *second;
 
+	/* Its latest fault on a mapped file, which waits as a second half does, and is no
+	 * operation. */
+	struct call_state *fault;
+
+	/* It is a fault, or has returned but for work put off until then, and may be over by now.
+	 */
+	bool lingers;
+
 	bool positioned; /* the VFS has given its offset */
 	bool syncs;
 	struct extent sync_bytes;
@@ -52,6 +60,17 @@ static inline bool file_is_metadata(const struct file *file, const struct call_s
 {
 	return file->type == FILE_DIRECTORY ||
 	       (file->type == FILE_BLOCK_DEVICE && (!call || call->op.file != file));
+}
+
+static inline bool call_is_fault(const struct call_state *call)
+{
+	return call->op.call.op == IO_FAULT;
+}
+
+/* Whether its thread is known to be in it still. */
+static inline bool call_goes_on(const struct call_state *call)
+{
+	return !call->lingers || call->waits.absence.count;
 }
 
 /* The bytes of its file that it reads or writes, as far as is known now. */

@@ -4,6 +4,8 @@
  */
 #include "join/task/call_events.h"
 
+#include <string.h>
+
 #include "join/task/call_result.h"
 #include "join/task/watchers.h"
 
@@ -86,6 +88,14 @@ static struct call_state *new_call(struct tasks *t, const struct task *task, con
 	return call;
 }
 
+/* The thread does something else, so whatever it was in has ended unseen. */
+static void leave_call(struct tasks *t, struct task *task)
+{
+	if (task->call)
+		call_abandon(t, task->call);
+	task_move_on(t, task);
+}
+
 static struct call_state *start_call(struct tasks *t, struct task *task, const struct event *ev,
 				     enum io_op op)
 {
@@ -104,13 +114,75 @@ void call_on_enter(struct tasks *t, const struct event *ev)
 {
 	struct task *task = task_of(t, ev);
 
-	if (task->call)
-		call_abandon(t, task->call);
-	task_move_on(t, task);
+	leave_call(t, task);
 	task->call = start_call(t, task, ev, call_infos[ev->call.call].op);
 	task->call->task = task;
 	if (!task->call->op.call.path)
 		task->call->op.call.path = path_new(ev->text);
+}
+
+static struct event as_call(const struct event *ev, uint64_t offset, uint64_t size_bytes)
+{
+	struct event call = *ev;
+
+	memset(&call.call, 0, sizeof(call.call));
+	call.call.call = CALL_FAULT;
+	call.call.fd = -1;
+	call.call.offset = offset;
+	call.call.size_bytes = size_bytes;
+	return call;
+}
+
+void call_on_fault(struct tasks *t, const struct event *ev)
+{
+	struct task *task = task_of(t, ev);
+	const struct run *dirtied = &task->runs.of[RUN_DIRTY];
+	struct event start = as_call(ev, OFFSET_UNKNOWN, t->core->page_size);
+	struct call_state *fault;
+
+	/* A pause for dirty pages follows the page that was one too many. */
+	if (ev->file_type == FILE_NONE && dirtied->ref) {
+		start.file_type = dirtied->file->type;
+		start.file = dirtied->file->id;
+	}
+	if (task->call)
+		call_abandon(t, task->call);
+	fault = task->call = start_call(t, task, &start, IO_FAULT);
+	fault->task = task;
+	fault->lingers = true;
+	if (fault->op.file) {
+		cached_file(fault->op.file)->is_program |= ev->fault.executable;
+		fault->op.call.flags =
+			cached_file(fault->op.file)->is_program ? FAULT_IN_PROGRAM : 0;
+	}
+}
+
+void call_on_mapped_page(struct tasks *t, const struct event *ev, bool was_read_ahead)
+{
+	struct task *task = task_of(t, ev);
+	struct event start = as_call(ev, ev->page.offset, ev->page.size_bytes);
+	struct call_state *call = task->call, *fault = call;
+
+	if (!call || call->op.unsure || (call->lingers && !call_is_fault(call)))
+		return;
+	if (!call_is_fault(call)) {
+		call_drop_fault(t, call);
+		fault = call->fault = new_call(t, task, &start);
+		fault->first = call;
+		fault->op.call.op = IO_FAULT;
+	}
+	fault->op.call.offset = ev->page.offset;
+	if (was_read_ahead)
+		fault->op.call.flags |= FAULT_READ_AHEAD;
+	watch_file(t, fault, fault->op.file);
+}
+
+void call_on_end(struct tasks *t, const struct event *ev)
+{
+	struct call_state *call = task_of(t, ev)->call;
+
+	if (call && call->lingers)
+		call_abandon(t, call);
 }
 
 void call_on_target(struct tasks *t, const struct event *ev)
@@ -155,14 +227,22 @@ static const char *whole_path(const struct file *directory, const char *text)
 
 void call_on_path(struct tasks *t, const struct event *ev)
 {
-	struct call_state *call = call_using(task_of(t, ev), NULL, false);
+	struct task *task = task_of(t, ev);
+	struct call_state *call = call_using(task, NULL, false);
+	const struct file *directory = file_of(&t->core->files, ev);
 	const char **path;
 
-	if (!call || call->op.call.op != IO_METADATA)
+	if (!call || (call->op.call.op != IO_METADATA && call->op.call.op != IO_OPEN))
 		return;
 	path = ev->path.second ? &call->op.call.second_path : &call->op.call.path;
 	path_drop(*path);
-	*path = whole_path(file_of(&t->core->files, ev), ev->text);
+	*path = whole_path(directory, ev->text);
+	if (ev->path.second)
+		return;
+	if (!(task->thread.flags & THREAD_OWN_ROOT))
+		call->op.call.mount = mount_of_path(&t->core->mounts, *path, t->core->now_ns);
+	if (!call->op.call.mount && directory)
+		call->op.call.mount = directory->mount;
 }
 
 void call_on_vfs(struct tasks *t, const struct event *ev)
@@ -207,7 +287,8 @@ void call_on_exit(struct tasks *t, const struct event *ev)
 	struct task *task = task_of(t, ev);
 	struct call_state *call = task->call;
 
-	if (call && t->core->now_ns - call->op.start_ns != ev->result.elapsed_ns) {
+	if (call &&
+	    (call->lingers || t->core->now_ns - call->op.start_ns != ev->result.elapsed_ns)) {
 		call_abandon(t, call);
 		call = NULL;
 	}
@@ -222,7 +303,10 @@ void call_on_exit(struct tasks *t, const struct event *ev)
 	}
 	if (ev->result.offset != OFFSET_UNKNOWN)
 		(call->second ? call->second : call)->op.call.offset = ev->result.offset;
-	call_finish(t, call, ev->result.value);
+	if (ev->result.lingers && !call->op.unsure)
+		call_linger(t, call, ev->result.value);
+	else
+		call_finish(t, call, ev->result.value);
 }
 
 static struct call_state *find_async(struct tasks *t, uint64_t id)
@@ -247,6 +331,7 @@ void call_on_submit(struct tasks *t, const struct event *ev)
 	struct task *task = task_of(t, ev);
 	struct call_state *call = find_async(t, ev->call.id);
 
+	call_on_end(t, ev);
 	if (call && !is_retry(t, call, ev)) {
 		call_abandon(t, call);
 		call = NULL;

@@ -12,7 +12,10 @@ static void account_for_time(struct tasks *t, struct call_state *call)
 	bool ran =
 		t->core->follows_threads && call->task && !call->op.incomplete && !call->op.unsure;
 
-	call->op.end_ns = t->core->now_ns;
+	if (call->lingers && !call->op.incomplete)
+		call->op.end_ns = MAX(call->op.end_ns, call->waits.settled_ns);
+	else
+		call->op.end_ns = t->core->now_ns;
 	call_end_pause(call, t->core->now_ns);
 	wait_queue_leave(call, t->core->now_ns);
 	if (call->waits.overflowed) {
@@ -75,6 +78,12 @@ static void free_half(struct tasks *t, struct call_state *call)
 	pool_put(&t->pool, call);
 }
 
+void call_drop_fault(struct tasks *t, struct call_state *call)
+{
+	if (call->fault)
+		free_half(t, g_steal_pointer(&call->fault));
+}
+
 void call_discard(struct tasks *t, struct call_state *call)
 {
 	if (call->task)
@@ -84,19 +93,41 @@ void call_discard(struct tasks *t, struct call_state *call)
 	t->call_count--;
 	if (call->second)
 		free_half(t, call->second);
+	call_drop_fault(t, call);
 	free_half(t, call);
 }
 
-void call_finish(struct tasks *t, struct call_state *call, int64_t result)
+static void take_result(struct tasks *t, struct call_state *call, int64_t result)
+{
+	call->op.call.result = result;
+	if (call->second)
+		wait_queue_leave(call->second, t->core->now_ns);
+	if (call->waits.overflowed)
+		call->op.unsure = true;
+	if (call->op.call.op == IO_READ && result > 0 && call->op.file)
+		cache_hits_count(t, call);
+}
+
+void call_linger(struct tasks *t, struct call_state *call, int64_t result)
+{
+	take_result(t, call, result);
+	call_end_pause(call, t->core->now_ns);
+	wait_queue_leave(call, t->core->now_ns);
+	call_drop_fault(t, call);
+	for (struct call_state *half = call; half; half = half->second) {
+		runs_end(t->core, &half->runs);
+		watchers_remove(t, half);
+		half->syncs = false;
+	}
+	call->op.end_ns = t->core->now_ns;
+	call->lingers = true;
+}
+
+static void hand_over(struct tasks *t, struct call_state *call)
 {
 	struct op_call *c = &call->op.call;
 
-	c->result = result;
-	if (call->second)
-		wait_queue_leave(call->second, t->core->now_ns);
 	account_for_time(t, call);
-	if (c->op == IO_READ && result > 0 && call->op.file)
-		cache_hits_count(t, call);
 	if (!c->path && call->op.file)
 		c->path = path_hold(call->op.file->path);
 	c->pseudo = is_pseudo(&call->op);
@@ -111,8 +142,22 @@ void call_finish(struct tasks *t, struct call_state *call, int64_t result)
 	call_discard(t, call);
 }
 
+void call_finish(struct tasks *t, struct call_state *call, int64_t result)
+{
+	take_result(t, call, result);
+	hand_over(t, call);
+}
+
 void call_abandon(struct tasks *t, struct call_state *call)
 {
+	if (!call_goes_on(call)) {
+		/* A fault that never slept took about as long as any touch of memory may. */
+		if (call_is_fault(call) && !call->waits.slept)
+			call_discard(t, call);
+		else
+			hand_over(t, call);
+		return;
+	}
 	call->op.incomplete = true;
 	t->core->loss.counts[LOSS_INCOMPLETE_CALLS]++;
 	call_finish(t, call, 0);

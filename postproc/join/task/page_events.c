@@ -5,6 +5,7 @@
 #include "join/task/page_events.h"
 
 #include "join/task/cache_hits.h"
+#include "join/task/call_events.h"
 
 static void on_fault(struct tasks *t, struct task *task, const struct file *file,
 		     const struct event *ev)
@@ -17,11 +18,14 @@ static void on_fault(struct tasks *t, struct task *task, const struct file *file
 		.process = task->thread.process,
 		.file = file,
 		.tid = task->thread.tid,
-		.page = { PAGE_FAULT, CLASS_MMAP, ev->page.offset, ev->page.size_bytes },
+		.page = { PAGE_FAULT, CLASS_MMAP, ev->page.offset, ev->page.size_bytes,
+			  cached_file_touch(t->ranges, file,
+					    extent_of(ev->page.offset, ev->page.size_bytes)) },
 	};
 
 	task_move_on(t, task);
 	task->fault = file_hold(file);
+	call_on_mapped_page(t, ev, op.page.readahead_used_bytes);
 	handover_op(&t->core->handover, &op, NULL);
 }
 
@@ -74,6 +78,18 @@ static void on_activity(struct tasks *t, struct task *task, const struct file *f
 		cache_hits_note_added(t, call, file, next.bytes);
 }
 
+/* The last close of a removed file frees its pages, which may take long and never sleep. */
+static void on_delete(struct tasks *t, const struct file *file, const struct event *ev)
+{
+	struct task *task = (struct task *)thread_find(&t->core->threads, ev->tid);
+	struct call_state *call = task ? task->call : NULL;
+
+	if (call && call->lingers && call->op.call.op == IO_CLOSE && call->op.file == file)
+		call->op.end_ns =
+			MAX(call->op.end_ns, add_capped(t->core->now_ns, ev->page.duration_ns));
+	cached_file_evict(t->ranges, file, extent_of(ev->page.offset, ev->page.size_bytes));
+}
+
 void page_on_event(struct tasks *t, const struct event *ev)
 {
 	const struct file *file = file_of(&t->core->files, ev);
@@ -82,7 +98,7 @@ void page_on_event(struct tasks *t, const struct event *ev)
 	if (!file)
 		return;
 	if (ev->page.op == PAGE_DELETE) {
-		cached_file_evict(t->ranges, file, extent_of(ev->page.offset, ev->page.size_bytes));
+		on_delete(t, file, ev);
 		return;
 	}
 	task = task_of(t, ev);

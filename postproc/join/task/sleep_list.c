@@ -54,14 +54,15 @@ static const char *drop_path(void *context, const char *path)
 
 void wait_hold(struct wait *wait)
 {
-	static const struct op_visitor holder = { copy_array, hold_process, NULL, hold_path };
+	static const struct op_visitor holder = { copy_array, hold_process, NULL, hold_path, NULL };
 
 	wait_visit(wait, &holder, NULL);
 }
 
 void wait_drop(struct wait *wait)
 {
-	static const struct op_visitor dropper = { same_array, drop_process, NULL, drop_path };
+	static const struct op_visitor dropper = { same_array, drop_process, NULL, drop_path,
+						   NULL };
 
 	wait_visit(wait, &dropper, NULL);
 	if (wait->kind == WAIT_SLEEP)

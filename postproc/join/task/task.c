@@ -18,6 +18,9 @@ struct call_state *call_using(const struct task *task, const struct file *file, 
 	/* After a loss the thread may have left the call long ago. */
 	if (!call || call->op.unsure)
 		return NULL;
+	/* What a fault does to its file's pages is no call's. */
+	if (call->lingers)
+		return file && file->type == FILE_REGULAR ? NULL : call;
 	if (call->second && write && (!file || file == call->second->op.file))
 		return call->second;
 	if (file && file == task->fault && call->op.call.op == IO_METADATA)
@@ -27,6 +30,15 @@ struct call_state *call_using(const struct task *task, const struct file *file, 
 
 	/* A call's buffer may be a mapped file, and a submitter has gone on to other things. */
 	return file == task->fault || call->op.call.async ? NULL : call;
+}
+
+struct call_state *fault_using(const struct task *task, const struct file *file)
+{
+	struct call_state *call = task->call && !task->call->op.unsure ? task->call : NULL;
+
+	if (call && !call_is_fault(call))
+		call = call->fault;
+	return call && call->op.file == file && task->fault == file ? call : NULL;
 }
 
 static void forget_activity(struct tasks *t, struct task *task)

@@ -51,6 +51,9 @@ static inline struct task *task_of(struct tasks *t, const struct event *ev)
  */
 struct call_state *call_using(const struct task *task, const struct file *file, bool write);
 
+/* What waits for the page of this file that the task has faulted on; or NULL. */
+struct call_state *fault_using(const struct task *task, const struct file *file);
+
 /* Forgets the fault or submission that its page and block events were put down to. */
 void task_move_on(struct tasks *t, struct task *task);
 

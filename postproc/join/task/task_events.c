@@ -88,7 +88,7 @@ void task_on_file_name(struct tasks *t, const struct event *ev)
 
 	if (!file || !ev->text || !ev->text[0])
 		return;
-	old_path = file_set_name(file, ev);
+	old_path = file_set_name(&core->files, file, ev);
 	if (ev->name.flags & NAME_RENAMED) {
 		struct op op = {
 			.kind = OP_RENAME,
@@ -107,8 +107,13 @@ void task_on_file_name(struct tasks *t, const struct event *ev)
 
 void tasks_on_gap(struct tasks *t)
 {
-	list_each (node, &t->calls)
-		container_of(node, struct call_state, age)->op.unsure = true;
+	list_each (node, &t->calls) {
+		struct call_state *call = container_of(node, struct call_state, age);
+
+		call->op.unsure = call_goes_on(call) || call_is_fault(call);
+		if (!call_goes_on(call))
+			call_abandon(t, call);
+	}
 }
 
 void tasks_clear(struct tasks *t)

@@ -127,7 +127,7 @@ static enum obstacle obstacle_of_io(enum reason reason)
 	static const enum obstacle obstacles[REASON_COUNT] = {
 		[REASON_IO_LIMIT] = OBSTACLE_IO_MAX, [REASON_QUEUED] = OBSTACLE_QUEUE,
 		[REASON_DATA] = OBSTACLE_DISK,       [REASON_FLUSH] = OBSTACLE_FLUSH,
-		[REASON_JOURNAL] = OBSTACLE_COMMIT,
+		[REASON_JOURNAL] = OBSTACLE_COMMIT,  [REASON_NETWORK] = OBSTACLE_SERVER,
 	};
 
 	return obstacles[reason];
@@ -179,6 +179,7 @@ static void count_sleep(struct wait_log *log, struct wait *sleep)
 	if (!s->ns)
 		return;
 	log->settled_ns = sleep->time.end;
+	log->slept |= sleep->reason != REASON_CPU_WAIT;
 	rivals = rivals_of(s->obstacle) & log->tags;
 	if (rivals)
 		divide_sleep(log, sleep, rivals);

@@ -18,6 +18,7 @@ struct wait_log {
 	uint32_t tags;   /* all that its stretches have */
 	uint32_t *room;  /* for stretches, shared by all logs */
 	bool overflowed; /* some time is missing for lack of room */
+	bool slept;      /* and did not only wait for a CPU */
 	bool apart;      /* some stretch has a part that its reason does not give */
 
 	struct timing *timing; /* whose reasons add up to the time until settled_ns */

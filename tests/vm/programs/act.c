@@ -25,6 +25,7 @@
 
 static const char *path;
 static char *buffer;
+static volatile char *mapping;
 static int fd = -1;
 
 struct step {
@@ -63,13 +64,27 @@ static long in_directory(const char *word, long turn)
 	return strcmp(word, "mkdir") == 0 ? mkdir(name, 0755) : -!stat(name, &status);
 }
 
-/* Reads and writes take a size, and how far the offset moves with each turn. */
+/* Reads and writes take a size, and peeks and pokes an offset; then how far each turn moves. */
 static long take(const struct step *s, long turn)
 {
 	if (strcmp(s->word, "write") == 0)
 		return pwrite(fd, buffer, s->first, turn * s->second);
 	if (strcmp(s->word, "read") == 0)
 		return pread(fd, buffer, s->first, turn * s->second);
+	if (strcmp(s->word, "peek") == 0)
+		return mapping[s->first + turn * s->second] & 0;
+	if (strcmp(s->word, "poke") == 0)
+		return mapping[s->first + turn * s->second] = 1;
+	if (strcmp(s->word, "msync") == 0)
+		return msync((char *)mapping, s->first, MS_SYNC);
+	if (strcmp(s->word, "copy") == 0)
+		return write(STDERR_FILENO, (char *)mapping, s->first);
+	if (strcmp(s->word, "close") == 0)
+		return close(fd);
+	if (strcmp(s->word, "unlink") == 0)
+		return unlink(path);
+	if (strcmp(s->word, "stat") == 0)
+		return stat(path, &(struct stat){ 0 });
 	if (strcmp(s->word, "sync") == 0)
 		return fsync(fd);
 	if (strcmp(s->word, "start-writeback") == 0)
@@ -85,11 +100,19 @@ static long take(const struct step *s, long turn)
 	errx(2, "%s is no step", s->word);
 }
 
-/* open and direct open the file, and touch:BYTES faults the buffer in. None of them is timed. */
+/*
+ * open and direct open the file, map:BYTES and populate:BYTES map it, and touch:BYTES faults the
+ * buffer in. None of them is timed.
+ */
 static int prepare(const struct step *s)
 {
 	if (strcmp(s->word, "touch") == 0) {
 		memset(buffer, 'x', s->first);
+	} else if (strcmp(s->word, "map") == 0 || strcmp(s->word, "populate") == 0) {
+		mapping = mmap(NULL, s->first, PROT_READ | PROT_WRITE,
+			       MAP_SHARED | (s->word[0] == 'p' ? MAP_POPULATE : 0), fd, 0);
+		if (mapping == MAP_FAILED)
+			err(1, "%s", path);
 	} else if (strcmp(s->word, "open") == 0 || strcmp(s->word, "direct") == 0) {
 		int flags = (access(path, F_OK) ? O_CREAT : 0) | (s->word[0] == 'd' ? O_DIRECT : 0);
 

@@ -202,7 +202,7 @@ static void shared_descriptors(void)
 
 int main(void)
 {
-	open_file("no such file", O_RDONLY); /* what came before was the shell's */
+	open_file("/mnt/a/no such file", O_RDONLY); /* what came before was the shell's */
 	plain_calls();
 	failures();
 	calls_on_other_kinds();

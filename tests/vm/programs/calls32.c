@@ -12,11 +12,15 @@ enum {
 	OPEN = 5,
 	CLOSE = 6,
 	GETPID = 20, /* writev on x86-64 */
+	FTRUNCATE = 93,
 	FSYNC = 118,
 	WRITEV = 146,
 	PREAD64 = 180,
 	PWRITE64 = 181,
+	FTRUNCATE64 = 194,
+	FADVISE64_64 = 272,
 	SYNC_FILE_RANGE = 314,
+	FALLOCATE = 324,
 	PREADV = 333,
 };
 
@@ -52,6 +56,10 @@ void _start(void)
 	CALL(PREAD64, fd, (long)buffer, 50, 32, 1);
 	CALL(PREADV, fd, (long)vector, 2, 64, 1);
 	CALL(SYNC_FILE_RANGE, fd, 4096, 1, 8192, 0, 2);
+	CALL(FTRUNCATE64, fd, 7, 1);
+	CALL(FTRUNCATE, fd, 9, 1);
+	CALL(FADVISE64_64, fd, 5, 1, 6, 2, 0);
+	CALL(FALLOCATE, fd, 0, 4096, 1, 512, 0);
 	CALL(FSYNC, fd);
 	CALL(CLOSE, fd);
 	CALL(EXIT, fd < 0);
