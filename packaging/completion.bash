@@ -25,7 +25,7 @@ _iotrace_complete() {
 
 	case $command:$previous in
 	record:-l | build:-l | record:--layers | build:--layers)
-		_iotrace_offer "$word" "syscall vfs page block journal sched metadata"
+		_iotrace_offer "$word" "syscall vfs page block journal sched metadata nfs driver"
 		;;
 	record:-d | record:--device) _iotrace_offer "$word" "$(cd /sys/class/block && echo *)" ;;
 	build:-r | build:--release)

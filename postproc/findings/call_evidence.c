@@ -67,7 +67,7 @@ static struct call_facts classify(const struct op *op, struct tally *file)
 
 	if (file && f.bytes && call->offset != OFFSET_UNKNOWN)
 		f.random = !streams_follow(&file->history.calls[io_op_direction(call->op)],
-					   call->offset, f.bytes);
+					   call->offset, f.bytes, 0);
 	if (call->op == IO_READ && f.bytes)
 		classify_read(&f, file);
 	if (file && f.syncs) {

@@ -6,6 +6,9 @@
 
 #include <errno.h>
 
+/* A database writes its log's last page again with each commit. */
+#define LOG_PAGE_SECTORS 16U
+
 /*
  * Whether a share belongs in a ratio with the bytes of calls. Both terms must be of the same
  * processes: a capture has the I/O of those whose calls it lacks, and of those that only sync or
@@ -81,7 +84,8 @@ static void add_share(struct tallies *tallies, const struct op *op, const struct
 	bool for_calls = serves_calls(tallies, op, share);
 	struct targets targets = tallies_find(tallies, share->file, block->device, share->process);
 	bool scattered = small && !streams_follow(&targets.file->history.requests, block->sector,
-						  block->size_bytes / SECTOR_BYTES);
+						  block->size_bytes / SECTOR_BYTES,
+						  block->op == BLOCK_WRITE ? LOG_PAGE_SECTORS : 0);
 
 	for (size_t i = 0; i < targets.count; i++) {
 		struct tally *t = targets.all[i];

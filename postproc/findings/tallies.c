@@ -145,11 +145,11 @@ const struct tally *tallies_of_process(const struct tallies *all, const struct p
 	return (const struct tally *)map_find(&all->scopes[SCOPE_PROCESS].map, process->serial);
 }
 
-bool streams_follow(struct streams *s, uint64_t offset, uint64_t size)
+bool streams_follow(struct streams *s, uint64_t offset, uint64_t size, uint64_t overlap)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(s->ends); i++) {
-		if (s->ends[i] == offset) {
-			s->ends[i] += size;
+		if (s->ends[i] - offset <= overlap) {
+			s->ends[i] = offset + size;
 			return true;
 		}
 	}

@@ -183,8 +183,11 @@ void tallies_name(struct tally *file, const char *path);
 /* Returns NULL if the process has no tally. */
 const struct tally *tallies_of_process(const struct tallies *all, const struct process *process);
 
-/* Says whether a transfer begins where a recent one ended, and remembers where it ends. */
-bool streams_follow(struct streams *s, uint64_t offset, uint64_t size);
+/*
+ * Says whether a transfer begins where a recent one ended, or up to `overlap` before, and remembers
+ * where it ends.
+ */
+bool streams_follow(struct streams *s, uint64_t offset, uint64_t size, uint64_t overlap);
 
 void tallies_clear(struct tallies *all);
 

@@ -37,31 +37,34 @@ CALLS = """unknown open openat openat2 creat close read write pread64 pwrite64 r
     symlinkat truncate ftruncate fallocate chmod fchmod fchmodat fchmodat2 chown lchown fchown
     fchownat utime utimes futimesat utimensat setxattr lsetxattr fsetxattr getxattr lgetxattr
     fgetxattr listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr statfs
-    fstatfs flock fcntl fadvise64 readahead mmap ioctl""".split()
+    fstatfs flock fcntl fadvise64 readahead mmap ioctl madvise fault""".split()
 IO_OPS = "read write sync open close".split()
 PAGE_OPS = "add delete dirty readahead_sync readahead_async fault".split()
 OWNERS = "unknown cache user kernel swap log".split()
 FILE_TYPES = "none regular directory block_device".split()
 ALL_HOOKS = (1 << 17) - 1  # of the five layers that Layer.ALL has
 SCHED_HOOKS = 7 << 17
+RPC_HOOKS, COMMAND_HOOK = 3 << 20, 1 << 22
 
 
 class Kind(IntEnum):
     TASK, FILE, DISK, RANGE, TEXT, CPU_STATE = range(1, 7)
     HEADER, WATERMARK, END, THREAD, FORK, EXEC, TASK_EXIT, FILE_NAME, DISK_NAME = range(16, 25)
-    STACK = 25
+    STACK, MOUNT = 25, 26
     CALL_ENTER, CALL_EXIT, VFS, CALL_TARGET, ASYNC_SUBMIT, ASYNC_DONE, CALL_PATH = range(32, 39)
-    PAGE, THROTTLE = range(48, 50)
+    CALL_END = 39
+    PAGE, THROTTLE, FAULT = range(48, 51)
+    RPC_BEGIN, RPC_REPLY, RPC_END = range(56, 59)
     BIO_QUEUE, BIO_MERGE, BIO_SPLIT, BIO_REMAP, RQ_GET, RQ_INSERT = range(64, 70)
     RQ_ISSUE, RQ_REQUEUE, RQ_REMAP, RQ_COMPLETE, BIO_COMPLETE = range(70, 75)
-    COMMIT_START, COMMIT_END, COMMIT_WAIT, LOG_FORCE, BIO_HOLD = range(80, 85)
+    COMMIT_START, COMMIT_END, COMMIT_WAIT, LOG_FORCE, BIO_HOLD, COMMAND = range(80, 86)
     AWAY, WAKE, RECLAIM = range(88, 91)
 
 
 class Layer(IntFlag):
     SYSCALL, VFS, PAGE, BLOCK, JOURNAL = 1, 2, 4, 8, 16
     ALL = 31
-    SCHED, METADATA = 32, 64
+    SCHED, METADATA, NFS, DRIVER = 32, 64, 128, 256
 
 
 class Mode(IntFlag):
@@ -347,9 +350,9 @@ class Capture:
 
     def call_exit(self, time: int, task: Task, *, elapsed: int, result: int = 0,
                   offset: int | None = None, file: File | None = None, path: str | bytes = "",
-                  cpu: int | None = None) -> None:
+                  lingers: bool = False, cpu: int | None = None) -> None:
         self._on(file, self.add(Kind.CALL_EXIT, time, elapsed, zigzag(result), _plus_one(offset),
-                                task=task, text=path, cpu=cpu))
+                                lingers, task=task, text=path, cpu=cpu))
 
     def call(self, start: int, end: int, task: Task, call: str, file: File | None = None, *,
              fd: int = 3, size: int = 0, offset: int | None = None, result: int | None = None,
@@ -402,6 +405,37 @@ class Capture:
     def call_path(self, time: int, task: Task, path: str | bytes, *, second: bool = False,
                   directory: File | None = None) -> None:
         self._on(directory, self.add(Kind.CALL_PATH, time, second, task=task, text=path))
+
+    def call_end(self, time: int, task: Task) -> None:
+        self.add(Kind.CALL_END, time, task=task)
+
+    def fault(self, time: int, task: Task, file: File | None, *, executable: bool = False) -> None:
+        self._on(file, self.add(Kind.FAULT, time, executable, task=task))
+
+    # Mounts, RPCs and commands
+
+    def mount(self, time: int, path: str, fs: int, fs_type: str, source: str, *, client: int = 0,
+              flags: int = 3) -> None:
+        self.add(Kind.MOUNT, time, fs, fs, client, flags, _bytes(fs_type), _bytes(source), text=path)
+
+    def rpc(self, begin: int, reply: int | None, task: Task, procedure: str,
+            file: File | None = None, *, client: int = 1, offset: int | None = None, size: int = 0,
+            done: int | None = None, backlog: int = 0, transmissions: int = 1, status: int = 0,
+            ends: bool = True) -> int:
+        """Returns its id."""
+        id = self.new_id()
+        self._on(file, self.add(Kind.RPC_BEGIN, begin, id, client, 4, _bytes(procedure),
+                                _plus_one(offset), size, task=task))
+        if reply is not None:
+            self.add(Kind.RPC_REPLY, reply, id, backlog, reply - begin - backlog, transmissions,
+                     size if done is None else done, zigzag(status))
+        if ends:
+            self.add(Kind.RPC_END, reply or begin, id)
+        return id
+
+    def command(self, time: int, request: int, *, nvme: bool = False, opcode: int = 0x28,
+                queue: int = 0, status: int = 0, sense: int = 0, timed_out: bool = False) -> None:
+        self.add(Kind.COMMAND, time, request, nvme, opcode, queue, status, sense, timed_out)
 
     # Scheduler
 

@@ -91,6 +91,7 @@ class Node:
         self.detail: Any = None
         if message.HasField("storage"):
             self.level = _enum(message.storage, "level").split("_", 2)[2]
+        if self.level not in (None, "DEVICE"):
             self.detail = getattr(message.storage, message.storage.WhichOneof("detail"))
             self.op = _enum(self.detail, "op").split("_", 2)[2]
             if self.level == "BLOCK":
@@ -176,7 +177,7 @@ def _check_edges(node: Node) -> None:
 
 
 def _check_storage(node: Node) -> None:
-    assert node.message.storage.WhichOneof("detail").upper() == node.level, node
+    assert (node.message.storage.WhichOneof("detail") or "device").upper() == node.level, node
     start, duration = node.attr["start_ns"], node.attr["duration_ns"]
     assert node.start_time_micros == start // 1000, node
     assert node.duration_micros == max(1, (start + duration) // 1000 - start // 1000), node

@@ -18,7 +18,7 @@ class Operations:
         for number, op in enumerate(self.all, 1):
             assert op["id"] == number
             assert all(0 < cause["id"] < number for cause in op["causes"]), op
-            if op["kind"] == "call":
+            if op["kind"] in ("call", "timed_fault"):
                 assert sum(op["breakdown_ns"].values()) == op["duration_ns"], op
                 assert sum(ns or 0 for ns in op["reasons_ns"].values()) == op["duration_ns"], op
             if op["kind"] == "block":

@@ -260,7 +260,7 @@ static void try_calls(struct iot_stream *s, const struct sample *v)
 	iot_encode_call_enter(s, CALL_SPLICE, v->fd, v->other_wide, v->wide, v->word,
 			      v->other_word);
 	iot_encode_call_target(s, v->fd, v->wide, v->word);
-	iot_encode_call_exit(s, v->other_wide, v->result, v->wide);
+	iot_encode_call_exit(s, v->other_wide, v->result, v->wide, false);
 
 	ev = next(EVENT_CALL_ENTER);
 	assert_int_equal(ev->call.call, CALL_SPLICE);
@@ -498,6 +498,80 @@ static void try_sched(struct iot_stream *s, const struct sample *v)
 	assert_int_equal(ev->throttle.host_limit_bytes, (u64)v->other_word << 12);
 }
 
+static void try_lingering(struct iot_stream *s, const struct sample *v)
+{
+	iot_encode_call_exit(s, v->wide, v->result, IOT_OFFSET_UNKNOWN, true);
+	iot_encode_numbers(s, IOT_REC_CALL_END, 0, 0);
+	iot_encode_numbers(s, IOT_REC_FAULT, v->word & 1, 0);
+	assert_true(next(EVENT_CALL_EXIT)->result.lingers);
+	next(EVENT_CALL_END);
+	assert_int_equal(next(EVENT_FAULT)->fault.executable, v->word & 1);
+}
+
+/* The longest source must fit beside the largest numbers. */
+static void try_mount(struct iot_stream *s, const struct sample *v)
+{
+	char source[IOT_MAX_SOURCE + 1] = "";
+
+	memset(source, 's', v->word ? IOT_MAX_SOURCE : 0);
+	iot_encode_mount(s, v->word, v->other_word, v->third_word, IOT_MOUNT_WHOLE, v->name,
+			 source);
+	iot_put_text(s, v->name, strlen(v->name));
+
+	const struct event *ev = next(EVENT_MOUNT);
+
+	assert_int_equal(ev->mount.dev, v->word);
+	assert_int_equal(ev->mount.id, v->other_word);
+	assert_int_equal(ev->mount.client, v->third_word);
+	assert_int_equal(ev->mount.flags, MOUNT_WHOLE);
+	assert_string_equal(ev->mount.fs_type, v->name);
+	assert_string_equal(ev->mount.source, source);
+	assert_string_equal(ev->text, v->name);
+}
+
+static void try_rpc(struct iot_stream *s, const struct sample *v)
+{
+	const struct event *ev;
+
+	iot_encode_rpc_begin(s, v->word, v->other_word, 4, "BIND_CONN_TO_SESSION", v->wide,
+			     v->third_word);
+	iot_encode_rpc_reply(
+		s, v->word,
+		&(struct iot_reply){ v->wide, v->other_wide, v->other_word, v->third_word, v->fd });
+	iot_encode_numbers(s, IOT_REC_RPC_END, v->word, 0);
+	ev = next(EVENT_RPC_BEGIN);
+	assert_int_equal(ev->rpc.id, v->word);
+	assert_int_equal(ev->rpc.client, v->other_word);
+	assert_int_equal(ev->rpc.request.version, 4);
+	assert_string_equal(ev->rpc.request.procedure, "BIND_CONN_TO_SESSION");
+	assert_int_equal(ev->rpc.request.offset, v->wide);
+	assert_int_equal(ev->rpc.request.size_bytes, v->third_word);
+	ev = next(EVENT_RPC_REPLY);
+	assert_int_equal(ev->rpc.reply.backlog_ns, v->wide);
+	assert_int_equal(ev->rpc.reply.round_trip_ns, v->other_wide);
+	assert_int_equal(ev->rpc.reply.transmissions, v->other_word);
+	assert_int_equal(ev->rpc.reply.done_bytes, v->third_word);
+	assert_int_equal(ev->rpc.reply.status, v->fd);
+	assert_int_equal(next(EVENT_RPC_END)->rpc.id, v->word);
+}
+
+static void try_command(struct iot_stream *s, const struct sample *v)
+{
+	iot_encode_command(s, v->word,
+			   &(struct iot_command){ IOT_PROTOCOL_NVME, v->other_word, v->third_word,
+						  v->word, v->extent.opf, v->word & 1 });
+
+	const struct event *ev = next(EVENT_COMMAND);
+
+	assert_int_equal(ev->command.request, v->word);
+	assert_int_equal(ev->command.result.protocol, PROTOCOL_NVME);
+	assert_int_equal(ev->command.result.opcode, v->other_word);
+	assert_int_equal(ev->command.result.queue, v->third_word);
+	assert_int_equal(ev->command.result.status, v->word);
+	assert_int_equal(ev->command.result.sense, v->extent.opf);
+	assert_int_equal(ev->command.result.timed_out, v->word & 1);
+}
+
 /* Notes a stack before each of many records, as the scheduler's handlers do, and names it late. */
 static void try_stacks(struct iot_stream *s, const struct sample *v)
 {
@@ -593,6 +667,17 @@ static void try_kind(enum iot_kind kind, const struct sample *v)
 	case IOT_REC_WAKE:
 	case IOT_REC_RECLAIM:
 		return try_sched(s, v);
+	case IOT_REC_CALL_END:
+	case IOT_REC_FAULT:
+		return try_lingering(s, v);
+	case IOT_REC_MOUNT:
+		return try_mount(s, v);
+	case IOT_REC_RPC_BEGIN:
+	case IOT_REC_RPC_REPLY:
+	case IOT_REC_RPC_END:
+		return try_rpc(s, v);
+	case IOT_REC_COMMAND:
+		return try_command(s, v);
 	case IOT_REC_STACK:
 		return try_stacks(s, v);
 	}

@@ -154,6 +154,7 @@ nfs_jobs() {
 	wait $!
 
 	mkdir /tmp/bound
+	modprobe fuse
 	bindfs -f /noac /tmp/bound &
 	wait_for mountpoint -q /tmp/bound
 	job fuse find /tmp/bound/tree -size +1

@@ -192,7 +192,8 @@ def test_attribution_adds_up_to_what_the_disks_moved(run):
 def test_asynchronous_requests_run_from_submission_to_completion(run):
     loss = run.summary["loss"]
     for name in "old-libaio", "old-uring":
-        calls = [op for op in run.ops.select("call", path=f"/mnt/t/{name}") if op["size_bytes"]]
+        calls = run.ops.select("call", path=f"/mnt/t/{name}")
+        calls = [op for op in calls if op["op"] in ("read", "write")]
         offsets, expected = sorted(op["offset"] for op in calls), list(range(0, 2 * MIB, 16384))
         assert offsets == expected or (loss["missing_frames"] and set(offsets) < set(expected))
         sure = [op for op in calls if not op["unsure"]]

@@ -11,8 +11,8 @@ pytestmark = [pytest.mark.not_on("bullseye", "trixie")]  # which do not have the
 
 SCRIPT = """
     . $IN/stalls.sh
-    null_disk db 4 4
-    echo mq-deadline >/sys/block/${DISK#/dev/}/queue/scheduler
+    null_disk db 2 2
+    echo 0 >/sys/block/${DISK#/dev/}/queue/wbt_lat_usec
     dm_linear volume $DISK
     make_fs xfs /dev/mapper/volume /pg
     chown postgres /pg
@@ -21,14 +21,14 @@ SCRIPT = """
     export PGHOST=/tmp PGDATA=/pg/data PGUSER=postgres
     busybox ip link set lo up
     pg initdb --no-sync --no-locale >/dev/null
-    pg pg_ctl -w -l /pg/log -o "-k /tmp -h '' -c checkpoint_flush_after=256kB" start >/dev/null
+    pg pg_ctl -w -l /pg/log -o "-k /tmp -h '' -c min_wal_size=64MB" start >/dev/null
     pg pgbench -q -i -s 1 2>/dev/null
     pg psql -qc checkpoint
     pg psql -qc 'update pgbench_accounts set abalance = 1'
     pg psql -Atc "select pid from pg_stat_activity where backend_type = 'checkpointer'" >$OUT/checkpointer
     trace_start $OUT/postgres.iot
-    pg pgbench -n -N -c 2 -T 5 >$OUT/pgbench &
-    sleep 1.5
+    pg pgbench -n -N -c 2 -T 3 >$OUT/pgbench &
+    sleep 1
     pg psql -qc checkpoint
     wait $!
     trace_stop
@@ -36,7 +36,7 @@ SCRIPT = """
 
     make_fs ext4 $DISK1 /rocks
     trace_start $OUT/rocksdb.iot
-    db_bench --db=/rocks/db --benchmarks=fillrandom,fillsync,compact,readrandom --num=20000 \\
+    db_bench --db=/rocks/db --benchmarks=fillrandom,compact,readrandom,fillsync --num=20000 \\
         --reads=3000 --threads=2 --write_buffer_size=500000 --value_size=400 \\
         --compression_type=none --cache_size=100000 >$OUT/db_bench 2>&1
     trace_stop

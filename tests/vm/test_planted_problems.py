@@ -150,7 +150,8 @@ def test_a_healthy_workload_has_no_findings(out, stap2chakra):
 
 
 def test_explain_follows_an_fsync_through_the_journal_to_the_disk(out, stap2chakra):
-    text = stap2chakra("explain", "--slowest", 1, "--comm", "mail", out / "sync-journal.iot").stdout
+    options = "--unfold", "--steps", 100, "--slowest", 1, "--comm", "mail"
+    text = stap2chakra("explain", *options, out / "sync-journal.iot").stdout
     assert text.startswith("fsync /mnt/spool: ")
     for what in "write 4.00 KiB", "journal write":
         assert re.search(rf"- dm-0 {what}.*\[exact\]\n.* [|`]- vda {what}", text), text

@@ -7,7 +7,8 @@ import shutil
 import pytest
 from vm.harness.cache import CHECKOUT
 
-LAYERS = ["syscall", "vfs", "page", "block", "journal"]
+# By the names of their aliases. The metadata layer has those of the syscall layer.
+LAYERS = ["syscall", "vfs", "page", "block", "journal", "sched", "nfs", "driver"]
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def parse(guest, tmp_path):
 )
 def test_the_layers_named_as_arguments_are_built_once_each(parse, named):
     probes = re.findall(r"^probe iotrace\.(\w+)\.(\w+)", parse(*named), re.M)
-    assert {layer for layer, _ in probes} == {"task", *(named or LAYERS)}
+    assert {layer.replace("call", "syscall") for layer, _ in probes} == {"task", *(named or LAYERS)}
     assert len(probes) == len(set(probes))
 
 

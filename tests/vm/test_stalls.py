@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from lib.conversion import events, run
+from lib.marks import Marked
 
 STALLS = Path(__file__).with_name("stalls.sh")
 
@@ -45,19 +46,11 @@ ON_THEIR_OWN = {
 ALL = {**ON_ANY_FILE_SYSTEM, **LIMITS, **ON_THEIR_OWN}
 
 
-class Planted:
+class Planted(Marked):
     def __init__(self, guest, cgroup_version, file_system, names):
         script = f". $IN/stalls.sh; plant {cgroup_version} {file_system} {' '.join(names)}"
-        self.out = guest.run(script, files=[STALLS], count_instructions=True, timeout_s=900)
-        self.capture = self.out / "stalls.iot"
-        marks = events("--path", "/mark/*/*", self.capture)
-        self.marks = {e["path"]: e["time_ns"] for e in marks if e["event"] == "call_path"}
-
-    def json(self, name, *command):
-        start, end = (self.marks[f"/mark/{name}/{word}"] for word in ("begin", "end"))
-        done = run(*command, "--from", f"{start}ns", "--to", f"{end}ns", self.capture)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        out = guest.run(script, files=[STALLS], count_instructions=True, timeout_s=900)
+        super().__init__(out / "stalls.iot")
 
     def times(self, name):
         """Of the calm run and the victim's: pid, elapsed, on a CPU and waiting for one."""
@@ -74,8 +67,8 @@ class Planted:
         row = self.victim(name)
         assert stalled_ns > 1.2 * calm_ns, "the stall was not planted"
         assert row["reasons_ns"][reason] >= 0.9 * (stalled_ns - calm_ns), row["reasons_ns"]
-        assert sum(row["reasons_ns"].values()) == row["time_ns"]
-        first = self.json(name, "report", "--json")["findings"][0]
+        assert sum(row["reasons_ns"].values()) == row["time_ns"] + row["fault_ns"]
+        first = self.findings(name)[0]
         assert (first["reason"], first["pid"]) == (reason, pid), first
         assert (first["culprit"] or {}).get("comm") == culprit, first
         assert words in f"{first['evidence']} {first['advice']} {first['culprit']}"
