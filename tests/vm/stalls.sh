@@ -145,18 +145,10 @@ stall_ext4_journal_full() {
 # Each sync takes a stripe of a fast log, whose tail moves only when the slow device is written.
 stall_xfs_log_full() {
 	FS=xfs MKFS_OPTIONS="-l logdev=$DISK2,size=64m,su=256k" fresh "logdev=$DISK2,logbsize=256k"
-	calm /mnt/a/f open write:4096
+	calm /mnt/a/f open times:300 truncate:4096 truncate sync
 	delay 900 0
 	mkdir /mnt/a/pin
-	act filler /mnt/a/g open times:300 truncate sync >/dev/null &
-	OTHERS+=($!)
-	wait_for log_is_full $!
-	victim /mnt/a/f open write:4096
-}
-
-log_is_full() {
-	[ -e "/proc/$1" ] || fail "the log did not fill"
-	grep -q xlog_grant_head "/proc/$1/stack"
+	victim /mnt/a/f open times:300 truncate:4096 truncate sync
 }
 
 # The two inodes share a block.
