@@ -81,7 +81,8 @@ static void label_troubles(GString *out, const struct step *step, int64_t error)
 	if (error)
 		g_string_append_printf(out, ", FAILED: %s", strerror((int)error));
 	if (step->said)
-		g_string_append_printf(out, ", the %s said: %s", step->device ? "device" : "server",
+		g_string_append_printf(out, ", %s: %s",
+				       step->device ? "the driver reported" : "the server said",
 				       step->said);
 	if (step->requeues) {
 		g_string_append(out, ", ");

@@ -65,7 +65,8 @@ static struct actor stranger(const struct held *held, const struct process *proc
 
 static void describe_request(struct step *step, const struct op_block *block)
 {
-	uint64_t issue_ns = block->stage_ns[STAGE_ISSUE];
+	uint64_t issue_ns =
+		block->command_count ? block->commands->time.start : block->stage_ns[STAGE_ISSUE];
 
 	step->kind = STEP_REQUEST;
 	if (issue_ns >= step->start_ns && issue_ns <= step->end_ns)

@@ -476,6 +476,8 @@ static void dump_event(void *context, const struct event *ev)
 		put_file(d, ev->file_type, &ev->file);
 	if (ev->kind == EVENT_STACK)
 		put_name(d, "functions", ev->text);
+	else if (ev->kind == EVENT_RPC_REPLY)
+		put_name(d, "procedure", ev->text);
 	else if (ev->text)
 		put_name(d, ev->kind == EVENT_DISK_NAME ? "devname" : "path", ev->text);
 	if (d->json)

@@ -21,6 +21,7 @@ typedef const char *adviser(const struct finding *f);
 #define CHECK_DEVICE                                                                               \
 	"Read the kernel's log, then check the health of the device or server, and the paths to "  \
 	"it."
+#define CHECK_SERVER "Check the file system's server or daemon, and the way to it."
 #define CHECK_STACK                                                                                \
 	"See whether the device is suspended (dmsetup info), a thin pool is full, or a multipath " \
 	"device or array has lost its members."
@@ -38,6 +39,8 @@ static const char *stuck(const struct finding *f)
 	const struct op *op = &hang_subject(f->hang)->longest.op;
 	const struct stuck *stuck = op_stuck(op);
 
+	if (hang_sleep(op) && hang_sleep(op)->obstacle == OBSTACLE_SERVER)
+		return CHECK_SERVER;
 	if (hang_sleep(op) && stuck->io_ns < STUCK_NS && remedy_for(hang_sleep(op)->obstacle))
 		return remedy_for(hang_sleep(op)->obstacle);
 	if (hang_sleep(op) && hang_sleep(op)->obstacle == OBSTACLE_IO_MAX)
@@ -64,7 +67,7 @@ static const char *stuck(const struct finding *f)
 		break;
 	}
 	if (op->file && (op->file->fs == FS_NETWORK || op->file->fs == FS_FUSE))
-		return "Check the file system's server or daemon, and the way to it.";
+		return CHECK_SERVER;
 	return "While it hangs, /proc/PID/stack shows what it waits for: a lock, a frozen file "
 	       "system, a cgroup's limit or a server.";
 }

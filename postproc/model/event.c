@@ -4,6 +4,8 @@
  */
 #include "model/event.h"
 
+#include <glib.h>
+
 #include "base/alloc.h"
 
 #define EVENT_INFO(id, name, topic) [EVENT_##id] = { name, TOPIC_##topic },
@@ -71,4 +73,10 @@ const char *reclaim_name(enum reclaim reclaim)
 	_Static_assert(ARRAY_SIZE(names) == RECLAIM_COUNT, "each needs a name");
 
 	return names[reclaim];
+}
+
+void rpc_request_name(struct rpc_request *request, const char *procedure)
+{
+	g_strlcpy(request->procedure, *procedure ? procedure : "NULL", sizeof(request->procedure));
+	g_strcanon(request->procedure, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
 }

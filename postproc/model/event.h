@@ -177,7 +177,7 @@ enum event_topic {
 	ROW(WAKE,         "wake",         CALL)    /* wake */ \
 	ROW(RECLAIM,      "reclaim",      CALL)    /* reclaim */ \
 	ROW(RPC_BEGIN,    "rpc_begin",    RPC)     /* rpc, file */ \
-	ROW(RPC_REPLY,    "rpc_reply",    RPC)     /* rpc (id, reply) */ \
+	ROW(RPC_REPLY,    "rpc_reply",    RPC)     /* rpc (id, reply), text */ \
 	ROW(RPC_END,      "rpc_end",      RPC)     /* rpc (id) */ \
 	ROW(BIO_QUEUE,    "bio_queue",    BLOCK)   /* block */ \
 	ROW(BIO_HOLD,     "bio_hold",     BLOCK)   /* block, as for its queueing */ \
@@ -241,6 +241,9 @@ struct rpc_request {
 	uint32_t size_bytes;
 	uint64_t offset; /* OFFSET_UNKNOWN but for a READ or a WRITE */
 };
+
+/* Takes any bytes, and leaves a word. The procedure that only pings has no name but NULL. */
+void rpc_request_name(struct rpc_request *request, const char *procedure);
 
 struct rpc_reply {
 	uint64_t backlog_ns;    /* from its start to its last transmission */
@@ -378,7 +381,8 @@ const char *reclaim_name(enum reclaim reclaim);
 /* Whether its text is a name of the kernel's, and so of no file. */
 static inline bool event_text_is_kernels(const struct event *ev)
 {
-	return ev->kind == EVENT_DISK_NAME || ev->kind == EVENT_STACK;
+	return ev->kind == EVENT_DISK_NAME || ev->kind == EVENT_STACK ||
+	       ev->kind == EVENT_RPC_REPLY;
 }
 
 #endif

@@ -200,14 +200,11 @@ static void on_write(struct by_path *b, const struct op *op, struct data_op *spa
 static void on_dirty(struct by_path *b, const struct op *op)
 {
 	struct track *opened = bare_open(b, op);
-	struct track *written = tracks_find(&b->tracks, &op->file->id, 0);
 	struct op write = *op;
 
-	if (op->page.io_class != CLASS_MMAP && !(opened && opened->for_writing) &&
-	    !(written && written->sync.mapped))
+	if (op->page.io_class != CLASS_MMAP && !(opened && opened->for_writing))
 		return;
 	write.kind = OP_CALL;
-	write.end_ns = op->start_ns;
 	write.call = (struct op_call){ .call = CALL_FAULT,
 				       .op = IO_WRITE,
 				       .fd = -1,
@@ -215,6 +212,9 @@ static void on_dirty(struct by_path *b, const struct op *op)
 				       .size_bytes = op->page.size_bytes,
 				       .result = (int64_t)op->page.size_bytes };
 	on_write(b, &write, NULL);
+	/* The write has taken over the open, which showed that further faults are no reads. */
+	if (!reading_of(b, op))
+		tracks_add(&b->tracks, op, reader_of(op->process))->for_writing = true;
 }
 
 /* Its instant has been counted, and has begun a track if one was due. */

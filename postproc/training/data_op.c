@@ -38,6 +38,12 @@ int data_op_compare_lengths(const void *a, const void *b)
 	return data_op_compare_starts(a, b);
 }
 
+/* Pages that were dirtied through a mapping pass for a write that is no call, and takes no time. */
+static bool is_mapped_write(const struct op_call *call)
+{
+	return call->call == CALL_FAULT && call->op == IO_WRITE;
+}
+
 void data_io_add_call(struct data_io *io, const struct op *op)
 {
 	const struct op_call *call = &op->call;
@@ -45,7 +51,7 @@ void data_io_add_call(struct data_io *io, const struct op *op)
 	if (op->incomplete)
 		return;
 	/* The other half of a copy may belong elsewhere, so its bytes are taken by themselves. */
-	if (!call->second_half || !io->calls) {
+	if ((!call->second_half || !io->calls) && !is_mapped_write(call)) {
 		io->calls += call->call != CALL_FAULT;
 		io->errors += op_call_failed(call);
 		io->call_ns += op->end_ns - op->start_ns;

@@ -61,7 +61,6 @@ void file_sync_write(struct file_sync *s, const struct op *op)
 		s->dirty_bytes.start =
 			s->dirty ? MIN(s->dirty_bytes.start, bytes.start) : bytes.start;
 		s->dirty_bytes.end = s->dirty ? MAX(s->dirty_bytes.end, bytes.end) : bytes.end;
-		s->mapped |= op->call.call == CALL_FAULT;
 		s->dirty = true;
 		s->closed = false;
 		s->dirtied_ns = MAX(s->dirtied_ns, op->end_ns);

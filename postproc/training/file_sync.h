@@ -22,7 +22,6 @@ enum store {
 /* Zero it. Times are instants. */
 struct file_sync {
 	struct extent dirty_bytes; /* all that is unsynced lies within this */
-	bool mapped;               /* it has been written through a mapping */
 	enum store store;
 	bool written, dirty, renamed;
 	bool closed;     /* it was a close that made the last write durable */

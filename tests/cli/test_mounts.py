@@ -77,6 +77,14 @@ def test_a_read_waits_for_its_own_pages_and_not_for_its_readahead(s, stap2chakra
     assert mounts(s, tmp_path)["/data"]["network_read_bytes"] == MIB + 4 * PAGE
 
 
+def test_writeback_belongs_to_the_dirtier(s, tmp_path):
+    flusher = s.process("kworker/u4:0", kernel=True)
+    s.write(s.app, s.shard, 0, MIB)
+    s.capture.rpc(s.now, s.now + MS, flusher, "WRITE", s.shard, offset=0, size=MIB)
+    rows = convert(s.save(tmp_path)).summary["processes"]
+    assert [(row["comm"], row["network_write_bytes"]) for row in rows] == [("app", MIB)]
+
+
 def test_an_rpc_counts_once_for_each_reply_and_never_if_it_was_not_needed(s, stap2chakra, tmp_path):
     c = s.capture
     id = c.rpc(s.now, s.now + MS, s.app, "READ", s.shard, offset=0, size=MIB, done=PAGE, ends=False)

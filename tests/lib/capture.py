@@ -37,7 +37,7 @@ CALLS = """unknown open openat openat2 creat close read write pread64 pwrite64 r
     symlinkat truncate ftruncate fallocate chmod fchmod fchmodat fchmodat2 chown lchown fchown
     fchownat utime utimes futimesat utimensat setxattr lsetxattr fsetxattr getxattr lgetxattr
     fgetxattr listxattr llistxattr flistxattr removexattr lremovexattr fremovexattr statfs
-    fstatfs flock fcntl fadvise64 readahead mmap ioctl madvise fault""".split()
+    fstatfs flock fcntl fadvise64 readahead mmap ioctl madvise""".split()
 IO_OPS = "read write sync open close".split()
 PAGE_OPS = "add delete dirty readahead_sync readahead_async fault".split()
 OWNERS = "unknown cache user kernel swap log".split()

@@ -92,7 +92,7 @@ def test_the_visitor_knows_every_pointer_and_name_of_an_operation():
         if struct not in nameless and kind not in nameless and (pointer or not kind)
     ]
     assert ("op_share", "process") in members and ("process", "comm") in members
-    members.remove(("file", "fs_type"))  # also the kernel's
+    members = [member for member in members if member[1] != "fs_type"]  # also the kernel's
     assert not [(s, m) for s, m in members if not re.search(rf"(->|\.){m}\b", walk)]
 
 

@@ -136,7 +136,7 @@ def test_each_call_is_found_by_the_kernels_number_for_it(cc, calls, table, heade
     }
     assert found == expected
     missing = {name for name, (call, _, _) in calls.items() if call not in found.values()}
-    assert ASYNCHRONOUS <= missing <= ASYNCHRONOUS | {"fchmodat2"}  # which older headers lack
+    assert missing - {"fchmodat2"} == ASYNCHRONOUS | {"fault"}  # older headers lack the first
 
 
 def test_the_syscall_aliases_fire_for_the_released_calls_only(calls, enums):
@@ -163,7 +163,8 @@ def test_every_kprobe_and_hook_has_a_row_of_hook_points(enums):
     kprobes = set(re.findall(r'\.function\("(\w+)"\)', ALL_TEXT))
     tracepoints = set(re.findall(r'kernel\.trace\("(\w+)"\)', ALL_TEXT))
     assert kprobes <= set(rows) <= kprobes | tracepoints
-    assert set(enums["hook"]) - {"HOOK_SWITCH"} <= set(rows.values())  # which has no probe
+    attached = set(re.findall(r"iot_want_tracepoint\([^;]*IOT_(HOOK_\w+)\);", ALL_TEXT))
+    assert set(enums["hook"]) - attached <= set(rows.values())
 
 
 def test_only_the_runtime_files_reach_into_systemtaps_runtime():

@@ -16,7 +16,7 @@ job() {
 # cold NAME COMMAND...: with nothing of /mnt/a in the cache, and the programs there.
 cold() {
 	umount /mnt/a
-	mount "$DISK" /mnt/a
+	mount -t ext4 -o noatime "$DISK" /mnt/a
 	job "$@"
 }
 
@@ -49,7 +49,6 @@ local_jobs() {
 	make_tree /mnt/a/small 5 5
 	truncate -s 8M /mnt/a/checkpoint-1.pt /mnt/a/checkpoint-2.pt
 	find /mnt/a/small >/dev/null
-	rm -f /tmp/none
 	trace_start "$OUT/jobs.iot"
 	cold load act loader /mnt/a/model open map:$((48 * M)) times:12288 peek:0:4096
 	cold lookups act lookups /mnt/a/model open map:$((48 * M)) times:200 peek:70000:245760
@@ -57,7 +56,7 @@ local_jobs() {
 	cold copy act copier /mnt/a/model open map:$((48 * M)) copy:$((48 * M))
 	cold scan find /mnt/a/tree -size +1
 	cold remove rm -r /mnt/a/tree
-	job misses act seeker /mnt/a/small times:30000 miss
+	job misses act seeker /mnt/a/small times:10000 miss
 	job saved act saver /mnt/a/checkpoint-1.pt open map:$((8 * M)) times:2048 poke:0:4096 \
 		finally msync:$((8 * M))
 	job half_saved act saver /mnt/a/checkpoint-2.pt open map:$((8 * M)) times:2048 poke:0:4096 \
@@ -67,19 +66,16 @@ local_jobs() {
 	rm /tmp/errors
 	trace_stop
 
-	trace_start "$OUT/straced.iot"
 	cd /mnt/a || return
 	tar cf small.tar small
+	! command -v git >/dev/null || { cp -r small repo && git init -q repo && git -C repo add .; }
+	trace_start "$OUT/straced.iot"
 	straced find find small -size +1
 	straced du du -s small
 	straced rm rm -r small
 	straced tar tar xf small.tar
 	straced python3 python3 -c 'import json, logging'
-	if command -v git >/dev/null; then
-		git init -q small
-		git -C small add .
-		straced git git -C small status
-	fi
+	[ ! -d repo ] || straced git git -C repo status
 	trace_stop
 	cd /
 }
@@ -182,7 +178,7 @@ disk_with() {
 
 # The tracer starts before SCSI's modules are loaded. scsi_debug's bad sector is 0x1234.
 device_jobs() {
-	local debug=/sys/bus/pseudo/drivers/scsi_debug scsi bad slow
+	local debug=/sys/bus/pseudo/drivers/scsi_debug scsi bad slow ms
 
 	trace_start "$OUT/devices.iot"
 	modprobe sd_mod
@@ -192,12 +188,12 @@ device_jobs() {
 	echo 2 >$debug/opts
 	job medium dd if="$scsi" iflag=direct skip=$((0x1234)) count=1 status=none
 	job nvme dd if="$bad" iflag=direct skip=4096 count=1 status=none
-	for seconds in 1 3; do
-		echo $seconds >"/sys/block/${scsi#/dev/}/device/timeout"
+	for ms in 300 2500; do
+		echo $ms >"/sys/block/${scsi#/dev/}/queue/io_timeout"
 		echo 4 >$debug/opts
 		echo -1 >$debug/every_nth
-		(sleep 0.5 && echo 0 >$debug/every_nth) &
-		job timeout$seconds dd if="$scsi" iflag=direct count=1 status=none
+		(sleep 0.2 && echo 0 >$debug/every_nth) &
+		job timeout$ms dd if="$scsi" iflag=direct count=1 status=none
 		wait $!
 	done
 	echo 1000 >"/sys/block/${slow#/dev/}/queue/io_timeout"

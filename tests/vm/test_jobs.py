@@ -148,13 +148,14 @@ def test_a_storm_is_named_by_its_directory(local, name, kind, path):
 def test_calls_with_only_a_path_count_to_their_mount(local):
     mounts = local.json("misses", "summary")["mounts"]
     (row,) = (row for row in mounts if row["path"] == "/mnt/a")
-    assert (row["type"], row["errors"]) == ("ext4", 30000) and row["source"].startswith("/dev/")
+    assert (row["type"], row["errors"]) == ("ext4", 10000) and row["source"].startswith("/dev/")
 
 
-@pytest.mark.parametrize("name, synced", [("saved", True), ("half_saved", False)])
-def test_a_checkpoint_written_through_a_mapping_is_a_checkpoint(local, name, synced):
-    (op,) = local.json(name, "summary", "--checkpoint", "*.pt")["data_ops"]
-    assert (op["direction"], op["write_bytes"], op["synced"]) == ("write", 8 * MIB, synced)
+def test_a_checkpoint_written_through_a_mapping_is_a_checkpoint(local):
+    """Only half of the second is synced."""
+    ops = json.loads(run("summary", "--checkpoint", "*.pt", local.capture).stdout)["data_ops"]
+    found = [(op["direction"], op["write_bytes"], op["synced"]) for op in ops]
+    assert found == [("write", 8 * MIB, True), ("write", 8 * MIB, False)]
 
 
 def test_a_last_close_takes_as_long_as_the_program_saw(local, nfs):
@@ -193,7 +194,7 @@ def test_network_is_the_time_that_a_job_slept(nfs, name):
 @pytest.mark.parametrize("version", ["3", "4.2"])
 def test_rpcs_belong_to_their_call_or_their_dirtier(nfs, version):
     rpcs = nfs.operations(f"epoch{version}", "rpc", "--pid", nfs.counted(f"epoch{version}")[0])
-    assert len(rpcs) > 100 and all(
+    assert len(rpcs) > 50 and all(
         rpc["causes"] and rpc["version"] == int(version[0]) for rpc in rpcs
     )
     writes = nfs.operations(f"all{version}", "rpc", "--path", f"later{version}")
@@ -252,8 +253,8 @@ def test_anonymizing_hides_servers_and_mounts(nfs, command):
     [
         ("medium", "io-errors", "READ(10): medium error, unrecovered read error (sense 3/11/00)"),
         ("nvme", "io-errors", "Read: unrecovered read error (status 0x281)"),
-        ("timeout1", "io-errors", "READ(10): timed out"),
-        ("timeout3", "stuck", "READ(10): timed out"),
+        ("timeout300", "io-errors", "READ(10): timed out"),
+        ("timeout2500", "stuck", "READ(10): timed out"),
     ],
 )
 def test_a_finding_says_what_the_device_said(devices, name, kind, words):

@@ -4,7 +4,6 @@
  */
 #include "input/capture/record.h"
 
-#include <glib.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -335,12 +334,14 @@ static void decode_mount(struct fields *f, struct decoded *d)
 
 static void decode_rpc(struct fields *f, struct event *ev)
 {
+	char procedure[PROCEDURE_BYTES] = "";
+
 	ev->rpc.id = get(f);
 	if (ev->kind == EVENT_RPC_BEGIN) {
 		ev->rpc.client = get(f);
 		ev->rpc.request.version = get(f);
-		get_string(f, ev->rpc.request.procedure, sizeof(ev->rpc.request.procedure));
-		g_strcanon(ev->rpc.request.procedure, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS, '_');
+		get_string(f, procedure, sizeof(procedure));
+		rpc_request_name(&ev->rpc.request, procedure);
 		ev->rpc.request.offset = get_offset(f);
 		ev->rpc.request.size_bytes = get(f);
 	} else if (ev->kind == EVENT_RPC_REPLY) {

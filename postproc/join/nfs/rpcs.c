@@ -248,6 +248,8 @@ void rpc_on_reply(struct rpcs *r, const struct event *ev)
 		r->tasks->core->loss.counts[LOSS_UNMATCHED_COMPLETIONS]++;
 		return;
 	}
+	if (ev->text)
+		rpc_request_name(&result->request, ev->text);
 	result->reply = ev->rpc.reply;
 	result->readahead_bytes = MIN(result->readahead_bytes, result->reply.done_bytes);
 	hand_over(r, rpc);

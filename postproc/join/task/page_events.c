@@ -18,13 +18,17 @@ static void on_fault(struct tasks *t, struct task *task, const struct file *file
 		.process = task->thread.process,
 		.file = file,
 		.tid = task->thread.tid,
-		.page = { PAGE_FAULT, CLASS_MMAP, ev->page.offset, ev->page.size_bytes,
-			  cached_file_touch(t->ranges, file,
-					    extent_of(ev->page.offset, ev->page.size_bytes)) },
+		.page = { PAGE_FAULT, CLASS_MMAP, ev->page.offset, ev->page.size_bytes, 0 },
 	};
 
-	task_move_on(t, task);
-	task->fault = file_hold(file);
+	/* Without the sched layer, faults are instants and nothing more, as in release 1.0.0. */
+	if (task->fault != file || !t->core->follows_threads) {
+		task_move_on(t, task);
+		task->fault = file_hold(file);
+	}
+	if (t->core->follows_threads)
+		op.page.readahead_used_bytes = cached_file_touch(
+			t->ranges, file, extent_of(ev->page.offset, ev->page.size_bytes));
 	call_on_mapped_page(t, ev, op.page.readahead_used_bytes);
 	handover_op(&t->core->handover, &op, NULL);
 }
