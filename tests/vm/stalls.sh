@@ -256,6 +256,10 @@ stall_memory_max() {
 	truncate -s 256M /mnt/a/calm /mnt/a/f
 	calm /mnt/a/calm open touch:$((M / 4)) times:512 read:$((M / 4)):$((M / 4))
 	new_group memory.max $((8 * M))
+	# Reclaim looks into each of these, so that it costs more than the reading does.
+	echo +memory >"$GROUP/cgroup.subtree_control"
+	mkdir "$GROUP"/{1..100}
+	GROUP+=/1
 	victim /mnt/a/f open touch:$((M / 4)) times:512 read:$((M / 4)):$((M / 4))
 }
 

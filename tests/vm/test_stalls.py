@@ -143,7 +143,7 @@ def test_no_kernel_address_enters_a_capture(ext4):
     ):
         # A control frame's header has a CPU number of all ones, 24 bytes in.
         found = [m.start() for m in re.finditer(pattern, data)]
-        assert not [at for at in found if b"\x89IOT" not in data[at - 27 : at]], pattern
+        assert not [at for at in found if b"\x89IOT" not in data[max(at - 27, 0) : at]], pattern
     stacks = [e["functions"] for e in events(ext4.capture) if e["event"] == "stack"]
     names = {name for stack in stacks for name in stack.split(";")}
     assert len(names) > 100 and all(

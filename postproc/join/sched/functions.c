@@ -113,6 +113,7 @@ static const struct rule {
 	  "iomap_file_buffered_write" },
 	{ O(WRITEBACK), O(DISK),
 	  "*fdatawait* write_cache_pages writeback_iter *writepages mpage_prepare_extent_to_map" },
+	{ O(DISK), O(WRITEBACK), "xfs_setattr_size" },
 	{ O(DISK), O(FILE_DATA), "*_inode_data_buffers" },
 	{ O(DISK), O(FLUSH), "blkdev_issue_flush" },
 	{ START, O(FLUSH), "blkdev_issue_flush" },

@@ -138,7 +138,8 @@ static uint32_t rivals_of(enum obstacle obstacle)
 {
 	if (obstacle_infos[obstacle].certainty != BY_STACK)
 		return ALL_REASONS & ~(1U << REASON_DIRTY_LIMIT);
-	return obstacle == OBSTACLE_COMMIT ? 1U << REASON_FLUSH : 0;
+	/* XFS writes its log in the thread that syncs, and so under that thread's limits. */
+	return obstacle == OBSTACLE_COMMIT ? 1U << REASON_FLUSH | 1U << REASON_IO_LIMIT : 0;
 }
 
 static void divide_sleep(struct wait_log *log, struct wait *sleep, uint32_t rivals)
@@ -146,7 +147,7 @@ static void divide_sleep(struct wait_log *log, struct wait *sleep, uint32_t riva
 	struct vec recent = { .items = vec_at(&log->stretches, struct stretch, log->first_recent),
 			      .count = log->stretches.count - log->first_recent };
 	uint64_t shares_ns[REASON_COUNT] = { 0 }, left_ns;
-	enum reason rest = sleep->reason;
+	enum reason rest = sleep->reason, top;
 
 	stretches_sort(&recent);
 	left_ns = share_out(&recent, rivals, 0, sleep->time, shares_ns);
@@ -155,9 +156,10 @@ static void divide_sleep(struct wait_log *log, struct wait *sleep, uint32_t riva
 		rest = reasons_largest(shares_ns);
 	shares_ns[rest] += left_ns;
 	reasons_add(log->timing->reasons_ns, shares_ns);
-	if (obstacle_infos[sleep->sleep.obstacle].certainty != BY_STACK &&
-	    reasons_largest(shares_ns) != sleep->reason) {
-		sleep->reason = reasons_largest(shares_ns);
+	top = reasons_largest(shares_ns);
+	if (top != sleep->reason && (top == REASON_IO_LIMIT ||
+				     obstacle_infos[sleep->sleep.obstacle].certainty != BY_STACK)) {
+		sleep->reason = top;
 		sleep->sleep.obstacle = obstacle_of_io(sleep->reason);
 		sleep->sleep.holder_count = 0;
 	}
