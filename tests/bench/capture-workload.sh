@@ -47,7 +47,7 @@ start() {
 	case $1 in
 	iotrace | iotrace_block | floor | floor_kprobe) start_module "$1" ;;
 	iotrace_switched) start_module iotrace layers=block ;;
-	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata ;;
+	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata,nfs,driver ;;
 	ftrace) start_ftrace ;;
 	ftrace_path) start_ftrace getname_flags 'path=+0(%di):ustring' ;;
 	ftrace_sched) start_sched ;;

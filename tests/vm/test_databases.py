@@ -12,7 +12,11 @@ pytestmark = [pytest.mark.not_on("bullseye", "trixie")]  # which do not have the
 SCRIPT = """
     . $IN/stalls.sh
     null_disk db 2 2
-    echo 0 >/sys/block/${DISK#/dev/}/queue/wbt_lat_usec
+    queue=/sys/block/${DISK#/dev/}/queue
+    echo mq-deadline >$queue/scheduler
+    echo 128 >$queue/nr_requests
+    echo 32 >$queue/max_sectors_kb
+    echo 0 >$queue/wbt_lat_usec
     dm_linear volume $DISK
     make_fs xfs /dev/mapper/volume /pg
     chown postgres /pg
@@ -21,7 +25,7 @@ SCRIPT = """
     export PGHOST=/tmp PGDATA=/pg/data PGUSER=postgres
     busybox ip link set lo up
     pg initdb --no-sync --no-locale >/dev/null
-    pg pg_ctl -w -l /pg/log -o "-k /tmp -h '' -c min_wal_size=64MB" start >/dev/null
+    pg pg_ctl -w -l /pg/log -o "-k /tmp -h '' -c checkpoint_flush_after=0" start >/dev/null
     pg pgbench -q -i -s 1 2>/dev/null
     pg psql -qc checkpoint
     pg psql -qc 'update pgbench_accounts set abalance = 1'
@@ -33,12 +37,14 @@ SCRIPT = """
     wait $!
     trace_stop
     pg pg_ctl -m immediate stop >/dev/null
+    sync
 
     make_fs ext4 $DISK1 /rocks
     trace_start $OUT/rocksdb.iot
-    db_bench --db=/rocks/db --benchmarks=fillrandom,compact,readrandom,fillsync --num=20000 \\
-        --reads=3000 --threads=2 --write_buffer_size=500000 --value_size=400 \\
-        --compression_type=none --cache_size=100000 >$OUT/db_bench 2>&1
+    for work in 'fillrandom,compact,readrandom --num=20000' 'fillsync --writes=300'; do
+        db_bench --db=/rocks/db --reads=3000 --threads=2 --write_buffer_size=500000 \\
+            --value_size=400 --compression_type=none --cache_size=100000 --benchmarks=$work
+    done >$OUT/db_bench 2>&1
     trace_stop
 """
 
