@@ -115,6 +115,11 @@ static const char *storm(const struct finding *f)
 		return "Inodes and directories are read from the disk one at a time. Keep fewer "
 		       "and larger files or a list of them, work in several threads, or have the "
 		       "kernel keep them cached (vm.vfs_cache_pressure).";
+	if (reasons_largest(f->storm->reasons_ns) == REASON_NETWORK)
+		return "Each file costs round trips to the server, one after another. Keep fewer "
+		       "and "
+		       "larger files, work in several threads, or work on a local disk and copy "
+		       "an archive.";
 	return "Keep fewer and larger files, or keep a list of them and their sizes in place of "
 	       "asking for each.";
 }

@@ -201,12 +201,14 @@ static void count_names(struct tally *t, const struct call_facts *f)
 {
 	const struct op_call *call = &f->op->call;
 	const struct call_info *info = &call_infos[call->call];
+	const uint64_t *ns = call->timing.reasons_ns;
 
 	if (t->scope == SCOPE_FILE || (call->op != IO_OPEN && call->op != IO_METADATA))
 		return;
 	if (call->result == -ENOENT || call->result == -ENOTDIR)
 		count_storm(&t->failed_lookups, f);
-	else if (call->op == IO_METADATA && !info->on_contents && !info->takes_file_lock)
+	else if (call->op == IO_METADATA ? !info->on_contents && !info->takes_file_lock
+					 : ns[REASON_NETWORK] || ns[REASON_FUSE])
 		count_storm(&t->metadata, f);
 }
 

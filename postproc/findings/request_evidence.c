@@ -99,11 +99,11 @@ static void add_share(struct tallies *tallies, const struct op *op, const struct
 			usage_add(&traffic->requests, share->size_bytes, ns, 0);
 			if (overhead)
 				usage_add(&t->overhead, share->size_bytes, ns, 0);
-			t->readahead_bytes += share->readahead_bytes;
+			tally_add_readahead(t, share->process, share->readahead_bytes);
 		}
 		if (share->io_class == CLASS_MMAP) {
 			usage_add(&t->other_reads, share->size_bytes, ns, 0);
-			t->readahead_bytes += share->readahead_bytes;
+			tally_add_readahead(t, share->process, share->readahead_bytes);
 		}
 		traffic->request_count += share == block->shares;
 		if (small)

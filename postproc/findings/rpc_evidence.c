@@ -64,6 +64,6 @@ void rpc_evidence_add(struct tallies *tallies, const struct op *op)
 		if (op->rpc.direction != DIRECTION_READ)
 			continue;
 		usage_add(&t->other_reads, op->rpc.reply.done_bytes, 0, 0);
-		t->readahead_bytes += op->rpc.readahead_bytes;
+		tally_add_readahead(t, op->process, op->rpc.readahead_bytes);
 	}
 }

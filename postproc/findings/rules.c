@@ -293,7 +293,10 @@ static bool wasted_readahead(struct finding *f, const struct totals *totals)
 	f->moved_bytes = t->traffic[DIRECTION_READ].requests.bytes + t->other_reads.bytes;
 	f->asked_bytes = f->moved_bytes - MIN(f->moved_bytes, unused_bytes);
 	f->cost_ns = portion(read_time(f, totals), unused_bytes, f->moved_bytes);
-	f->example_id = t->read_waits.worst_id;
+	f->example_id = (t->fault_misses.count ? &t->fault_misses : &t->read_waits)->worst_id;
+	f->users = &t->readers_ahead;
+	if (t->scope != SCOPE_ALL)
+		f->user = leaders_first(f->users, 0.5);
 	if (t->mapped || t->fault_misses.count || totals->filter ||
 	    totals->loss.counts[LOSS_EVICTED_RANGES])
 		f->doubt = DOUBT_UNSEEN_USE;

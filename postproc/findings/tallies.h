@@ -116,9 +116,10 @@ struct tally {
 	struct usage misses; /* but for a first sequential pass with working readahead */
 	uint64_t random_misses, repeated_misses, opening_misses; /* the last at a file's start */
 	uint64_t readahead_bytes, readahead_used_bytes;
-	struct usage other_reads;  /* beside traffic's requests: for faults, and from servers */
-	struct usage faults;       /* that were timed */
-	struct usage fault_misses; /* of those, the ones in data that nothing had read ahead */
+	struct leaders readers_ahead; /* by bytes */
+	struct usage other_reads;     /* beside traffic's requests: for faults, and from servers */
+	struct usage faults;          /* that were timed */
+	struct usage fault_misses;    /* of those, the ones in data that nothing had read ahead */
 
 	uint64_t touched_bytes; /* writes, widened to whole pages */
 	struct usage overhead;  /* of the write requests: journal and metadata */
@@ -148,6 +149,14 @@ struct tally {
 		bool synced;
 	} history;
 };
+
+static inline void tally_add_readahead(struct tally *t, const struct process *process,
+				       uint64_t bytes)
+{
+	t->readahead_bytes += bytes;
+	if (bytes)
+		leaders_add(&t->readers_ahead, process, bytes);
+}
 
 static inline uint64_t tally_unused_readahead(const struct tally *t)
 {

@@ -49,7 +49,7 @@ start() {
 	iotrace_switched) start_module iotrace layers=block ;;
 	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata,nfs,driver ;;
 	ftrace) start_ftrace ;;
-	ftrace_path) start_ftrace getname_flags 'path=+0(%di):ustring' ;;
+	ftrace_path) start_ftrace filename_lookup 'path=+0(+0(%si)):string' ;;
 	ftrace_sched) start_sched ;;
 	ftrace_stack) start_sched 'stacktrace if prev_state & 2' ;;
 	ftrace_kprobe) start_ftrace vfs_read ;;
@@ -69,6 +69,7 @@ stop() {
 	none | strace) ;;
 	ftrace*)
 		echo 0 >$TRACING/events/enable
+		! grep -E ' 0 +[0-9]+$' $TRACING/kprobe_profile || fail "the kprobe was never hit"
 		echo >$TRACING/kprobe_events
 		[ "$1" != ftrace_stack ] || echo '!stacktrace' >$TRACING/events/sched/sched_switch/trigger
 		;;

@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from lib.capture import ALL_HOOKS, SCHED_HOOKS, Layer
+from lib.capture import ALL_HOOKS, SCHED_HOOKS, Layer, Task
 from lib.conversion import convert
 from lib.operations import Operations
 from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, Stage
@@ -149,3 +149,15 @@ def test_a_read_that_lingers_keeps_its_result_and_its_hits(s, stap2chakra, tmp_p
     s.request(s.now + MS, MS, s.process("other"), s.data, 0, PAGE)
     read = Operations(stap2chakra, s.save(tmp_path)).one("call")
     assert (read["duration_ns"], read["cache_hit_bytes"], read["waits"]) == (US, PAGE, [])
+
+
+def test_wasted_readahead_is_theirs_who_faulted_and_not_the_busiest_users(s, stap2chakra):
+    for i in range(40):
+        fault(s, (i + 1) * 8 * MIB)
+    s.capture.call_end(s.now, s.app)
+    other = Task(900)
+    s.capture.call_enter(s.now, other, "fsync", s.data)
+    s.capture.call_exit(s.now + SECOND, other, elapsed=SECOND)
+    s.now += SECOND
+    found = s.diagnosis(stap2chakra)["findings"]
+    assert [f["pid"] for f in found if f["kind"] == "wasted-readahead"] == [s.app.tid]

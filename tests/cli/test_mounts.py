@@ -3,7 +3,7 @@
 
 import pytest
 from lib import summary
-from lib.capture import ALL_HOOKS, DISK, RPC_HOOKS, Kind, Layer, Task, dev
+from lib.capture import ALL_HOOKS, DISK, RPC_HOOKS, SCHED_HOOKS, Kind, Layer, Task, dev
 from lib.conversion import convert
 from lib.operations import Operations
 from lib.scene_builder import MIB, MS, PAGE, SECOND, US, Stage
@@ -163,3 +163,21 @@ def test_a_few_slow_stats_are_no_storm(s, stap2chakra):
     for i in range(999):
         by_path(s, "stat", f"/srv/{i}", took=MS)
     assert s.diagnosis(stap2chakra)["findings"] == []
+
+
+@pytest.mark.parametrize("waits, kinds", [(True, ["metadata-storm"]), (False, [])])
+def test_opens_are_a_storm_if_they_wait_for_a_quick_server(stap2chakra, waits, kinds):
+    s = Stage(
+        layers=Layer.ALL | Layer.METADATA | Layer.SCHED | Layer.NFS,
+        hooks=ALL_HOOKS | RPC_HOOKS | SCHED_HOOKS,
+    )
+    for i in range(1000):
+        start = s.now
+        s.capture.call_enter(start, s.app, "openat", fd=-1)
+        s.capture.call_path(start, s.app, f"/data/{i}")
+        if waits:
+            s.capture.away(start + US, start + MS, s.app, "__schedule rpc_wait_bit_killable")
+        s.capture.call_exit(start + MS, s.app, elapsed=MS, result=-13)
+        s.now += MS + US
+    found = s.diagnosis(stap2chakra)["findings"]
+    assert [f["kind"] for f in found if f["kind"] != "slow-server"] == kinds

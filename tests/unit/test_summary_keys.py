@@ -55,7 +55,11 @@ def section_of(path, described):
         return "Sleeps"
     if path[0] == "timed_faults":
         return "syscalls" if path[1:] else "timed_faults"
-    if path[0] == "mounts" and path[-1] != "path" and ("processes", *path[1:]) in described:
+    if (
+        path[0] == "mounts"
+        and path[-1] not in ("mounts", "path")
+        and ("processes", *path[1:]) in described
+    ):
         return "processes"
     if path[:2] == ("kineto", "workers") and ("data_ops", path[-1]) in described:
         return "data_op_totals"
