@@ -49,7 +49,7 @@ start() {
 	iotrace_switched) start_module iotrace layers=block ;;
 	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata,nfs,driver ;;
 	ftrace) start_ftrace ;;
-	ftrace_path) start_ftrace filename_lookup 'path=+0(+0(%si)):string' ;;
+	ftrace_path) start_ftrace __x64_sys_newfstatat 'path=+0(+104(%di)):ustring' ;;
 	ftrace_sched) start_sched ;;
 	ftrace_stack) start_sched 'stacktrace if prev_state & 2' ;;
 	ftrace_kprobe) start_ftrace vfs_read ;;
