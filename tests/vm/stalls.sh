@@ -2,6 +2,7 @@
 # Classic stalls, each planted on purpose. Every stall_NAME runs one program twice: as "calm", and
 # then as "victim" with something in its way. See test_stalls.py.
 # shellcheck shell=bash
+# shellcheck disable=SC2153 # The guest provides DISK1 and DISK2.
 
 M=$((1 << 20))
 CG=/sys/fs/cgroup
