@@ -179,7 +179,7 @@ void label_line_notes(GString *out, const struct line *line)
 		g_string_append(out, reason_name(step->reason));
 		if (step->count > 1)
 			g_string_append_printf(out, ", %s times", text_count(step->count).text);
-		if (step->function)
+		if (step->function && !strstr(step->text, step->function))
 			label_name(g_string_append(out, ", in "), step->function);
 		return;
 	}

@@ -137,7 +137,7 @@ static void print_findings(FILE *out, const struct diagnosis *d, size_t limit)
 	size_t omitted = findings->count - shown + findings->omitted;
 
 	fprintf(out, "\n%s\n",
-		findings->count ? "Findings, by the time they cost:" : diagnosis_verdict(d));
+		findings->count ? "Findings, the most pressing first:" : diagnosis_verdict(d));
 	for (size_t i = 0; i < shown; i++)
 		print_finding(out, &findings->list[i], i + 1);
 	if (omitted)

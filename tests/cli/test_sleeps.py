@@ -97,6 +97,14 @@ def test_a_stack_gives_its_obstacle(s, calls, functions, obstacle):
     assert call["breakdown_ns"]["other"] == call["duration_ns"]
 
 
+def test_a_journal_that_is_emptied_on_purpose_is_not_full(s, run):
+    checkpoint = "io_schedule bit_wait_io __wait_on_buffer jbd2_log_do_checkpoint [jbd2] "
+    sleep_in_write(s, checkpoint + "jbd2_journal_flush [jbd2] ext4_freeze")
+    assert "room in the journal" not in run(s, "explain") + run(s, "report")
+    sleep_in_write(s, checkpoint + "__jbd2_log_wait_for_space [jbd2]")
+    assert "room in the journal" in run(s, "explain")
+
+
 def test_the_reasons_have_the_names_that_scripts_use(s, run):
     for functions in INODE_LOCK, FROZEN, TRUNCATING, "nfs4_delay", "fuse_get_req", "do_swap_page":
         sleep_in_write(s, functions, 3 * MS, runnable=MS)
@@ -119,7 +127,7 @@ def test_what_a_capture_without_the_layer_cannot_tell_is_null(run):
 
 def test_an_unknown_sleep_names_its_function_and_module(s, run):
     sleep_in_write(s, SLEEP + "schedule_timeout cl_sync_io_wait [obdclass] ll_file_io [lustre]")
-    assert "something unknown in cl_sync_io_wait [obdclass]" in run(s, "explain")
+    assert "something unknown in cl_sync_io_wait [obdclass] [unexplained]" in run(s, "explain")
     assert "cl_sync_io_wait [obdclass]" in " ".join(run(s, "report").split())
 
 

@@ -53,6 +53,8 @@ static const struct rule {
 	{ ANY, O(JOURNAL_SPACE),
 	  "__jbd2_log_wait_for_space jbd2_log_do_checkpoint xlog_grant_head_wait "
 	  "xlog_state_get_iclog_space" },
+	/* A freeze or an unmount empties the journal, however much room it has. */
+	{ O(JOURNAL_SPACE), O(DISK), "jbd2_journal_flush jbd2_journal_destroy" },
 	{ START, O(JOURNAL_SPACE), "xlog_grant_head_check xfs_log_reserve xfs_log_regrant" },
 	{ START, O(TRANSACTION),
 	  "wait_transaction_* add_transaction_credits start_this_handle jbd2_journal_wait_updates "
