@@ -6,8 +6,7 @@
 
 #include <stddef.h>
 
-/* NOLINTNEXTLINE(readability-function-size): one flat switch, so that no obstacle can be left out
- */
+/* NOLINTNEXTLINE(readability-function-size): one flat switch, which can leave nothing out */
 const char *remedy_for(enum obstacle obstacle)
 {
 	switch (obstacle) {

@@ -114,12 +114,12 @@ uint32_t holders_of_waker(struct holder *chain, const struct task *waker, struct
 		chain->throughout = call_ns > extent_size(time) / 2;
 	}
 	running_ns = call_ns - MIN(call_ns, survey.all_ns);
-	if (chain->throughout && running_ns > survey.ns[survey.top]) {
+	if (call && chain->throughout && running_ns > survey.ns[survey.top]) {
 		chain->obstacle = call->waits.running;
 		chain->ns = running_ns;
 		return 1;
 	}
-	if (survey.ns[survey.top] <= extent_size(time) / 4)
+	if (!survey.longest[survey.top] || survey.ns[survey.top] <= extent_size(time) / 4)
 		return 1;
 	sleep = &survey.longest[survey.top]->sleep;
 	chain->obstacle = survey.top;

@@ -93,10 +93,10 @@ static void anonymous_fault(long n)
 {
 	static char *memory;
 
-	if (!n)
+	if (!memory) {
 		memory = mmap(NULL, 1L << 30, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (!n)
 		MUST(madvise(memory, 1L << 30, MADV_NOHUGEPAGE));
+	}
 	memory[n * PAGE] = 1;
 }
 
