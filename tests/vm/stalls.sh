@@ -259,7 +259,7 @@ stall_memory_max() {
 	new_group memory.max $((8 * M))
 	# Reclaim looks into each of these, so that it costs more than the reading does.
 	echo +memory >"$GROUP/cgroup.subtree_control"
-	mkdir "$GROUP"/{1..100}
+	mkdir "$GROUP"/{1..400}
 	GROUP+=/1
 	victim /mnt/a/f open touch:$((M / 4)) times:512 read:$((M / 4)):$((M / 4))
 }
