@@ -208,5 +208,9 @@ def test_a_sync_waits_for_its_data_the_journal_and_a_flush(run):
     writes = run.ops.select("call", path="/mnt/t/new-dsync", op="write")
     for calls in syncs, writes:
         assert len(calls) >= 15
-        for part in "data", "journal", "flush":
+        for part in "data", "flush":
             assert sum(call["breakdown_ns"][part] > 0 for call in calls) > len(calls) / 2, part
+        assert any(call["breakdown_ns"]["journal"] for call in calls)
+    # One job's commit also serves the other, which need not wait for it if it had no CPU meanwhile.
+    both = syncs + writes
+    assert sum(call["breakdown_ns"]["journal"] > 0 for call in both) > len(both) / 3
