@@ -24,10 +24,13 @@ _iotrace_complete() {
 	[[ $word != = ]] || word=
 
 	case $command:$previous in
-	record:-l | build:-l | record:--layers | build:--layers)
+	record:-l | top:-l | build:-l | *:--layers)
 		_iotrace_offer "$word" "syscall vfs page block journal sched metadata nfs driver"
 		;;
-	record:-d | record:--device) _iotrace_offer "$word" "$(cd /sys/class/block && echo *)" ;;
+	record:-d | record:--device | top:-d)
+		_iotrace_offer "$word" "$(cd /sys/class/block && echo *)"
+		;;
+	*:--by) _iotrace_offer "$word" "comm thread user cgroup unit container mount dir" ;;
 	build:-r | build:--release)
 		_iotrace_offer "$word" "$(ls /lib/modules; ls /usr/src/kernels)"
 		;;

@@ -21,7 +21,7 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig
 %if %{with postproc}
 BuildRequires:  protobuf-c-compiler protobuf-c-devel >= 1.3
-BuildRequires:  glib2-devel >= 2.56 jansson-devel libzstd-devel zlib-devel
+BuildRequires:  glib2-devel >= 2.56 jansson-devel libzstd-devel ncurses-devel zlib-devel
 %endif
 
 %description
@@ -63,6 +63,8 @@ make %{?_smp_mflags}
 %files capture
 %license COPYING
 %{_bindir}/stap-iotrace
+%{_prefix}/lib/systemd/system/stap-iotrace.service
+%config(noreplace) %{_sysconfdir}/sysconfig/stap-iotrace
 %dir %{_datadir}/%{name}
 %{_datadir}/%{name}/iotrace.stp
 %{_datadir}/%{name}/stap

@@ -34,3 +34,22 @@ bool glob_matches_path(const char *glob, const char *path)
 	}
 	return true;
 }
+
+char *glob_of_like(const char *path)
+{
+	const char *slash = strrchr(path, '/'), *at = slash ? slash + 1 : path;
+	GString *out = g_string_new_len(path, at - path);
+
+	while (*at) {
+		size_t digits = strspn(at, G_CSET_DIGITS);
+		size_t hex = strspn(at, G_CSET_DIGITS "abcdefABCDEF");
+		bool is_word =
+			(at == path || !g_ascii_isalnum(at[-1])) && !g_ascii_isalnum(at[hex]);
+		bool is_hex = is_word && hex >= 4 && strcspn(at, G_CSET_DIGITS) < hex;
+		size_t length = is_hex ? hex : digits;
+
+		g_string_append_c(out, length ? '*' : *at);
+		at += MAX(length, 1);
+	}
+	return g_string_free(out, FALSE);
+}

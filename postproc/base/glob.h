@@ -14,4 +14,10 @@
  */
 bool glob_matches_path(const char *glob, const char *path);
 
+/*
+ * The pattern of the files that are like this one: its path with a star for each number, decimal or
+ * hexadecimal, in its last name. The caller frees it with g_free.
+ */
+char *glob_of_like(const char *path);
+
 #endif

@@ -4,6 +4,8 @@
  */
 #include "base/json_split.h"
 
+#include "base/stream.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -48,13 +50,20 @@ static void fail_expecting(struct splitter *s, const char *what)
 	split_fail(s, "not valid JSON: expected %s", what);
 }
 
-int split_open(struct splitter *s, const char *path, unsigned limit_gib, struct error *err)
+int split_open_take(struct splitter *s, struct stream *stream, unsigned limit_gib,
+		    struct error *err)
 {
 	*s = (struct splitter){ .key = g_string_new(NULL), .text = g_string_new(NULL), .err = err };
-	if (document_open(&s->document, path, limit_gib, err) < 0)
+	if (!stream)
 		return -1;
+	s->document = document_take(stream, limit_gib);
 	s->window = document_window(s->document);
 	return 0;
+}
+
+int split_open(struct splitter *s, const char *path, unsigned limit_gib, struct error *err)
+{
+	return split_open_take(s, stream_new(path, NULL, err), limit_gib, err);
 }
 
 static bool is_space(int c)

@@ -31,6 +31,11 @@ struct splitter {
 /* Borrows err. Returns 0, or -1. Either way the caller calls split_close. */
 int split_open(struct splitter *s, const char *path, unsigned limit_gib, struct error *err);
 
+/* The same for a stream that has been looked into. NULL is one that failed to open, with err set.
+ */
+int split_open_take(struct splitter *s, struct stream *stream, unsigned limit_gib,
+		    struct error *err);
+
 /* The first byte of what comes next; 0 at the end of the file. */
 int split_peek(struct splitter *s);
 

@@ -231,5 +231,6 @@ const struct command convert_command = {
 	.settings_size = sizeof(struct settings),
 	.reads_captures = true,
 	.has_data_ops = true,
+	.has_groups = true,
 	.run = run,
 };

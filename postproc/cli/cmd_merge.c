@@ -97,6 +97,10 @@ static int merge_into(struct outfile *file, struct merge *m, const struct invoca
 		name_slowest(m, inv->rewriter);
 	warn_of_unknown_keys(&m->unknown);
 	warn_of_ranks(m);
+	if (m->other_groups)
+		message("warning: %s: its groups are not those of the summaries before it, so all "
+			"groups are left out",
+			m->other_groups);
 	return 0;
 }
 
@@ -111,6 +115,9 @@ static int run(const struct invocation *inv, struct error *err)
 		return -1;
 
 	struct merge *m = merge_new();
+
+	m->by = inv->grouping;
+
 	int result = merge_into(file, m, inv, err);
 
 	merge_free(m);
@@ -125,5 +132,6 @@ const struct command merge_command = {
 	.options = options,
 	.settings_size = sizeof(struct settings),
 	.defaults = &(const struct settings){ .output = "-" },
+	.has_groups = true,
 	.run = run,
 };

@@ -103,5 +103,6 @@ const struct command report_command = {
 	.defaults = &defaults,
 	.reads_captures = true,
 	.has_data_ops = true,
+	.has_groups = true,
 	.run = run,
 };

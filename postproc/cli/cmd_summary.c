@@ -7,23 +7,13 @@
 #include "summary/intervals.h"
 #include "summary/summary_writer.h"
 
-#define SHORTEST_INTERVAL_NS 1000000
-
 struct settings {
 	uint64_t interval_ns;
 	const char *output;
 };
 
-static int parse_interval(const char *value, void *field, struct error *err)
-{
-	if (option_duration(value, field, err) < 0)
-		return -1;
-	return *(uint64_t *)field < SHORTEST_INTERVAL_NS ? error_set(err, "the shortest is 1ms")
-							 : 0;
-}
-
 static const struct option_spec options[] = {
-	{ "interval", 0, "TIME", parse_interval, offsetof(struct settings, interval_ns),
+	{ "interval", 0, "TIME", option_interval, offsetof(struct settings, interval_ns),
 	  "write a line for each interval, as it ends" },
 	{ "output", 'o', "FILE", option_path, offsetof(struct settings, output),
 	  "write to this file, not to standard output" },
@@ -51,7 +41,8 @@ static void write_totals(void *context, const struct totals *t)
 static int summarize_intervals(struct pipeline *p, struct totals *t, uint64_t length_ns,
 			       struct printer *printer, struct error *err)
 {
-	struct intervals intervals = { t, pipeline_source(p), length_ns, write_totals, printer };
+	struct intervals intervals = { t,    pipeline_source(p), length_ns, write_totals, printer,
+				       false };
 
 	pipeline_add(p, intervals_consumer(&intervals));
 	return pipeline_run(p, err);
@@ -100,5 +91,6 @@ const struct command summary_command = {
 	.defaults = &(const struct settings){ .output = "-" },
 	.reads_captures = true,
 	.has_data_ops = true,
+	.has_groups = true,
 	.run = run,
 };

@@ -24,6 +24,7 @@ struct invocation {
 	int64_t rank;                    /* 0 unless it was given */
 	const struct rewriter *rewriter; /* under --anonymize; the pipeline has it already */
 	const struct data_options *data;
+	const struct grouping *grouping; /* NULL unless it was given */
 };
 
 struct command {
@@ -35,6 +36,7 @@ struct command {
 	const void *defaults; /* the settings before parsing; NULL for zeros */
 	bool reads_captures;  /* it gets a pipeline, and with it the filters and --strict */
 	bool has_data_ops;    /* it takes the options of data_options.h */
+	bool has_groups;      /* it takes --by and --group */
 	/*
 	 * Returns 0, -1 with err set, STATUS_USAGE with err set, or STATUS_FAILED if it has said
 	 * why itself. After 0, main commits the pipeline's outputs, checks standard output, warns
@@ -48,6 +50,8 @@ struct command {
 extern const struct command convert_command;
 extern const struct command summary_command;
 extern const struct command report_command;
+extern const struct command top_command;
+extern const struct command diff_command;
 extern const struct command explain_command;
 extern const struct command dump_command;
 extern const struct command export_command;

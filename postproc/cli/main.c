@@ -13,12 +13,13 @@
 #include "base/alloc.h"
 #include "cli/command.h"
 #include "cli/data_options.h"
+#include "cli/group_options.h"
 #include "cli/message.h"
 
 /* The first is the default. */
 static const struct command *const commands[] = {
-	&convert_command, &summary_command, &report_command, &explain_command,
-	&dump_command,    &export_command,  &check_command,  &merge_command,
+	&convert_command, &summary_command, &report_command, &explain_command, &top_command,
+	&diff_command,    &dump_command,    &export_command, &check_command,   &merge_command,
 };
 
 struct main_settings {
@@ -40,7 +41,7 @@ struct program {
 	struct pipeline_settings pipeline;
 	struct data_options data;
 	struct naming naming;
-	struct option_set sets[5];
+	struct option_set sets[6];
 	struct invocation invocation;
 };
 
@@ -133,6 +134,8 @@ static int run(struct program *p, int argc, char **argv, struct error *err)
 		return STATUS_USAGE;
 	p->invocation.rank = MAX(p->naming.rank, 0);
 	p->invocation.data = &p->data;
+	if (grouping_is_given(&p->pipeline.grouping))
+		p->invocation.grouping = &p->pipeline.grouping;
 	p->invocation.operands = argv + first;
 	p->invocation.operand_count = argc - first;
 	return run_command(p, err);
@@ -157,11 +160,13 @@ static void prepare(struct program *p, const char *first_word)
 	p->sets[1] = (struct option_set){ "Reading a capture",
 					  command->reads_captures ? pipeline_options : NULL,
 					  &p->pipeline };
-	p->sets[2] =
+	p->sets[2] = (struct option_set){ "Groups", command->has_groups ? group_options : NULL,
+					  &p->pipeline.grouping };
+	p->sets[3] =
 		(struct option_set){ "Data operations",
 				     command->has_data_ops ? data_option_specs : NULL, &p->data };
-	p->sets[3] = (struct option_set){ "Names", naming_options, &p->naming };
-	p->sets[4] = (struct option_set){ "General", main_options, &p->main };
+	p->sets[4] = (struct option_set){ "Names", naming_options, &p->naming };
+	p->sets[5] = (struct option_set){ "General", main_options, &p->main };
 }
 
 /* A closed pipe ends the program quietly, as usual, but only once no temporary file is left. */
@@ -194,6 +199,7 @@ int main(int argc, char **argv)
 		message("%s (try 'stap2chakra %s%s--help')", err.text,
 			p.named ? p.command->name : "", p.named ? " " : "");
 	options_release(p.sets, ARRAY_SIZE(p.sets));
+	pipeline_settings_clear(&p.pipeline);
 	data_options_clear(&p.data);
 	naming_clear(&p.naming);
 	free(p.invocation.settings);

@@ -94,6 +94,13 @@ int option_duration(const char *value, void *field, struct error *err)
 	return error_set(err, "expected a time such as 250ms, 1.5s or 2m");
 }
 
+int option_interval(const char *value, void *field, struct error *err)
+{
+	if (option_duration(value, field, err) < 0)
+		return -1;
+	return *(uint64_t *)field < 1000000 ? error_set(err, "the shortest is 1ms") : 0;
+}
+
 static int apply(const struct option_set *sets, size_t count, int code, struct error *err)
 {
 	int long_code = FIRST_LONG_CODE;

@@ -20,6 +20,7 @@ option_parser option_texts;    /* GPtrArray *, NULL until given; the option may 
 option_parser option_number;   /* uint64_t */
 option_parser option_numbers;  /* GArray * of uint64_t, likewise; also takes "1,2,3" */
 option_parser option_duration; /* uint64_t nanoseconds, from "250ms", "1.5s", "2m" or seconds */
+option_parser option_interval; /* likewise, from 1ms up */
 
 /* A table ends with a row without a name. */
 struct option_spec {

@@ -5,6 +5,7 @@
 #include "cli/pipeline.h"
 
 #include <assert.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,6 @@
 #include "base/stream.h"
 #include "chakra/et_reader.h"
 #include "cli/message.h"
-#include "input/file_kind.h"
 #include "input/input.h"
 #include "select/event_filter.h"
 
@@ -22,12 +22,37 @@
 
 #define FIELD(member) offsetof(struct pipeline_settings, member)
 
+static int parse_user(const char *value, void *field, struct error *err)
+{
+	struct pipeline_settings *settings = field;
+	const struct passwd *user = value[strspn(value, "0123456789,")] ? getpwnam(value) : NULL;
+	g_autofree char *uid = user ? g_strdup_printf("%u", user->pw_uid) : NULL;
+
+	if (user && user->pw_uid && !settings->user_name)
+		settings->user_name = value;
+	if (option_numbers(user ? uid : value, &settings->filter.uids, err) < 0)
+		return error_set(err, "expected a user's number, or a name that this host knows");
+	return 0;
+}
+
+void pipeline_settings_clear(struct pipeline_settings *settings)
+{
+	g_clear_pointer(&settings->filter.uids, g_array_unref);
+	g_clear_pointer(&settings->grouping.named, g_ptr_array_unref);
+}
+
 const struct option_spec pipeline_options[] = {
 	{ "pid", 0, "PID", option_numbers, FIELD(filter.pids),
 	  "keep this process and its descendants" },
 	{ "comm", 0, "GLOB", option_texts, FIELD(filter.comms), "keep processes with this name" },
+	{ "thread", 0, "GLOB", option_texts, FIELD(filter.threads), "keep threads with this name" },
+	{ "user", 0, "USER", parse_user, 0, "keep this user's threads" },
+	{ "cgroup", 0, "GLOB", option_texts, FIELD(filter.cgroups),
+	  "keep this cgroup and those below it, or this unit or container" },
 	{ "path", 0, "GLOB", option_texts, FIELD(filter.paths),
 	  "keep these files, or those in this directory" },
+	{ "mount", 0, "GLOB", option_texts, FIELD(filter.mounts),
+	  "keep the file system that is mounted here" },
 	{ "device", 0, "DEVICE", option_texts, FIELD(filter.devices),
 	  "keep this device, by name or as MAJOR,MINOR" },
 	{ "from", 0, "TIME", option_duration, FIELD(filter.from_ns),
@@ -125,6 +150,7 @@ static void pass_op(void *context, const struct op *op)
 	const struct op *shown = p->rewriter.op ? p->rewriter.op(p->rewriter.context, kept) : kept;
 
 	p->kept++;
+	p->source.real_op = kept;
 	for (const struct consumer *c = p->consumers; c < end; c++)
 		if (c->op)
 			c->op(c->context, c->real_names ? kept : shown);
@@ -188,30 +214,43 @@ static void copy_info(struct pipeline *p)
 		p->rewriter.info(p->rewriter.context, &p->source.info);
 }
 
-/* Returns 1, 0 or -1. A ring's capture may start like a graph, but then a frame follows. */
-static int is_graph(struct stream *s, struct error *err)
+int pipeline_divert(struct pipeline *p, bool (*wanted)(enum file_kind kind), struct stream **stream,
+		    struct error *err)
 {
-	enum file_kind kind;
+	/* What cannot be opened here may yet be a blktrace prefix. */
+	struct stream *s = p->path_count == 1 ? stream_new(p->paths[0], &interrupted, err) : NULL;
+	enum file_kind kind = KIND_UNKNOWN;
+	bool is_file = s && !S_ISDIR(s->stat.st_mode);
+	int result = is_file ? file_kind_read(s, &kind, err) : 0;
 
-	if (file_kind_read(s, &kind, err) < 0)
-		return -1;
+	*stream = NULL;
+	if (result == 0 && wanted(kind))
+		*stream = s;
+	else if (result == 0 && is_file && s->live)
+		p->peeked = s;
+	else
+		stream_free(s);
+	return result;
+}
+
+static bool is_graph(enum file_kind kind)
+{
 	return kind == KIND_GRAPH || kind == KIND_OLD_GRAPH || kind == KIND_BARE_GRAPH;
 }
 
 int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err)
 {
-	/* What cannot be opened here may yet be a blktrace prefix. */
-	struct stream *s = p->path_count == 1 ? stream_new(p->paths[0], &interrupted, err) : NULL;
-	int found = s && !S_ISDIR(s->stat.st_mode) ? is_graph(s, err) : 0;
+	struct stream *s;
 
 	*reader = NULL;
-	if (found > 0)
-		return et_reader_open_take(reader, s, err);
-	if (found >= 0 && s && s->live && !S_ISDIR(s->stat.st_mode))
-		p->peeked = s;
-	else
-		stream_free(s);
-	return MIN(found, 0);
+	if (pipeline_divert(p, is_graph, &s, err) < 0)
+		return -1;
+	return s ? et_reader_open_take(reader, s, err) : 0;
+}
+
+const struct pipeline_settings *pipeline_settings(const struct pipeline *p)
+{
+	return p->settings;
 }
 
 bool pipeline_has_filters(const struct pipeline *p)
@@ -234,6 +273,11 @@ int pipeline_open(struct pipeline *p, struct error *err)
 
 	if (found <= 0)
 		return found < 0 ? -1 : error_set(err, "%s: ended before its header", p->paths[0]);
+	if (p->settings->user_name && strcmp(input_info(p->input)->host, g_get_host_name()) != 0)
+		return error_set(err,
+				 "%s: is from another host, where %s may have another number; "
+				 "give --user that number",
+				 p->paths[0], p->settings->user_name);
 	for (size_t i = 0; i < p->path_count; i++) /* for "-", which is not among the files */
 		pipeline_protect(p, p->paths[i]);
 	for (const char *const *path = input_files(p->input); *path; path++)
@@ -246,6 +290,8 @@ int pipeline_open(struct pipeline *p, struct error *err)
 	p->source.join = p->join;
 	p->source.visit_stuck = visit_stuck;
 	p->source.filter = p->filter;
+	if (grouping_is_given(&p->settings->grouping))
+		p->source.grouping = &p->settings->grouping;
 	copy_info(p);
 	return 0;
 }
@@ -253,6 +299,16 @@ int pipeline_open(struct pipeline *p, struct error *err)
 const struct source *pipeline_source(const struct pipeline *p)
 {
 	return &p->source;
+}
+
+bool pipeline_is_live(const struct pipeline *p)
+{
+	return input_progress(p->input) < 0;
+}
+
+volatile sig_atomic_t *pipeline_stop_flag(void)
+{
+	return &interrupted;
 }
 
 void pipeline_protect(struct pipeline *p, const char *path)
@@ -380,6 +436,21 @@ static void warn_of_loss(const struct pipeline *p, const struct loss *loss, cons
 		causes->str);
 }
 
+static void warn_of_missing_keys(const struct pipeline *p)
+{
+	const struct pipeline_settings *s = p->settings;
+	struct known known = source_known(&p->source);
+
+	if (!known.users && p->source.events &&
+	    (s->filter.uids || s->filter.cgroups || key_infos[s->grouping.key].needs_identity))
+		message("warning: %s: has no users or cgroups, which release 1.0.0 and blktrace do "
+			"not record",
+			p->paths[0]);
+	if (!known.mounts && (s->filter.mounts || s->grouping.key == BY_KEY_MOUNT))
+		message("warning: %s: has no mounts, which the metadata and nfs layers record",
+			p->paths[0]);
+}
+
 bool pipeline_warn(const struct pipeline *p)
 {
 	if (!p->finished)
@@ -392,12 +463,18 @@ bool pipeline_warn(const struct pipeline *p)
 		warn_of_loss(p, &loss, *warning ? *warning++ : NULL);
 	for (; *warning; warning++)
 		message("warning: %s", *warning);
+	warn_of_missing_keys(p);
 	if (p->skipped && !p->kept && !p->wants_events)
 		message("warning: no operation passed the filters");
 	if (p->filter && filter_missed_name(p->filter))
 		message("warning: --path leaves out what was done to %s before its rename",
 			filter_missed_name(p->filter));
 	return loss_complete(&loss);
+}
+
+void pipeline_drop_warnings(struct pipeline *p)
+{
+	p->finished = false;
 }
 
 void pipeline_free(struct pipeline *p)

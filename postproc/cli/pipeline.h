@@ -8,15 +8,24 @@
 #ifndef CLI_PIPELINE_H
 #define CLI_PIPELINE_H
 
+#include <signal.h>
+
 #include "base/outfile.h"
 #include "cli/options.h"
+#include "input/file_kind.h"
 #include "select/consumer.h"
 #include "select/filter.h"
+#include "select/grouping.h"
 
 struct pipeline_settings {
 	struct filter_settings filter;
+	struct grouping grouping;
+	const char *user_name; /* the first of --user that is a name on this host alone */
 	bool strict;
 };
+
+/* Frees what options_release does not. */
+void pipeline_settings_clear(struct pipeline_settings *settings);
 
 extern const struct option_spec pipeline_options[];
 
@@ -36,12 +45,21 @@ void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter);
  */
 int pipeline_find_graph(struct pipeline *p, struct et_reader **reader, struct error *err);
 
+/* The same for any kind of file that is wanted, whose stream is the caller's. */
+int pipeline_divert(struct pipeline *p, bool (*wanted)(enum file_kind kind), struct stream **stream,
+		    struct error *err);
+
+const struct pipeline_settings *pipeline_settings(const struct pipeline *p);
 bool pipeline_has_filters(const struct pipeline *p);
 
 /* Opens the inputs and reads the header. From here on SIGINT and SIGTERM just end the input. */
 int pipeline_open(struct pipeline *p, struct error *err);
 
 const struct source *pipeline_source(const struct pipeline *p);
+bool pipeline_is_live(const struct pipeline *p);
+
+/* What those signals set. Any thread may set it. */
+volatile sig_atomic_t *pipeline_stop_flag(void);
 
 /* Names a further file that the command reads, so that no output replaces or discloses it. */
 void pipeline_protect(struct pipeline *p, const char *path);
@@ -63,6 +81,8 @@ int pipeline_commit(struct pipeline *p, struct error *err);
 
 /* Prints the warnings of a pipeline that has run. Returns false if the capture is not complete. */
 bool pipeline_warn(const struct pipeline *p);
+
+void pipeline_drop_warnings(struct pipeline *p);
 
 void pipeline_free(struct pipeline *p);
 

@@ -14,6 +14,8 @@ struct actor {
 	bool known;
 	uint32_t pid;
 	char comm[16];
+	const struct title *title;
+	const struct cgroup *cgroup;
 };
 
 enum step_kind {

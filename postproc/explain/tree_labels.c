@@ -11,6 +11,11 @@
 #include "base/text.h"
 #include "findings/labels.h"
 
+static void label_actor(GString *out, const struct actor *actor)
+{
+	label_process(out, title_or_comm(actor->title, actor->comm), actor->pid, actor->cgroup);
+}
+
 static void label_request(GString *out, const struct step *step)
 {
 	label_name(out, step->device->name);
@@ -103,7 +108,7 @@ void label_root_facts(GString *out, const struct tree *tree)
 	label_instant(out, root->start_ns);
 	if (tree->process.known) {
 		g_string_append(out, ", by ");
-		label_process(out, tree->process.comm, tree->process.pid);
+		label_actor(out, &tree->process);
 		if (tree->tid && tree->tid != tree->process.pid)
 			g_string_append_printf(out, ", thread %u", tree->tid);
 	}
@@ -123,7 +128,7 @@ void label_root_ahead(GString *out, const struct tree *tree)
 	g_string_append_printf(out, " already had %s in ", text_bytes(tree->ahead_bytes).text);
 	label_count(out, tree->ahead_count, "bio");
 	g_string_append(out, " of others, most of it from ");
-	label_process(out, tree->ahead.comm, tree->ahead.pid);
+	label_actor(out, &tree->ahead);
 }
 
 static void label_rest(GString *out, const struct line *line)
@@ -190,7 +195,7 @@ void label_line_notes(GString *out, const struct line *line)
 		g_string_append(out, ", only waited for");
 	if (step->owner.known) {
 		g_string_append(out, ", counted to ");
-		label_process(out, step->owner.comm, step->owner.pid);
+		label_actor(out, &step->owner);
 	}
 	label_troubles(out, step, step->error);
 }

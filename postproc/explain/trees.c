@@ -53,6 +53,8 @@ static struct actor actor_of(const struct process *process)
 
 	if (process) {
 		actor.pid = process->pid;
+		actor.title = process->title;
+		actor.cgroup = process->cgroup;
 		memcpy(actor.comm, process->comm, sizeof(actor.comm));
 	}
 	return actor;

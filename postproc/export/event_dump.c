@@ -257,6 +257,12 @@ static void put_thread(struct event_dump *d, const struct event *ev)
 	put_uint(d, "parent_pid", ev->thread.parent_pid);
 	put_uint(d, "namespace_pid", ev->thread.namespace_pid);
 	put_bits(d, "flags", ev->thread.flags);
+	if (ev->thread.uid_plus_one)
+		put_uint(d, "uid", ev->thread.uid_plus_one - 1);
+	if (ev->text)
+		put_name(d, "cgroup", ev->text);
+	if (ev->thread.title)
+		put_name(d, "title", ev->thread.title);
 }
 
 static void put_throttle(struct event_dump *d, const struct event *ev)

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "findings/labels.h"
+#include "select/filter.h"
 
 #define say g_string_append_printf
 
@@ -28,6 +29,19 @@ static void lost_records(GString *out, const struct totals *t, const struct over
 	say(out, "The capture is incomplete: ");
 	loss_describe(&t->loss, out);
 	say(out, ".");
+}
+
+static void short_ring(GString *out, const struct totals *t, const struct overview *o)
+{
+	const struct trigger *trigger = &t->info.trigger;
+
+	(void)o;
+	if (trigger->known && trigger->start_ns < t->start_ns &&
+	    !(t->filter && filter_settings(t->filter)->from_ns))
+		say(out,
+		    "The operation that triggered this file began %s before the ring's oldest "
+		    "record, so it is not explained here. Give the recorder a larger --ring.",
+		    text_duration(t->start_ns - trigger->start_ns).text);
 }
 
 static void unexplained_time(GString *out, const struct totals *t, const struct overview *o)
@@ -191,9 +205,9 @@ static char *describe_cap(const struct cap_info *cap, uint64_t count)
 GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 {
 	static check *const checks[] = {
-		lost_records,    missing_layers, unexplained_time, unknown_bytes,
-		unknown_sources, untimed_faults, long_opens,       unseen_pages,
-		unseen_journal,  unseen_threads, unseen_rpcs,
+		lost_records,  short_ring,      missing_layers, unexplained_time,
+		unknown_bytes, unknown_sources, untimed_faults, long_opens,
+		unseen_pages,  unseen_journal,  unseen_threads, unseen_rpcs,
 	};
 	GPtrArray *spots = g_ptr_array_new_with_free_func(g_free);
 

@@ -4,7 +4,10 @@
  */
 #include "findings/findings.h"
 
+#include "base/glob.h"
 #include "findings/rules.h"
+
+#define FEWEST_FOLDED 3U
 
 /*
  * A problem is reported by file if that accounts for half of it, else by process if that does, and
@@ -49,6 +52,65 @@ static void insert(struct findings *out, const struct finding *f)
 		out->omitted++;
 }
 
+/* What findings of one kind share if they are the same news; or NULL. Free it with g_free. */
+static char *likeness(const struct finding *f)
+{
+	const struct leader *user = f->user;
+	const char *place = user ? cgroup_place(user->cgroup) : NULL;
+	bool of_file = f->tally->scope == SCOPE_FILE;
+
+	if (f->urgency != URGENCY_BY_COST || (of_file ? !f->path : !user))
+		return NULL;
+
+	g_autofree char *files = of_file ? glob_of_like(f->path) : g_strdup("");
+
+	return g_strdup_printf("%s\n%s\n%s\n%s\n%s", files, place ? place : "",
+			       user ? title_or_comm(user->title, user->comm) : "",
+			       f->culprit ? f->culprit->comm : "", f->reason ? f->reason : "");
+}
+
+/* Like findings, the costliest of which stands for all if they are several. */
+struct likes {
+	struct finding worst;
+	uint64_t cost_ns;
+	size_t count;
+};
+
+static void insert_kind(struct findings *out, enum finding_kind kind, const struct rows *tallies,
+			const struct totals *totals)
+{
+	g_autoptr(GHashTable) sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+
+	/* The first pass counts each set, and the second lists it or its members. */
+	for (size_t i = 0; i < 2 * tallies->count; i++) {
+		struct finding f;
+
+		if (!rules_apply(kind, (const struct tally *)tallies->all[i % tallies->count],
+				 totals, &f))
+			continue;
+
+		g_autofree char *key = likeness(&f);
+		struct likes *set = key ? g_hash_table_lookup(sets, key) : NULL;
+
+		if (i < tallies->count) {
+			if (!key)
+				continue;
+			if (!set)
+				g_hash_table_insert(sets, g_strdup(key),
+						    set = g_new0(struct likes, 1));
+			if (!set->count++ || f.cost_ns > set->worst.cost_ns)
+				set->worst = f;
+			set->cost_ns += f.cost_ns;
+		} else if (!set || set->count < FEWEST_FOLDED) {
+			insert(out, &f);
+		} else if (set->worst.tally == f.tally) {
+			f.cost_ns = set->cost_ns;
+			f.like_it = set->count - 1;
+			insert(out, &f);
+		}
+	}
+}
+
 /* A holder is often slow itself. What it did to others comes first, unless that is far less. */
 static bool is_victim_of(const struct finding *f, const struct finding *other, uint64_t covered_ns)
 {
@@ -88,13 +150,8 @@ void findings_make(struct findings *out, const struct evidence *evidence,
 	}
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		enum scope scope = choose_scope(kind, evidence, totals);
-		const struct rows *tallies = evidence_tallies(evidence, scope);
-		struct finding f;
 
-		for (size_t i = 0; i < tallies->count; i++) {
-			if (rules_apply(kind, (const struct tally *)tallies->all[i], totals, &f))
-				insert(out, &f);
-		}
+		insert_kind(out, kind, evidence_tallies(evidence, scope), totals);
 	}
 	put_victims_first(out, totals->end_ns - totals->start_ns);
 }

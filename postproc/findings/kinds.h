@@ -97,6 +97,7 @@ struct finding {
 	const char *reason;  /* the name of the reason that most of the cost has */
 	uint64_t example_id; /* of an operation to explain; 0 if there is none */
 	enum doubt doubt;
+	size_t like_it; /* further files or processes, whose findings are in its cost */
 
 	/* Its subject. */
 	const char *path;

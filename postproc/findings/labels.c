@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <pwd.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -29,10 +30,58 @@ void label_file(GString *out, const char *path, struct file_id id)
 		g_string_append_printf(out, "device %s", text_device(id.dev).text);
 }
 
-void label_process(GString *out, const char *comm, uint32_t pid)
+void label_like_files(GString *out, const char *glob)
 {
-	label_name(out, comm);
-	g_string_append_printf(out, *comm ? " (pid %u)" : "pid %u", pid);
+	label_name(out, glob);
+	if (g_str_has_suffix(glob, "/*"))
+		g_string_truncate(out, out->len - 1);
+}
+
+void label_place(GString *out, const struct cgroup *cgroup)
+{
+	const char *place = cgroup_place(cgroup);
+
+	if (!place)
+		return;
+	g_string_append(out, g_strcmp0(place, cgroup->unit) == 0 ? " in " : " in container ");
+	label_name(out, place);
+}
+
+void label_process(GString *out, const char *name, uint32_t pid, const struct cgroup *cgroup)
+{
+	label_name(out, name);
+	g_string_append_printf(out, *name ? " (pid %u)" : "pid %u", pid);
+	label_place(out, cgroup);
+}
+
+/* Cuts a container's id to the digits that its runtime lists. */
+static void label_cgroup(GString *out, const char *name)
+{
+	g_auto(GStrv) parts =
+		g_regex_split_simple("(?<=[0-9a-f]{12})[0-9a-f]{52}\\b", name, G_REGEX_RAW, 0);
+	g_autofree char *cut = g_strjoinv("...", parts);
+
+	label_name(out, cut);
+}
+
+void label_group(GString *out, enum group_key key, const char *name, const char *host)
+{
+	const struct passwd *user;
+	guint64 uid;
+
+	if (name && (key == BY_KEY_UNIT || key == BY_KEY_CGROUP)) {
+		label_cgroup(out, name);
+		return;
+	}
+	if (key != BY_KEY_USER || !name ||
+	    !g_ascii_string_to_unsigned(name, 10, 0, UINT32_MAX, &uid, NULL)) {
+		label_name(out, name ? name : "(other)");
+		return;
+	}
+	user = !uid || g_strcmp0(host, g_get_host_name()) == 0 ? getpwuid(uid) : NULL;
+	if (user)
+		label_name(out, user->pw_name);
+	g_string_append_printf(out, user ? " (uid %s)" : "uid %s", name);
 }
 
 void label_count(GString *out, uint64_t count, const char *noun)
@@ -65,6 +114,41 @@ void label_origin(GString *out, const struct totals *t)
 				       text_wall_time(t->info.start_wall_ns + t->start_ns).text);
 }
 
+static void label_disk(GString *out, const struct totals *t, uint32_t dev)
+{
+	for (size_t i = 0; i < t->device_count; i++) {
+		if (t->devices[i]->device.dev == dev) {
+			label_name(out, t->devices[i]->device.name);
+			return;
+		}
+	}
+	g_string_append_printf(out, "device %s", text_device(dev).text);
+}
+
+void label_trigger(GString *out, const struct totals *t)
+{
+	const struct trigger *trigger = &t->info.trigger;
+
+	g_string_append(out, "Triggered by ");
+	if (trigger->cause == CAUSE_ASKED) {
+		g_string_append(out, "a signal.");
+		return;
+	}
+	if (trigger->cause == CAUSE_REQUEST)
+		label_disk(g_string_append(out, "a request on "), t, trigger->subject);
+	else
+		g_string_append(out, call_name(trigger->subject));
+	if (*trigger->path)
+		label_name(g_string_append(out, " of "), trigger->path);
+	if (trigger->pid)
+		label_process(g_string_append(out, " by "), trigger->comm, trigger->pid, NULL);
+	g_string_append_printf(out, ", which %s %s from ",
+			       trigger->ended ? "took" : "had been pending for",
+			       text_duration(trigger->duration_ns).text);
+	label_instant(out, trigger->start_ns);
+	g_string_append_c(out, '.');
+}
+
 void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls)
 {
 	if (!loss_complete(&t->loss)) {
@@ -76,6 +160,8 @@ void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls)
 	} else {
 		g_string_append(out, "The capture is complete.");
 	}
+	if ((t->info.flags & CAPTURE_RING) && t->start_ns)
+		g_string_append(out, " It is the newest part of a longer recording.");
 	if (t->info.flags & CAPTURE_NARROWED)
 		g_string_append_printf(out, " Calls are those of pid %u and its descendants.",
 				       t->info.target_pid);

@@ -33,6 +33,8 @@ void leaders_add(struct leaders *l, const struct process *process, uint64_t weig
 	struct leader *slot = slot_for(l, process);
 
 	memcpy(slot->comm, process->comm, sizeof(slot->comm));
+	slot->title = process->title;
+	slot->cgroup = process->cgroup;
 	slot->flags = process->flags;
 	slot->weight += weight;
 }

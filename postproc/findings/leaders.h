@@ -15,6 +15,8 @@ struct leader {
 	uint32_t pid;
 	uint32_t flags; /* enum thread_flag */
 	char comm[16];
+	const struct title *title;
+	const struct cgroup *cgroup;
 	uint64_t weight, inherited;
 };
 

@@ -38,7 +38,8 @@ void label_holder(GString *out, const struct sleep_wait *sleep, uint32_t index, 
 
 	g_string_append_printf(out, "%s%s ", holder->link == LINK_INFERRED ? "probably " : "",
 			       words ? words : "behind");
-	label_process(out, holder->process->comm, holder->process->pid);
+	label_process(out, title_or_comm(holder->process->title, holder->process->comm),
+		      holder->process->pid, holder->process->cgroup);
 	if (holder->call != CALL_UNKNOWN)
 		label_call(out, holder, path);
 	if (holder->ns && holder->obstacle == OBSTACLE_RUNNING) {

@@ -72,13 +72,14 @@ static struct tally *find_tally(struct tallies *all, enum scope scope, uint64_t 
 
 /* A file that takes an earlier one's path, as a rollback journal does, takes its tally too. */
 static struct tally *inherit_tally(struct tallies *all, uint32_t dev, const char *path,
-				   uint64_t key)
+				   const char *container, uint64_t key)
 {
 	for (struct map_node *n = map_find(&all->paths, g_str_hash(path)); n;
 	     n = map_find_next(n)) {
 		struct tally *t = container_of(n, struct tally, path_node);
 
-		if (t->file.dev != dev || strcmp(t->path, path) != 0)
+		if (t->file.dev != dev || strcmp(t->path, path) != 0 ||
+		    g_strcmp0(t->container, container) != 0)
 			continue;
 		map_remove(&all->scopes[SCOPE_FILE].map, &t->row.node);
 		map_insert(&all->scopes[SCOPE_FILE].map, &t->row.node, key);
@@ -98,8 +99,9 @@ void tallies_name(struct tally *file, const char *path)
 	map_insert(file->paths, &file->path_node, g_str_hash(path));
 }
 
-/* path may be NULL. */
-static struct tally *find_file_tally(struct tallies *all, struct file_id id, const char *path)
+/* path and container may be NULL. */
+static struct tally *find_file_tally(struct tallies *all, struct file_id id, const char *path,
+				     const char *container)
 {
 	uint64_t key = map_mix(map_mix(id.dev, id.ino), id.generation);
 	struct map_node *node = map_find(&all->scopes[SCOPE_FILE].map, key);
@@ -110,10 +112,11 @@ static struct tally *find_file_tally(struct tallies *all, struct file_id id, con
 	struct tally *t = (struct tally *)node;
 
 	if (!t && path)
-		t = inherit_tally(all, id.dev, path, key);
+		t = inherit_tally(all, id.dev, path, container, key);
 	if (!t)
 		t = add_tally(all, SCOPE_FILE, key);
 	t->file = id;
+	t->container = container ? container : t->container;
 	if (!t->path)
 		tallies_name(t, path);
 	return t;
@@ -125,9 +128,11 @@ struct targets tallies_find(struct tallies *all, const struct file *file,
 	struct targets targets = { .count = 0 };
 
 	if (file) {
-		targets.file = find_file_tally(all, file->id, file->path);
+		targets.file =
+			find_file_tally(all, file->id, file->path, process_own_root(process));
 	} else if (device) {
-		targets.file = find_file_tally(all, (struct file_id){ .dev = device->dev }, NULL);
+		targets.file =
+			find_file_tally(all, (struct file_id){ .dev = device->dev }, NULL, NULL);
 		targets.file->device = device;
 	}
 	if (targets.file)

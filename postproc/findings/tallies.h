@@ -101,6 +101,7 @@ struct tally {
 	uint64_t birth;              /* breaks ties */
 	struct file_id file;         /* SCOPE_FILE */
 	char *path;                  /* SCOPE_FILE: at its latest I/O; NULL if unknown */
+	const char *container;       /* in whose own tree that is; or NULL */
 	const struct device *device; /* set if the tally is that of a device and not of a file */
 	const struct device *disk;   /* that its requests went to, unless several_disks */
 	bool several_disks;

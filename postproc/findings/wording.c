@@ -30,7 +30,7 @@ static void label_actor(GString *out, const struct leader *actor, bool kernel)
 {
 	if (kernel)
 		g_string_append(out, "the kernel's ");
-	label_process(out, actor->comm, actor->pid);
+	label_process(out, title_or_comm(actor->title, actor->comm), actor->pid, actor->cgroup);
 }
 
 static void name_stuck(GString *title, const struct finding *f, const struct op *op)
@@ -386,12 +386,17 @@ static void label_subject(GString *out, const struct finding *f)
 			label_name(out, t->device->name);
 		else
 			label_file(out, t->path, t->file);
+		if (f->like_it)
+			g_string_append_printf(out, " and %s files like it",
+					       text_count(f->like_it).text);
 	}
 	if (t->scope == SCOPE_ALL && !f->user) {
 		g_string_append(out, " across files and processes");
 	} else if (f->user) {
 		g_string_append(out, leaders_first(f->users, 0.9) ? " by " : " mostly by ");
 		label_actor(out, f->user, f->by_kernel);
+		if (f->like_it && t->scope != SCOPE_FILE)
+			g_string_append_printf(out, " and %s like it", text_count(f->like_it).text);
 	}
 }
 
@@ -407,7 +412,7 @@ struct wording wording_make(const struct finding *f)
 	};
 	struct wording w = {
 		.title = g_string_new(kinds[f->kind].title),
-		.evidence = g_string_new(NULL),
+		.evidence = g_string_new(f->like_it ? "In the worst of them: " : NULL),
 		.advice = advice_for(f),
 		.doubt = doubts[f->doubt],
 	};

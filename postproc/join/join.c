@@ -239,6 +239,12 @@ static void count(struct core *core, enum cap cap, enum loss_counter counter, ui
 	core->loss.counts[counter] += evicted;
 }
 
+static void count_identities(struct core *core)
+{
+	core->loss.caps[CAP_CGROUPS] = core->threads.identities.cgroups_refused;
+	core->loss.caps[CAP_TITLES] = core->threads.identities.titles_refused;
+}
+
 /* Between events, so that what a handler has borrowed stays. Each table may be a little over. */
 static __attribute__((noinline)) void trim(struct join *j)
 {
@@ -250,6 +256,7 @@ static __attribute__((noinline)) void trim(struct join *j)
 	count(core, CAP_RANGES, LOSS_EVICTED_RANGES, ranges_trim(&j->ranges));
 	count(core, CAP_RPCS, LOSS_EVICTED_OPERATIONS, rpcs_abandon_oldest(&j->rpcs, MAX_RPCS));
 	block_trim(&j->block);
+	count_identities(core);
 	journals_trim(&j->journals, MAX_JOURNALS);
 	core->loss.caps[CAP_HELD] += handover_force(&core->handover, MAX_HELD);
 }
@@ -286,6 +293,7 @@ void join_finish(struct join *j)
 	give_up_io(j);
 	tasks_clear(&j->tasks);
 	j->core.loss.caps[CAP_ANCESTORS] = j->core.threads.lineages_cut;
+	count_identities(&j->core);
 	j->core.loss.counts[LOSS_EVICTED_OPERATIONS] += handover_force(&j->core.handover, 0);
 }
 
@@ -297,6 +305,11 @@ void join_visit_stuck(struct join *j, uint64_t now_ns, join_consumer *visit, voi
 const struct loss *join_loss(const struct join *j)
 {
 	return &j->core.loss;
+}
+
+bool join_knows_users(const struct join *j)
+{
+	return j->core.threads.has_users;
 }
 
 bool join_knows_mounts(const struct join *j)
@@ -333,5 +346,6 @@ void join_free(struct join *j)
 	map_clear(&j->journals.commits);
 	handover_clear(&j->core.handover);
 	mounts_clear(&j->core.mounts);
+	identities_clear(&j->core.threads.identities);
 	free(j);
 }

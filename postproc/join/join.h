@@ -35,6 +35,9 @@ const struct loss *join_loss(const struct join *j);
 /* Whether the capture has named any so far. */
 bool join_knows_mounts(const struct join *j);
 
+/* Likewise for threads' users, and with them their cgroups. */
+bool join_knows_users(const struct join *j);
+
 /* Returns the device with this index, or NULL past the last. */
 const struct device *join_device(const struct join *j, uint32_t index);
 

@@ -18,6 +18,8 @@
 	ROW(FILES, "files", 262144, "files", "some I/O may lack its file's name") \
 	ROW(THREADS, "threads", 65536, "threads", "some I/O may lack its process's name") \
 	ROW(ANCESTORS, "ancestors", 256, "ancestors of a process", "--pid may miss descendants") \
+	ROW(CGROUPS, "cgroups", 16384, "cgroups", "some I/O lacks its unit and container") \
+	ROW(TITLES, "titles", 65536, "command lines and titles", "some processes lack theirs") \
 	ROW(CALLS, "calls", 65536, "calls in flight", "the oldest count as unfinished") \
 	ROW(RANGES, "ranges", 18000000, "ranges of pages that are dirty or read ahead", \
 	    "the owners of some writes, and some cache hits, are unknown") \
@@ -27,6 +29,7 @@
 	ROW(FILE_ROWS, "file_rows", 262144, "rows of files", "the lighter half became one row") \
 	ROW(PROCESS_ROWS, "process_rows", 65536, "rows of processes", \
 	    "the lighter half became one row") \
+	ROW(GROUP_ROWS, "group_rows", 65536, "rows of groups", "the lighter half became one row") \
 	ROW(TALLIES, "tallies", 4096, "files or processes examined for findings", \
 	    "those that took least time were examined only together") \
 	ROW(DATA_FILES, "data_files", 16384, "written files followed for data operations", \

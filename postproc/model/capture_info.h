@@ -5,6 +5,7 @@
 #ifndef MODEL_CAPTURE_INFO_H
 #define MODEL_CAPTURE_INFO_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "model/layers.h"
@@ -13,6 +14,25 @@ enum capture_flag {
 	CAPTURE_NARROWED = 1 << 0,      /* calls are those of one process and its descendants */
 	CAPTURE_DEVICE_FILTER = 1 << 1, /* block events are those of some devices only */
 	CAPTURE_ALL_COMMANDS = 1 << 2,  /* of devices, and not only those that went wrong */
+	CAPTURE_RING = 1 << 3,          /* its reader kept only the newest part */
+};
+
+enum cause {
+	CAUSE_ASKED,
+	CAUSE_CALL,
+	CAUSE_REQUEST,
+	CAUSE_COUNT
+};
+
+/* Why a flight recorder saved its ring. */
+struct trigger {
+	bool known;
+	bool ended; /* or else the operation was still pending */
+	enum cause cause;
+	uint32_t subject; /* the call, or the request's disk */
+	uint32_t pid;
+	uint64_t start_ns, duration_ns;
+	char comm[16], path[256];
 };
 
 /* Beyond its missing layers. Code outside input/ tests these, and never the format's name. */
@@ -41,6 +61,7 @@ struct capture_info {
 	char architecture[65];
 	char systemtap[65];
 	char options[256];
+	struct trigger trigger; /* known only at the end */
 };
 
 #endif

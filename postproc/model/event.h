@@ -50,6 +50,7 @@ enum name_flag {
 	NAME_DELETED = 1 << 0,
 	NAME_RENAMED = 1 << 1,   /* a rename has just given the file this name */
 	NAME_TRUNCATED = 1 << 2, /* the path's start is missing */
+	NAME_STAND_IN = 1 << 3,  /* a guess, for a file that has no name yet */
 };
 
 enum thread_flag {
@@ -154,7 +155,7 @@ enum event_topic {
 	ROW(HEADER,       "header",       CAPTURE) /* header: first, and if the hooks change */ \
 	ROW(WATERMARK,    "watermark",    CAPTURE) /* time passes */ \
 	ROW(GAP,          "gap",          CAPTURE) /* gap: records may be missing */ \
-	ROW(THREAD,       "thread",       THREAD)  /* thread */ \
+	ROW(THREAD,       "thread",       THREAD)  /* thread; text, its cgroup */ \
 	ROW(FORK,         "fork",         THREAD)  /* fork */ \
 	ROW(EXEC,         "exec",         THREAD)  /* exec */ \
 	ROW(TASK_EXIT,    "task_exit",    THREAD)  /* task_exit */ \
@@ -274,6 +275,8 @@ struct event {
 			uint32_t namespace_pid;
 			char comm[16];
 			char process_comm[16];
+			uint32_t uid_plus_one; /* 0 if unknown */
+			const char *title;     /* NULL if the event does not say */
 		} thread;
 		struct {
 			uint32_t tid, pid;

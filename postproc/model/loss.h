@@ -44,6 +44,7 @@
 	ROW(EVICTED_RANGES, "evicted_ranges", HARMLESS) \
 	ROW(EVICTED_FILE_ROWS, "evicted_file_rows", HARMLESS) \
 	ROW(EVICTED_PROCESS_ROWS, "evicted_process_rows", HARMLESS) \
+	ROW(EVICTED_GROUP_ROWS, "evicted_group_rows", HARMLESS) \
 	ROW(RECORDS_MADE, "records_made", HARMLESS, .unknown_with = LACKS_RECORD_COUNTS) \
 	ROW(RECORDS_RECEIVED, "records_received", HARMLESS, .unknown_with = LACKS_RECORD_COUNTS)
 /* clang-format on */

@@ -21,6 +21,25 @@
 #define TIME_UNKNOWN UINT64_MAX
 #define BYTES_UNKNOWN UINT64_MAX
 
+#define UID_UNKNOWN UINT32_MAX
+
+/*
+ * This and a title last as long as the join. Each name but the first may be NULL. They hold names
+ * alone, which anonymizing takes as an array.
+ */
+struct cgroup {
+	char *path, *unit, *container;
+};
+
+/* A command line, or what a server has written over it. */
+struct title {
+	char *text, *role;
+};
+
+/*
+ * A process, as one of its threads was at some time. The members up to parent are the whole
+ * process's latest, so compare serials and not pointers.
+ */
 struct process {
 	uint64_t serial; /* from 1; differs between two processes that had one pid */
 	uint32_t pid;
@@ -28,7 +47,13 @@ struct process {
 	uint32_t parent_pid;          /* 0 if unknown */
 	uint32_t flags;               /* enum thread_flag */
 	char comm[16];                /* the latest; empty if unknown */
+	const struct title *title;    /* NULL unless it was recorded */
 	const struct process *parent; /* NULL if unknown */
+
+	const struct cgroup *cgroup; /* NULL if unknown */
+	char thread_name[16];
+	uint32_t uid;     /* the effective one, as the host knows it; or UID_UNKNOWN */
+	uint32_t version; /* higher for a later one of the same process */
 };
 
 /* A mounted file system, however many places it is mounted in. */
@@ -342,6 +367,32 @@ struct op {
 		const char *old_path; /* OP_RENAME; NULL if unknown */
 	};
 };
+
+/* Either may be NULL. */
+static inline bool process_same(const struct process *a, const struct process *b)
+{
+	return a == b || (a && b && a->serial == b->serial);
+}
+
+/* What a process is called where it stands for its like. */
+static inline const char *title_or_comm(const struct title *title, const char *comm)
+{
+	return title && title->role ? title->role : comm;
+}
+
+/* Its container, or else its unit, or NULL. */
+static inline const char *cgroup_place(const struct cgroup *cgroup)
+{
+	return !cgroup ? NULL : cgroup->container ? cgroup->container : cgroup->unit;
+}
+
+/* The container in whose own tree of files the process's paths are; or NULL. */
+static inline const char *process_own_root(const struct process *process)
+{
+	return process && process->cgroup && (process->flags & THREAD_OWN_ROOT)
+		       ? process->cgroup->container
+		       : NULL;
+}
 
 static inline bool file_id_equal(const struct file_id *a, const struct file_id *b)
 {

@@ -29,6 +29,18 @@ static const char *copy_path(void *context, const char *path)
 		       : copy_array(context, path, strlen(path) + 1);
 }
 
+static void rename_process(const struct renamer *r, struct process *process)
+{
+	r->comm(r->context, process->comm, sizeof(process->comm));
+	r->comm(r->context, process->thread_name, sizeof(process->thread_name));
+	if (process->cgroup)
+		process->cgroup = r->lasting(r->context, &process->cgroup->path,
+					     sizeof(struct cgroup) / sizeof(char *));
+	if (process->title)
+		process->title = r->lasting(r->context, &process->title->text,
+					    sizeof(struct title) / sizeof(char *));
+}
+
 static const struct process *copy_process(void *context, const struct process *process)
 {
 	struct op_copy *copy = context;
@@ -38,7 +50,7 @@ static const struct process *copy_process(void *context, const struct process *p
 		struct process *twin = copy_array(copy, process, sizeof(*process));
 
 		if (copy->renamer)
-			copy->renamer->comm(copy->renamer->context, twin->comm, sizeof(twin->comm));
+			rename_process(copy->renamer, twin);
 		twin->parent = NULL;
 		*link = twin;
 		link = &twin->parent;

@@ -15,6 +15,9 @@ struct renamer {
 	/* The result must last as long as the copy. path is not NULL. */
 	const char *(*path)(void *context, const char *path);
 	void (*comm)(void *context, char *comm, size_t room);
+	/* Returns a struct of so many names and nothing else, which lasts as long as the original.
+	 */
+	const void *(*lasting)(void *context, const void *names, size_t count);
 };
 
 /*

@@ -14,6 +14,15 @@ static void write_process(struct json_writer *w, const struct leader *actor)
 	jw_name(w, "comm", actor && actor->comm[0] ? actor->comm : NULL);
 }
 
+static void write_place(struct json_writer *w, const char *unit_key, const char *container_key,
+			const struct leader *actor)
+{
+	const struct cgroup *cgroup = actor ? actor->cgroup : NULL;
+
+	jw_name(w, unit_key, cgroup ? cgroup->unit : NULL);
+	jw_name(w, container_key, cgroup ? cgroup->container : NULL);
+}
+
 static void write_finding(struct json_writer *w, const struct finding *f)
 {
 	struct wording words = wording_make(f);
@@ -27,7 +36,9 @@ static void write_finding(struct json_writer *w, const struct finding *f)
 	jw_bool(w, "unsure", f->doubt != DOUBT_NONE);
 	/* A kernel thread works for others, so a script is not told to act on it. */
 	write_process(w, f->by_kernel ? NULL : f->user);
+	write_place(w, "unit", "container", f->user);
 	jw_name(w, "path", f->path);
+	jw_uint(w, "like_it", f->like_it);
 	jw_name(w, "device", f->device ? f->device->name : NULL);
 	if (f->culprit && !(f->culprit->flags & THREAD_KERNEL)) {
 		jw_object(w, "culprit");
@@ -36,6 +47,7 @@ static void write_finding(struct json_writer *w, const struct finding *f)
 	} else {
 		jw_null(w, "culprit");
 	}
+	write_place(w, "culprit_unit", "culprit_container", f->culprit);
 	jw_string(w, "evidence", words.evidence->str);
 	jw_string(w, "advice", words.advice);
 	jw_uint_if(w, "example_id", f->example_id, f->example_id);

@@ -28,8 +28,7 @@ static size_t first_line(const char *text, size_t room)
 	return strcspn(text, " ");
 }
 
-/* Breaks lines at spaces. The lead starts the first line, and the others are indented as far. */
-static void print_wrapped(FILE *out, const char *lead, const char *text)
+void text_report_wrap(FILE *out, const char *lead, const char *text)
 {
 	int indent = strlen(lead);
 
@@ -55,7 +54,7 @@ static void print_calls(FILE *out, const struct totals *t, const struct overview
 	if (o->unfinished.count)
 		g_string_append_printf(line, "; %s more did not end in the capture",
 				       text_count(o->unfinished.count).text);
-	print_wrapped(out, "Calls:   ", line->str);
+	text_report_wrap(out, "Calls:   ", line->str);
 }
 
 static void print_time(FILE *out, const struct overview *o)
@@ -68,7 +67,7 @@ static void print_time(FILE *out, const struct overview *o)
 		g_string_append_printf(line, " (%s of it in unfinished ones)",
 				       text_duration(o->unfinished.ns).text);
 	label_reasons(g_string_append(line, ": "), o->reasons_ns, false);
-	print_wrapped(out, "Time:    ", line->str);
+	text_report_wrap(out, "Time:    ", line->str);
 }
 
 static void print_disks(FILE *out, const struct totals *t, const struct overview *o)
@@ -84,15 +83,19 @@ static void print_disks(FILE *out, const struct totals *t, const struct overview
 					       text_bytes(t->class_bytes[c]).text);
 	}
 	if (line->len)
-		print_wrapped(out, "Causes:  ", line->str);
+		text_report_wrap(out, "Causes:  ", line->str);
 }
 
 static void print_heading(FILE *out, const struct totals *t, const struct overview *o)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
 
-	label_status(line, t, o->pseudo_calls);
-	print_wrapped(out, "", line->str);
+	if (t->info.trigger.known) {
+		label_trigger(line, t);
+		fprintf(out, "%s\n", line->str);
+	}
+	label_status(g_string_truncate(line, 0), t, o->pseudo_calls);
+	text_report_wrap(out, "", line->str);
 	label_origin(g_string_truncate(line, 0), t);
 	fprintf(out, "%s\n\n", line->str);
 	if (t->known.calls)
@@ -121,10 +124,10 @@ static void print_finding(FILE *out, const struct finding *f, size_t rank)
 
 	fprintf(out, "%zu. %s [%s, %s]\n", rank, w.title->str, wording_kind_name(f->kind),
 		text_duration(f->cost_ns).text);
-	print_wrapped(out, "   ", w.evidence->str);
+	text_report_wrap(out, "   ", w.evidence->str);
 	if (w.doubt)
-		print_wrapped(out, "   Unsure: ", w.doubt);
-	print_wrapped(out, "   Try: ", w.advice);
+		text_report_wrap(out, "   Unsure: ", w.doubt);
+	text_report_wrap(out, "   Try: ", w.advice);
 	if (f->example_id)
 		fprintf(out, "   See: explain --id %" PRIu64 "\n", f->example_id);
 	wording_clear(&w);
@@ -154,5 +157,5 @@ void text_report_print(FILE *out, const struct diagnosis *d, const struct data_o
 	if (d->blind_spots->len)
 		fputs("\nBlind spots:\n", out);
 	for (size_t i = 0; i < d->blind_spots->len; i++)
-		print_wrapped(out, "-  ", d->blind_spots->pdata[i]);
+		text_report_wrap(out, "-  ", d->blind_spots->pdata[i]);
 }

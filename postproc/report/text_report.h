@@ -14,4 +14,7 @@
 void text_report_print(FILE *out, const struct diagnosis *d, const struct data_ops *data_ops,
 		       size_t limit);
 
+/* Breaks lines at spaces. The lead starts the first line, and the others are indented as far. */
+void text_report_wrap(FILE *out, const char *lead, const char *text);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "findings/labels.h"
 #include "findings/overview.h"
+#include "report/folds.h"
 
 /* clang-format off */
 static const struct heading device_headings[] = {
@@ -40,6 +41,13 @@ static const struct heading process_headings[] = {
 
 static const struct heading mount_headings[] = {
 	IO_HEADINGS, { "Mount", UNIT_TEXT, false }, { NULL, 0, false },
+};
+
+#define GROUP_HEADINGS(id, name, heading, ...) \
+	{ IO_HEADINGS, { heading, UNIT_TEXT, false }, { NULL, 0, false } },
+
+static const struct heading group_headings[GROUP_KEY_COUNT][G_N_ELEMENTS(mount_headings)] = {
+	KEY_TABLE(GROUP_HEADINGS)
 };
 
 static const struct heading rpc_headings[] = {
@@ -172,41 +180,19 @@ static void add_io(struct table *table, const struct io_totals *io, const struct
 	add_main_reason(table, io->reasons_ns);
 }
 
-static struct table *file_table(const struct totals *t, size_t row_limit)
+static struct table *fold_table_take(const char *name, const struct heading *headings,
+				     struct folds folds, const struct known *known, bool disk_known)
 {
-	struct table *table = table_new("Files", file_headings);
+	struct table *table = table_new(name, headings);
 
-	for (size_t i = 0; i < MIN(t->file_count, row_limit); i++) {
-		const struct file_totals *file = t->files[i];
-		g_autoptr(GString) name =
-			g_string_new(file->name_flags & NAME_TRUNCATED ? "..." : "");
+	for (size_t i = 0; i < folds.rows->len; i++) {
+		const struct fold *fold = &g_array_index(folds.rows, struct fold, i);
 
-		label_file(name, file->io_path ? file->io_path : file->path, file->id);
-		if (file->io_path)
-			g_string_append(name, " (renamed since)");
-		if (file->name_flags & NAME_DELETED)
-			g_string_append(name, " (deleted)");
-		add_io(table, &file->io, &t->known, t->known.attribution);
-		table_text(table, name->str);
+		add_io(table, &fold->io, known, disk_known);
+		table_text(table, fold->label);
 	}
-	table->omitted = t->file_count - table_rows(table) + t->loss.counts[LOSS_EVICTED_FILE_ROWS];
-	return table;
-}
-
-static struct table *process_table(const struct totals *t, size_t row_limit)
-{
-	struct table *table = table_new("Processes", process_headings);
-
-	for (size_t i = 0; i < MIN(t->process_count, row_limit); i++) {
-		const struct process_totals *p = t->processes[i];
-		g_autoptr(GString) name = g_string_new(NULL);
-
-		label_process(name, p->process.comm, p->process.pid);
-		add_io(table, &p->io, &t->known, t->known.devices);
-		table_text(table, name->str);
-	}
-	table->omitted =
-		t->process_count - table_rows(table) + t->loss.counts[LOSS_EVICTED_PROCESS_ROWS];
+	table->omitted = folds.omitted;
+	folds_clear(&folds);
 	return table;
 }
 
@@ -273,12 +259,23 @@ static void free_table(void *table)
 GPtrArray *tables_make(const struct totals *t, size_t row_limit)
 {
 	GPtrArray *tables = g_ptr_array_new_with_free_func(free_table);
+	const struct groups *groups = totals_groups(t);
+	const struct known *known = &t->known;
 
 	g_ptr_array_add(tables, device_table(t, row_limit));
 	g_ptr_array_add(tables, rpc_table(t, row_limit));
 	g_ptr_array_add(tables, call_table(t, row_limit));
-	g_ptr_array_add(tables, file_table(t, row_limit));
-	g_ptr_array_add(tables, process_table(t, row_limit));
-	g_ptr_array_add(tables, mount_table(t, row_limit));
+	if (groups)
+		g_ptr_array_add(tables, fold_table_take("Groups", group_headings[groups->by->key],
+							folds_of_groups(t, groups, row_limit),
+							known, known->devices));
+	g_ptr_array_add(tables, fold_table_take("Files", file_headings,
+						folds_of_files(t, row_limit, row_limit), known,
+						known->attribution));
+	g_ptr_array_add(tables, fold_table_take("Processes", process_headings,
+						folds_of_processes(t, row_limit, row_limit), known,
+						known->devices));
+	if (!groups || groups->by->key != BY_KEY_MOUNT)
+		g_ptr_array_add(tables, mount_table(t, row_limit));
 	return tables;
 }

@@ -24,6 +24,7 @@ struct anonymizer {
 	GHmac *keyed;
 	GHashTable *cache; /* from a text to its hashed form */
 	size_t cache_bytes;
+	GHashTable *lasting; /* from a cgroup or a title to its hashed form */
 	struct renamer renamer;
 	struct op_copy copy; /* of the latest operation */
 	struct event event;
@@ -97,6 +98,25 @@ static void hash_in_place(void *a, char *field, size_t size)
 	g_strlcpy(field, hashed(a, name), size);
 }
 
+static const void *hash_lasting(void *context, const void *original, size_t count)
+{
+	struct anonymizer *a = context;
+	GPtrArray *names = g_hash_table_lookup(a->lasting, original);
+
+	if (!names) {
+		names = g_ptr_array_new_with_free_func(g_free);
+		for (size_t i = 0; i < count; i++)
+			g_ptr_array_add(names, g_strdup(hashed(a, ((char *const *)original)[i])));
+		g_hash_table_insert(a->lasting, (void *)original, names);
+	}
+	return names->pdata;
+}
+
+static void free_names(void *names)
+{
+	g_ptr_array_unref(names);
+}
+
 int anonymizer_open(struct anonymizer **out, const char *key_path, struct error *err)
 {
 	uint8_t key[KEY_MAX_BYTES + 1];
@@ -110,7 +130,8 @@ int anonymizer_open(struct anonymizer **out, const char *key_path, struct error 
 
 	a->keyed = g_hmac_new(G_CHECKSUM_SHA256, key, size);
 	a->cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	a->renamer = (struct renamer){ a, hashed, hash_in_place };
+	a->lasting = g_hash_table_new_full(NULL, NULL, NULL, free_names);
+	a->renamer = (struct renamer){ a, hashed, hash_in_place, hash_lasting };
 	a->copy = (struct op_copy){ .renamer = &a->renamer, .ancestors = ANCESTOR_LIMIT };
 	*out = a;
 	return 0;
@@ -139,6 +160,9 @@ static void rewrite_info(void *context, struct capture_info *info)
 {
 	hash_in_place(context, info->host, sizeof(info->host));
 	memset(info->options, 0, sizeof(info->options));
+	hash_in_place(context, info->trigger.comm, sizeof(info->trigger.comm));
+	g_strlcpy(info->trigger.path, hashed(context, info->trigger.path),
+		  sizeof(info->trigger.path));
 }
 
 static const struct event *rewrite_event(void *context, const struct event *ev)
@@ -156,6 +180,7 @@ static const struct event *rewrite_event(void *context, const struct event *ev)
 	} else if (ev->kind == EVENT_MOUNT) {
 		a->event.mount.source = hashed(a, ev->mount.source);
 	} else if (ev->kind == EVENT_THREAD) {
+		a->event.thread.title = hashed(a, ev->thread.title);
 		hash_in_place(a, a->event.thread.comm, sizeof(ev->thread.comm));
 		hash_in_place(a, a->event.thread.process_comm, sizeof(ev->thread.process_comm));
 	}
@@ -178,6 +203,7 @@ void anonymizer_free(struct anonymizer *a)
 		return;
 	g_hmac_unref(a->keyed);
 	g_hash_table_unref(a->cache);
+	g_hash_table_unref(a->lasting);
 	op_copy_clear(&a->copy);
 	free(a);
 }

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/list.h"
 #include "base/map.h"
+#include "join/core/identities.h"
 
 #define MARK_LIMIT (1U << 20)
 
@@ -16,6 +17,8 @@
 enum subject {
 	SUBJECT_DESCENDANT, /* a pid */
 	SUBJECT_COMM,       /* a pid */
+	SUBJECT_THREAD,     /* a tid, by its name, user and cgroup */
+	SUBJECT_MOUNT,      /* a file system's device */
 	SUBJECT_FILE,
 	SUBJECT_CALL,    /* a thread's latest */
 	SUBJECT_ASYNC,   /* by its id */
@@ -33,6 +36,7 @@ struct mark {
 struct event_filter {
 	const struct filter *filter;
 	const struct filter_settings *settings;
+	struct identities identities;
 	struct map marks;
 	struct list by_age; /* past the limit, the longest unused goes */
 };
@@ -112,6 +116,13 @@ static void learn(struct event_filter *f, const struct event *ev)
 			set_mark(f, key_of(SUBJECT_DESCENDANT, ev->pid, 0), true);
 		set_mark(f, key_of(SUBJECT_COMM, ev->pid, 0),
 			 filter_keeps_comm(f->filter, *comm ? comm : ev->thread.comm));
+		set_mark(f, key_of(SUBJECT_THREAD, ev->tid, 0),
+			 filter_keeps_thread(f->filter, ev->thread.comm,
+					     ev->thread.uid_plus_one - 1,
+					     identities_cgroup(&f->identities, ev->text)));
+	} else if (ev->kind == EVENT_MOUNT) {
+		if (filter_keeps_mount(f->filter, ev->text))
+			set_mark(f, key_of(SUBJECT_MOUNT, ev->mount.dev, 0), true);
 	} else if (ev->kind != EVENT_CALL_PATH && ev->text && ev->file_type != FILE_NONE &&
 		   f->settings->paths) {
 		set_mark(f, file_key(&ev->file), filter_keeps_path(f->filter, ev->text));
@@ -120,12 +131,26 @@ static void learn(struct event_filter *f, const struct event *ev)
 
 static bool keeps_thread(struct event_filter *f, const struct event *ev)
 {
-	return in_family(f, ev->pid) && has_comm(f, ev->pid);
+	const struct filter_settings *s = f->settings;
+
+	return in_family(f, ev->pid) && has_comm(f, ev->pid) &&
+	       (!(s->threads || s->uids || s->cgroups) ||
+		find_mark(f, key_of(SUBJECT_THREAD, ev->tid, 0)));
+}
+
+static bool on_kept_mount(struct event_filter *f, uint32_t dev)
+{
+	return !f->settings->mounts || find_mark(f, key_of(SUBJECT_MOUNT, dev, 0));
+}
+
+static bool keeps_file_system(struct event_filter *f, uint32_t dev)
+{
+	return filter_keeps_file_system(f->filter, dev) && on_kept_mount(f, dev);
 }
 
 static bool keeps_file(struct event_filter *f, const struct event *ev)
 {
-	return filter_keeps_file_system(f->filter, ev->file.dev) &&
+	return keeps_file_system(f, ev->file.dev) &&
 	       (filter_keeps_path(f->filter, ev->text) || find_mark(f, file_key(&ev->file)));
 }
 
@@ -136,10 +161,14 @@ static bool in_kept_call(struct event_filter *f, const struct event *ev)
 
 static bool keeps_bio(struct event_filter *f, const struct event *ev)
 {
-	bool by_file = !f->settings->paths || in_kept_call(f, ev);
+	bool by_file = !filter_chooses_files(f->settings) || in_kept_call(f, ev);
 
-	for (uint32_t i = 0; !by_file && i < ev->block.queue.range_count; i++)
-		by_file = find_mark(f, file_key(&ev->block.queue.ranges[i].file)) != NULL;
+	for (uint32_t i = 0; !by_file && i < ev->block.queue.range_count; i++) {
+		const struct file_id *file = &ev->block.queue.ranges[i].file;
+
+		by_file = on_kept_mount(f, file->dev) &&
+			  (!f->settings->paths || find_mark(f, file_key(file)));
+	}
 	return by_file && keeps_thread(f, ev);
 }
 
@@ -150,7 +179,7 @@ static bool keeps_block(struct event_filter *f, const struct event *ev)
 
 	if (!filter_keeps_device(f->filter, block->dev))
 		return false;
-	if (!f->settings->pids && !f->settings->comms && !f->settings->paths)
+	if (!filter_chooses_threads(f->settings) && !filter_chooses_files(f->settings))
 		return true;
 	if (ev->kind == EVENT_BIO_QUEUE &&
 	    find_mark(f, key_of(SUBJECT_HELD, block->dev, block->id))) {
@@ -226,12 +255,11 @@ static bool keeps_subject(struct event_filter *f, const struct event *ev)
 	case TOPIC_RPC:
 		return keeps_rpc(f, ev);
 	case TOPIC_MOUNT:
-		return filter_keeps_file_system(f->filter, ev->mount.dev) &&
+		return keeps_file_system(f, ev->mount.dev) &&
 		       filter_keeps_path(f->filter, ev->text);
 	case TOPIC_JOURNAL:
-		return in_kept_call(f, ev) ||
-		       (keeps_thread(f, ev) && !f->settings->paths &&
-			filter_keeps_file_system(f->filter, ev->journal.dev));
+		return in_kept_call(f, ev) || (keeps_thread(f, ev) && !f->settings->paths &&
+					       keeps_file_system(f, ev->journal.dev));
 	case TOPIC_CAPTURE:
 	case TOPIC_STACK:
 		break;
@@ -254,5 +282,6 @@ void event_filter_free(struct event_filter *f)
 	list_each (node, &f->by_age)
 		free(container_of(node, struct mark, age));
 	map_clear(&f->marks);
+	identities_clear(&f->identities);
 	free(f);
 }

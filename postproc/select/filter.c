@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * filter.c - choose operations by process, file, device and time.
+ * filter.c - choose operations by process, thread, file, device and time.
  */
 #include "select/filter.h"
 
@@ -44,8 +44,8 @@ static void add_if_number(struct filter *f, const char *text)
 
 struct filter *filter_new(const struct filter_settings *settings)
 {
-	if (!settings->pids && !settings->comms && !settings->paths && !settings->devices &&
-	    !settings->from_ns && settings->to_ns == TIME_UNKNOWN)
+	if (!filter_chooses_threads(settings) && !filter_chooses_files(settings) &&
+	    !settings->devices && !settings->from_ns && settings->to_ns == TIME_UNKNOWN)
 		return NULL;
 
 	struct filter *f = xcalloc(1, sizeof(*f));
@@ -83,24 +83,65 @@ bool filter_keeps_time(const struct filter *f, uint64_t time_ns)
 	return time_ns >= f->settings->from_ns && time_ns < f->settings->to_ns;
 }
 
-bool filter_keeps_pid(const struct filter *f, uint32_t pid)
+static bool is_listed(const GArray *numbers, uint64_t number)
 {
-	const GArray *pids = f->settings->pids;
-
-	for (size_t i = 0; pids && pid && i < pids->len; i++)
-		if (g_array_index(pids, uint64_t, i) == pid)
+	for (size_t i = 0; i < numbers->len; i++)
+		if (g_array_index(numbers, uint64_t, i) == number)
 			return true;
-	return !pids;
+	return false;
 }
 
-bool filter_keeps_comm(const struct filter *f, const char *comm)
+bool filter_keeps_pid(const struct filter *f, uint32_t pid)
 {
-	const GPtrArray *globs = f->settings->comms;
+	return !f->settings->pids || (pid && is_listed(f->settings->pids, pid));
+}
 
+static bool keeps_name(const GPtrArray *globs, const char *comm)
+{
 	for (size_t i = 0; globs && i < globs->len; i++)
 		if (strncmp(globs->pdata[i], comm, COMM_LENGTH) == 0 ||
 		    fnmatch(globs->pdata[i], comm, 0) == 0)
 			return true;
+	return !globs;
+}
+
+bool filter_keeps_comm(const struct filter *f, const char *comm)
+{
+	return keeps_name(f->settings->comms, comm);
+}
+
+static bool keeps_cgroup(const GPtrArray *globs, const struct cgroup *cgroup)
+{
+	for (size_t i = 0; globs && cgroup && i < globs->len; i++)
+		if (glob_matches_path(globs->pdata[i], cgroup->path) ||
+		    g_strcmp0(globs->pdata[i], cgroup->unit) == 0 ||
+		    g_strcmp0(globs->pdata[i], cgroup->container) == 0)
+			return true;
+	return !globs;
+}
+
+bool filter_keeps_thread(const struct filter *f, const char *name, uint32_t uid,
+			 const struct cgroup *cgroup)
+{
+	const struct filter_settings *s = f->settings;
+
+	return keeps_name(s->threads, name) && keeps_cgroup(s->cgroups, cgroup) &&
+	       (!s->uids || (uid != UID_UNKNOWN && is_listed(s->uids, uid)));
+}
+
+/* Unlike a pattern for files, it does not take in what is mounted below. */
+bool filter_keeps_mount(const struct filter *f, const char *path)
+{
+	const GPtrArray *globs = f->settings->mounts;
+
+	for (size_t i = 0; globs && path && i < globs->len; i++) {
+		const char *glob = globs->pdata[i];
+
+		if (fnmatch(glob, path, 0) == 0 ||
+		    (g_str_has_prefix(glob, path) &&
+		     !glob[strlen(path) + (glob[strlen(path)] == '/')]))
+			return true;
+	}
 	return !globs;
 }
 
@@ -128,8 +169,9 @@ bool filter_keeps_file_system(const struct filter *f, uint32_t dev)
 static bool keeps_process(const struct filter *f, const struct process *process)
 {
 	if (!process)
-		return !f->settings->pids && !f->settings->comms;
-	if (!filter_keeps_comm(f, process->comm))
+		return !filter_chooses_threads(f->settings);
+	if (!filter_keeps_comm(f, process->comm) ||
+	    !filter_keeps_thread(f, process->thread_name, process->uid, process->cgroup))
 		return false;
 	for (unsigned depth = 0; process && depth < ANCESTOR_LIMIT; depth++) {
 		if (filter_keeps_pid(f, process->pid) || filter_keeps_pid(f, process->parent_pid))
@@ -142,7 +184,8 @@ static bool keeps_process(const struct filter *f, const struct process *process)
 static bool keeps_owner(const struct filter *f, const struct process *process,
 			const struct file *file)
 {
-	return keeps_process(f, process) && filter_keeps_path(f, file ? file->path : NULL);
+	return keeps_process(f, process) && filter_keeps_path(f, file ? file->path : NULL) &&
+	       filter_keeps_mount(f, file && file->mount ? file->mount->path : NULL);
 }
 
 /* Leaves a request with the shares in f->shares, starting where the first of them does. */
@@ -265,7 +308,8 @@ const struct op *filter_op(struct filter *f, const struct op *op)
 		return NULL;
 	if (op->kind == OP_BLOCK)
 		return filter_request(f, op);
-	if (!keeps_process(f, op->process) || !keeps_place(f, op) || !keeps_any_name(f, op))
+	if (!keeps_process(f, op->process) || !keeps_place(f, op) || !keeps_any_name(f, op) ||
+	    !filter_keeps_mount(f, op_mount(op) ? op_mount(op)->path : NULL))
 		return NULL;
 	if (op->kind == OP_RENAME && !f->missed_name && !filter_keeps_path(f, op->old_path))
 		f->missed_name = g_strdup(op->old_path);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * filter.h - choose operations by process, file, device and time.
+ * filter.h - choose operations by process, thread, file, device and time.
  *
  * An operation must pass every kind of test that was asked for, and one value of each kind.
  */
@@ -13,10 +13,20 @@
 
 /* A list is NULL if it was not given, and to_ns is TIME_UNKNOWN. */
 struct filter_settings {
-	GArray *pids;                       /* of uint64_t */
-	GPtrArray *comms, *paths, *devices; /* of texts */
+	GArray *pids, *uids;                                             /* of uint64_t */
+	GPtrArray *comms, *threads, *cgroups, *paths, *mounts, *devices; /* of texts */
 	uint64_t from_ns, to_ns;
 };
+
+static inline bool filter_chooses_threads(const struct filter_settings *s)
+{
+	return s->pids || s->comms || s->threads || s->uids || s->cgroups;
+}
+
+static inline bool filter_chooses_files(const struct filter_settings *s)
+{
+	return s->paths || s->mounts;
+}
 
 struct filter;
 
@@ -29,10 +39,13 @@ void filter_observe(struct filter *f, const struct event *ev);
 /* Returns op, NULL, or a request narrowed to some of its shares that lasts until the next call. */
 const struct op *filter_op(struct filter *f, const struct op *op);
 
-/* The single tests. Each passes if its kind was not asked for. A path may be NULL. */
+/* The single tests. Each passes if its kind was not asked for. A path or a cgroup may be NULL. */
 bool filter_keeps_time(const struct filter *f, uint64_t time_ns);
 bool filter_keeps_pid(const struct filter *f, uint32_t pid);
 bool filter_keeps_comm(const struct filter *f, const char *comm);
+bool filter_keeps_thread(const struct filter *f, const char *name, uint32_t uid,
+			 const struct cgroup *cgroup);
+bool filter_keeps_mount(const struct filter *f, const char *path);
 bool filter_keeps_path(const struct filter *f, const char *path);
 bool filter_keeps_device(const struct filter *f, uint32_t dev);
 bool filter_keeps_file_system(const struct filter *f, uint32_t dev);

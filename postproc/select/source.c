@@ -28,8 +28,9 @@ struct known source_known(const struct source *source)
 	return (struct known){
 		.calls = calls,
 		.devices = block,
-		.device_events = !filter || (!filter->pids && !filter->comms && !filter->paths &&
-					     !filter->from_ns && filter->to_ns == TIME_UNKNOWN),
+		.device_events = !filter || (!filter_chooses_threads(filter) &&
+					     !filter_chooses_files(filter) && !filter->from_ns &&
+					     filter->to_ns == TIME_UNKNOWN),
 		.attribution = block && !(info->lacks & LACKS_FILES),
 		.cache = calls && (block || info->layers & LAYER_PAGE),
 		.readahead = calls && block,
@@ -37,6 +38,7 @@ struct known source_known(const struct source *source)
 		.faults = faults,
 		.fault_times = faults && (info->hooks >> HOOK_SWITCH & 1),
 		.mounts = join_knows_mounts(source->join),
+		.users = join_knows_users(source->join),
 		.rpcs = info->hooks >> HOOK_RPC & 1,
 		.commands = info->hooks >> HOOK_COMMAND & 1,
 	};

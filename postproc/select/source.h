@@ -8,6 +8,7 @@
 #include "join/join.h"
 
 struct filter;
+struct grouping;
 
 /* The capture as far as it has been read. It lasts, and stays current, until the command ends. */
 struct source {
@@ -15,10 +16,12 @@ struct source {
 	const struct loss *input_loss;
 	struct loss *consumers_loss; /* for consumers to count their own caps in */
 	const struct join *join;
-	const struct filter *filter; /* NULL if every operation is kept */
-	uint64_t events;             /* so far, without headers, watermarks and gaps */
-	uint64_t start_ns;           /* of the first event: 0, unless the start is missing */
-	uint64_t now_ns;             /* of the latest event; at the end, the capture's duration */
+	const struct filter *filter;     /* NULL if every operation is kept */
+	const struct grouping *grouping; /* NULL if no groups were asked for */
+	const struct op *real_op;        /* the one being passed on, before the rewriter */
+	uint64_t events;                 /* so far, without headers, watermarks and gaps */
+	uint64_t start_ns;               /* of the first event: 0, unless the start is missing */
+	uint64_t now_ns; /* of the latest event; at the end, the capture's duration */
 
 	/* For a consumer's tick: join_visit_stuck, through the filters and the rewriter. */
 	void (*visit_stuck)(const struct source *source, uint64_t now_ns, join_consumer *visit,
@@ -36,6 +39,7 @@ struct known {
 	bool faults;
 	bool fault_times; /* of those outside calls */
 	bool mounts, rpcs, commands;
+	bool users;       /* and cgroups */
 	uint32_t reasons; /* a bit for each */
 };
 

@@ -43,7 +43,10 @@ static uint64_t pass_time(void *context, uint64_t now_ns)
 
 static void add_op(void *context, const struct op *op)
 {
-	totals_add(((struct intervals *)context)->totals, op);
+	struct intervals *v = context;
+
+	if (!v->for_people || !op_is_pseudo(op))
+		totals_add(v->totals, op);
 }
 
 static void finish(void *context)

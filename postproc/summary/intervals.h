@@ -20,6 +20,7 @@ struct intervals {
 	uint64_t length_ns;
 	void (*emit)(void *context, const struct totals *t);
 	void *context;
+	bool for_people; /* so pseudo files are left out */
 };
 
 struct consumer intervals_consumer(struct intervals *intervals);

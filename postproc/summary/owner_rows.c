@@ -12,16 +12,12 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Adds a run of members that are all uint64_t, so that a new one cannot be left out. */
-static void add_counters(void *into, const void *from, size_t size)
-{
-	for (size_t i = 0; i < size / sizeof(uint64_t); i++)
-		((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
-}
-
+/* By a loop, so that a new member cannot be left out. */
 void io_totals_add(struct io_totals *into, const struct io_totals *from)
 {
-	add_counters(into, from, sizeof(*into));
+	for (size_t i = 0; i < offsetof(struct io_totals, longest_ns) / sizeof(uint64_t); i++)
+		((uint64_t *)into)[i] += ((const uint64_t *)from)[i];
+	into->longest_ns = MAX(into->longest_ns, from->longest_ns);
 }
 
 bool io_totals_used(const struct io_totals *io)
@@ -50,11 +46,12 @@ static int compare_files(const void *left, const void *right)
 static void fold_file(struct row *other, struct row *row)
 {
 	struct file_totals *into = (struct file_totals *)other, *from = (struct file_totals *)row;
-	size_t start = offsetof(struct file_totals, io);
 
-	if (into)
-		add_counters((char *)into + start, (char *)from + start,
-			     offsetof(struct file_totals, id) - start);
+	if (into) {
+		io_totals_add(&into->io, &from->io);
+		into->readahead_bytes += from->readahead_bytes;
+		into->readahead_used_bytes += from->readahead_used_bytes;
+	}
 	free(from->path);
 	free(from->io_path);
 	free(from);
@@ -142,7 +139,11 @@ struct process_totals *owners_process(struct rows *rows, const struct process *p
 		row = xcalloc(1, sizeof(*row));
 		rows_insert(rows, &row->row, process->serial);
 	}
-	row->process = *process;
-	row->process.parent = NULL;
+	memcpy(&row->process, process, offsetof(struct process, parent));
+	if (process->version >= row->process.version) {
+		row->process.cgroup = process->cgroup;
+		row->process.uid = process->uid;
+		row->process.version = process->version;
+	}
 	return row;
 }

@@ -10,7 +10,7 @@
 #include "model/op.h"
 #include "summary/rows.h"
 
-/* What files and processes have in common. Every member is a uint64_t that adds up. */
+/* What files and processes have in common. Every member but the last is a uint64_t that adds up. */
 struct io_totals {
 	uint64_t opens, reads, writes, syncs, errors, faults;
 	uint64_t time_ns, fault_ns;        /* in calls, and in faults outside them */
@@ -23,25 +23,26 @@ struct io_totals {
 	uint64_t journal_bytes, metadata_bytes;
 	uint64_t mmap_bytes; /* of device_read_bytes */
 	uint64_t network_read_bytes, network_write_bytes;
+	uint64_t calls, longest_ns; /* of all that is in time_ns and fault_ns */
 };
 
 struct file_totals {
 	struct row row;
 	struct io_totals io;
-	/* Like those of io, the members from here to id are uint64_t, and folding adds them. */
 	uint64_t readahead_bytes, readahead_used_bytes;
 	struct file_id id;
 	enum file_type type;
 	uint32_t name_flags;
 	char *path;    /* the latest; NULL if unknown */
 	char *io_path; /* that of its last read or write, if it has been renamed since; or NULL */
+	const char *container; /* in whose own tree its path is; or NULL */
 	char fs_type[FS_TYPE_BYTES];
 };
 
 struct process_totals {
 	struct row row;
 	struct io_totals io;
-	struct process process; /* its parent is NULL */
+	struct process process; /* the latest of its versions; its parent is NULL */
 };
 
 /* The bytes of its calls, devices and servers together, by which rows are ordered. */

@@ -19,6 +19,24 @@ static const char *unless_empty(const char *text)
 	return *text ? text : NULL;
 }
 
+static void describe_trigger(struct fields *parent, const struct trigger *trigger)
+{
+	static const char *const causes[CAUSE_COUNT] = { "signal", "call", "request" };
+	struct fields *f = field_object(parent, "trigger", SUM_NONE, trigger->known);
+
+	f->one_line = true;
+	field_word(f, "cause", causes[trigger->cause]);
+	field_word(f, "syscall", trigger->cause == CAUSE_CALL ? call_name(trigger->subject) : NULL);
+	field_word(f, "dev",
+		   trigger->cause == CAUSE_REQUEST ? text_device(trigger->subject).text : NULL);
+	field_name(f, "path", TEXT_REWRITTEN, unless_empty(trigger->path));
+	field_count(f, "pid", SUM_SAME, trigger->pid, trigger->pid);
+	field_name(f, "comm", TEXT_REWRITTEN, unless_empty(trigger->comm));
+	field_count(f, "start_ns", SUM_SAME, true, trigger->start_ns);
+	field_count(f, "duration_ns", SUM_SAME, true, trigger->duration_ns);
+	field_bool(f, "ended", SUM_SAME, trigger->ended || trigger->cause == CAUSE_ASKED);
+}
+
 static void describe_capture(struct fields *f, const struct totals *t)
 {
 	const struct capture_info *info = &t->info;
@@ -51,6 +69,7 @@ static void describe_capture(struct fields *f, const struct totals *t)
 		   !(info->lacks & LACKS_SETTINGS) && !(info->flags & CAPTURE_DEVICE_FILTER));
 	if (!f->context->merged)
 		field_bool(f, "filtered", SUM_ANY, t->filter);
+	describe_trigger(f, &info->trigger);
 }
 
 static void describe_loss(struct fields *f, const struct totals *t)
@@ -241,6 +260,7 @@ static void describe_process(struct fields *f, const void *source)
 	const struct process_totals *row = source;
 	const struct process *process = &row->process;
 	struct known known = known_of_row(f->context->totals, &row->io);
+	const struct cgroup *cgroup = process->cgroup ? process->cgroup : &(struct cgroup){ 0 };
 	bool other = row == &f->context->totals->other_processes;
 
 	f->one_line = true;
@@ -248,6 +268,11 @@ static void describe_process(struct fields *f, const void *source)
 	describe_pid_and_comm(f, other ? NULL : process);
 	field_count(f, "namespace_pid", SUM_SAME, process->namespace_pid, process->namespace_pid);
 	field_count(f, "parent_pid", SUM_SAME, process->parent_pid, process->parent_pid);
+	field_count(f, "uid", SUM_SAME, !other && process->uid != UID_UNKNOWN, process->uid);
+	field_name(f, "cgroup", TEXT_REWRITTEN, cgroup->path);
+	field_name(f, "unit", TEXT_REWRITTEN, cgroup->unit);
+	field_name(f, "container", TEXT_REWRITTEN, cgroup->container);
+	field_name(f, "title", TEXT_REWRITTEN, process->title ? process->title->text : NULL);
 	field_mark(f, "other", other);
 	describe_io(f, &known, known.devices, &row->io);
 }
@@ -260,6 +285,39 @@ static const struct shape process_shape = {
 	.evictions = LOSS_EVICTED_PROCESS_ROWS,
 };
 
+static void describe_group(struct fields *f, const void *source)
+{
+	const struct group_totals *row = source;
+	struct known known = known_of_row(f->context->totals, &row->io);
+
+	f->one_line = true;
+	field_name(f, "name", TEXT_REWRITTEN, row->name);
+	field_mark(f, "other", !row->name);
+	describe_io(f, &known, known.devices, &row->io);
+}
+
+const struct shape group_shape = {
+	.describe = describe_group,
+	.source_size = sizeof(struct group_totals),
+	.identity = { "name" },
+	.folds = true,
+	.evictions = LOSS_EVICTED_GROUP_ROWS,
+};
+
+static void describe_groups(struct fields *f, const struct groups *groups)
+{
+	g_autofree char *by = groups ? grouping_describe(groups->by) : NULL;
+
+	field_name(f, "grouped_by", TEXT_KEPT, by);
+
+	struct fields *rows = field_rows(f, "groups", &group_shape, groups);
+
+	for (size_t i = 0; groups && i < groups->rows.count; i++)
+		fields_add_source(rows, groups->rows.all[i]);
+	if (groups && io_totals_used(&groups->other.io))
+		fields_add_source(rows, &groups->other);
+}
+
 static void describe_file(struct fields *f, const void *source)
 {
 	const struct file_totals *row = source;
@@ -269,6 +327,7 @@ static void describe_file(struct fields *f, const void *source)
 	f->one_line = true;
 	field_name(f, "path", TEXT_REWRITTEN, row->path);
 	field_name(f, "io_path", TEXT_REWRITTEN, row->io_path)->optional = true;
+	field_name(f, "container", TEXT_REWRITTEN, other ? NULL : row->container)->optional = true;
 	field_word(f, "dev", other ? NULL : text_device(row->id.dev).text);
 	field_count(f, "ino", SUM_SAME, !other, row->id.ino);
 	field_name(f, "fs_type", TEXT_KEPT, unless_empty(row->fs_type));
@@ -608,6 +667,7 @@ static void describe_summary(struct fields *f, const void *source)
 		if (call != CALL_FAULT && (t->calls[call].count || t->calls[call].incomplete))
 			fields_take(syscalls, call_name(call),
 				    fields_new(&syscall_shape, &t->calls[call], f->context));
+	describe_groups(f, totals_groups(t));
 	describe_tables(f, t);
 	describe_hangs(f, t);
 	if (f->blank)

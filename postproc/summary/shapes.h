@@ -16,6 +16,9 @@
 /* A whole summary, of the context's finished totals. Its source is the rank, an int64_t. */
 extern const struct shape summary_shape;
 
+/* A row of "groups". */
+extern const struct shape group_shape;
+
 /* A row of a merged summary's "ranks". It has only blanks. */
 extern const struct shape rank_shape;
 

@@ -236,11 +236,11 @@ static int load_head(struct summary_file *file, struct error *err)
 	return 0;
 }
 
-int summary_read(struct summary_file *file, const char *path, struct unknown_keys *unknown,
-		 struct error *err)
+int summary_read_take(struct summary_file *file, struct stream *stream, const char *path,
+		      struct unknown_keys *unknown, struct error *err)
 {
 	struct splitter json;
-	int result = split_open(&json, path, SUMMARY_LIMIT_GIB, err);
+	int result = split_open_take(&json, stream, SUMMARY_LIMIT_GIB, err);
 
 	if (result == 0)
 		result = file_kind_expect(json.document, KIND_SUMMARY, err);

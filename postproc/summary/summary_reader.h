@@ -32,9 +32,12 @@ struct summary_file {
 	GString **rows;  /* for each field of the head, a line a row */
 };
 
-/* Borrows path, and adds to unknown. Returns 0 or -1. Either way the caller clears the file. */
-int summary_read(struct summary_file *file, const char *path, struct unknown_keys *unknown,
-		 struct error *err);
+/*
+ * Takes the stream, as split_open_take does. Borrows path, and adds to unknown. Returns 0 or -1.
+ * Either way the caller clears the file.
+ */
+int summary_read_take(struct summary_file *file, struct stream *stream, const char *path,
+		      struct unknown_keys *unknown, struct error *err);
 
 /*
  * table is a field of the head, and *place is 0 at first. Returns 1 and a row for the caller to

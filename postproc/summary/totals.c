@@ -37,11 +37,43 @@ struct totals *totals_new(const struct source *source)
 		(struct rows){ .type = &process_row_type, .other = &t->other_processes.row };
 	state->devices = g_ptr_array_new_with_free_func(free);
 	t->mounts = mount_rows_new();
+	t->groups = g_ptr_array_new_with_free_func(groups_free);
+	if (source->grouping)
+		totals_group(t, source->grouping);
 	t->slowest.limit = t->stuck_calls.limit = t->stuck_requests.limit = TOTALS_SLOWEST;
 	t->start_ns = source->start_ns;
 	if (source->filter)
 		t->start_ns = MAX(t->start_ns, filter_settings(source->filter)->from_ns);
 	return t;
+}
+
+void totals_group(struct totals *t, const struct grouping *by)
+{
+	g_ptr_array_add(t->groups, groups_new(by));
+}
+
+/* Finds the row of an operation, or of one of a request's shares, in one of the groupings. */
+static struct io_totals *group_of(struct totals *t, size_t grouping, const struct op *op,
+				  const struct op_share *share)
+{
+	const struct op *real = t->state->source->real_op ? t->state->source->real_op : op;
+	const struct file *file = share ? share->file : op->file;
+	struct group_subject subject = { .is_directory = file && file->type == FILE_DIRECTORY };
+
+	if (!share) {
+		subject.process = op->process;
+		subject.mount = op_mount(op);
+		subject.path = op_path(op);
+		subject.real_path = op_path(real);
+	} else {
+		subject.process = share->process;
+		if (file) {
+			subject.mount = file->mount;
+			subject.path = file->path;
+			subject.real_path = real->block.shares[share - op->block.shares].file->path;
+		}
+	}
+	return groups_find(t->groups->pdata[grouping], &subject);
 }
 
 static struct device_slot *find_device(struct totals_state *state, uint32_t index)
@@ -83,6 +115,8 @@ static void add_call_to(struct io_totals *io, const struct op *op)
 		break;
 	}
 	if (!call->second_half) {
+		io->calls++;
+		io->longest_ns = MAX(io->longest_ns, op->end_ns - op->start_ns);
 		io->errors += op_call_failed(call);
 		*(call->op == IO_FAULT ? &io->fault_ns : &io->time_ns) += op->end_ns - op->start_ns;
 		reasons_add(io->reasons_ns, call->timing.reasons_ns);
@@ -100,11 +134,14 @@ static void add_call(struct totals *t, const struct op *op)
 	}
 	add_call_to(&owners_process(&t->state->processes, op->process)->io, op);
 	add_call_to(&mount_rows_find(t->mounts, op_mount(op))->io, op);
+	for (size_t i = 0; i < t->groups->len; i++)
+		add_call_to(group_of(t, i, op, NULL), op);
 	/* A failed open or a sync(2) is about no file at all. */
 	if (op->file || io_op_transfers(call->op)) {
 		struct file_totals *file = owners_file(&t->state->files, op->file);
 
 		add_call_to(&file->io, op);
+		file->container = process_own_root(op->process);
 		file->readahead_used_bytes += call->readahead_used_bytes;
 		if (file->io_path && io_op_transfers(call->op))
 			g_clear_pointer(&file->io_path, free);
@@ -132,7 +169,7 @@ static void add_device_bytes(struct io_totals *io, enum block_op op, const struc
 		io->mmap_bytes += share->size_bytes;
 }
 
-/* For a process or a mount. */
+/* For a process, a mount or a group. */
 static void add_share_to(struct io_totals *io, enum block_op op, const struct op_share *share)
 {
 	add_device_bytes(io, op, share);
@@ -140,8 +177,9 @@ static void add_share_to(struct io_totals *io, enum block_op op, const struct op
 	io->metadata_bytes += share->io_class == CLASS_METADATA ? share->size_bytes : 0;
 }
 
-static void add_share(struct totals *t, enum block_op op, const struct op_share *share)
+static void add_share(struct totals *t, const struct op *request, const struct op_share *share)
 {
+	enum block_op op = request->block.op;
 	struct file_totals *file = share->file ? owners_file(&t->state->files, share->file) : NULL;
 	uint32_t bytes = share->size_bytes;
 
@@ -153,6 +191,8 @@ static void add_share(struct totals *t, enum block_op op, const struct op_share 
 	add_share_to(&owners_process(&t->state->processes, share->process)->io, op, share);
 	add_share_to(&mount_rows_find(t->mounts, share->file ? share->file->mount : NULL)->io, op,
 		     share);
+	for (size_t i = 0; i < t->groups->len; i++)
+		add_share_to(group_of(t, i, request, share), op, share);
 	if (share->io_class == CLASS_JOURNAL) {
 		t->journal_hooks |= 1U << (share->xfs_log ? HOOK_XFS_LOG_FORCE : HOOK_JBD2_WAIT);
 		if (file)
@@ -189,7 +229,7 @@ static void add_request(struct totals *t, const struct op *op)
 	}
 	if (block->bottom && block_op_transfers(block->op))
 		for (uint32_t i = 0; i < block->share_count; i++)
-			add_share(t, block->op, &block->shares[i]);
+			add_share(t, op, &block->shares[i]);
 	if (op->incomplete) {
 		sum->incomplete++;
 		return;
@@ -220,6 +260,8 @@ static void add_rpc(struct totals *t, const struct op *op)
 		return;
 	add_network_bytes(&mount->io, &op->rpc);
 	add_network_bytes(&owners_process(&t->state->processes, op->process)->io, &op->rpc);
+	for (size_t i = 0; i < t->groups->len; i++)
+		add_network_bytes(group_of(t, i, op, NULL), &op->rpc);
 	file = owners_file(&t->state->files, op->file);
 	add_network_bytes(&file->io, &op->rpc);
 	file->readahead_bytes += op->rpc.readahead_bytes;
@@ -234,6 +276,8 @@ static void add_fault(struct totals *t, const struct op *op)
 	file->readahead_used_bytes += op->page.readahead_used_bytes;
 	owners_process(&t->state->processes, op->process)->io.faults++;
 	mount_rows_find(t->mounts, op_mount(op))->io.faults++;
+	for (size_t i = 0; i < t->groups->len; i++)
+		group_of(t, i, op, NULL)->faults++;
 }
 
 void totals_add_stuck(struct totals *t, const struct op *op)
@@ -328,6 +372,8 @@ static void count_loss(struct totals *t)
 	loss->counts[LOSS_EVICTED_FILE_ROWS] = loss->caps[CAP_FILE_ROWS] = state->files.evicted;
 	loss->counts[LOSS_EVICTED_PROCESS_ROWS] = loss->caps[CAP_PROCESS_ROWS] =
 		state->processes.evicted;
+	loss->counts[LOSS_EVICTED_GROUP_ROWS] = loss->caps[CAP_GROUP_ROWS] =
+		totals_groups(t) ? totals_groups(t)->rows.evicted : 0;
 	loss->caps[CAP_PROCEDURES] = state->unlisted_rpcs;
 }
 
@@ -348,6 +394,8 @@ void totals_finish(struct totals *t, uint64_t end_ns)
 	list_devices(t);
 
 	mount_rows_sort(t->mounts);
+	for (size_t i = 0; i < t->groups->len; i++)
+		rows_sort(&((struct groups *)t->groups->pdata[i])->rows);
 	rows_sort(&state->files);
 	t->files = (struct file_totals **)state->files.all;
 	t->file_count = state->files.count;
@@ -400,12 +448,15 @@ void totals_restart(struct totals *t)
 	slowest_clear(&t->stuck_requests);
 	g_free(t->devices);
 	g_ptr_array_set_size(t->mounts, 0);
+	for (size_t i = 0; i < t->groups->len; i++)
+		groups_empty(t->groups->pdata[i]);
 	state->unlisted_rpcs = 0;
 	*t = (struct totals){ .slowest = t->slowest,
 			      .stuck_calls = t->stuck_calls,
 			      .stuck_requests = t->stuck_requests,
 			      .start_ns = t->end_ns,
 			      .mounts = t->mounts,
+			      .groups = t->groups,
 			      .state = state };
 }
 
@@ -415,6 +466,7 @@ void totals_free(struct totals *t)
 		return;
 	totals_restart(t);
 	g_ptr_array_unref(t->mounts);
+	g_ptr_array_unref(t->groups);
 	g_ptr_array_unref(t->state->devices);
 	free(t->state);
 	free(t);

@@ -10,6 +10,7 @@
 
 #include "base/histogram.h"
 #include "select/consumer.h"
+#include "summary/group_rows.h"
 #include "summary/mount_rows.h"
 #include "summary/slowest.h"
 
@@ -61,12 +62,22 @@ struct totals {
 	struct process_totals **processes; /* likewise */
 	size_t process_count;
 	GPtrArray *mounts; /* of struct mount_totals, likewise */
+	GPtrArray *groups; /* of struct groups: the source's, if any, and those added; likewise */
 
 	struct totals_state *state;
 };
 
 /* Needs an open source. The caller frees it, and may change slowest.limit before adding. */
 struct totals *totals_new(const struct source *source);
+
+/* Also adds up by this grouping, which it borrows. Call it before adding. */
+void totals_group(struct totals *t, const struct grouping *by);
+
+/* The groups that the source asks for; or NULL. */
+static inline const struct groups *totals_groups(const struct totals *t)
+{
+	return t->groups && t->groups->len ? t->groups->pdata[0] : NULL;
+}
 
 /* Adds each operation, and finishes the totals when the capture ends. */
 struct consumer totals_consumer(struct totals *t);

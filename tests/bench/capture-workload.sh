@@ -46,6 +46,8 @@ start_program() {
 start() {
 	case $1 in
 	iotrace | iotrace_block | floor | floor_kprobe) start_module "$1" ;;
+	iotrace_recorder) start_module iotrace ring_kib=65536 trigger_us=10000000 ;;
+	iotrace_titles) start_module iotrace command_lines=1 ;;
 	iotrace_switched) start_module iotrace layers=block ;;
 	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata,nfs,driver ;;
 	ftrace) start_ftrace ;;

@@ -32,6 +32,8 @@ COMMANDS = [
     "export --format=perfetto -o out ../scene.iot",
     "export --format=fio -o out ../scene.iot",
     "merge -o out ../scene.0.summary.json",
+    "top --by=thread ../scene.iot",
+    "diff ../scene.iot ../scene.0.summary.json",
 ]
 
 

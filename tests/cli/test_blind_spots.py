@@ -75,6 +75,6 @@ def test_one_blind_spot_does_not_hide_another(spots):
 
 def test_findings_past_the_limit_are_counted(s, stap2chakra):
     for i in range(53):
-        s.write(s.app, s.file(f"/srv/{i}"), 0, pause=100 * MS)
+        s.write(s.app, s.file(f"/srv/{i}/f"), 0, pause=100 * MS)
     said = s.diagnosis(stap2chakra)
     assert len(said["findings"]) == 50 and "3 more were dropped" in said["blind_spots"][0]

@@ -34,7 +34,9 @@ def test_the_worked_example_decodes_as_its_notes_say():
 
 def test_every_kind_of_record_has_its_row():
     rows = re.findall(r"^(\d+)\t([A-Z_]+)\t", PAGE, re.MULTILINE)
-    assert [(int(number), name) for number, name in rows] == [(kind, kind.name) for kind in Kind]
+    assert sorted((int(number), name) for number, name in rows) == [
+        (kind, kind.name) for kind in Kind
+    ]
 
 
 def test_a_short_block_record_repeats_the_last_sector_size_and_opf():

@@ -205,7 +205,7 @@ def test_the_page_is_small_with_every_list_full(browser, page):
     s = Scene(frame_bytes=60000)
     app = s.process("app")
     for i in range(120):
-        file = s.file(f"/{i}" + "\U0001f4be" * 1000)
+        file = s.file(f"/{i}/" + "\U0001f4be" * 1000)
         s.fsync(app, file, journal=1900 * MS)
     for disk in range(10):
         for i in range(3100):

@@ -44,7 +44,7 @@ def refusal(tmp_path):
 @pytest.mark.parametrize(
     "line, status, cause",
     [
-        ("", 2, "record, build or doctor"),
+        ("", 2, "record, top, build or doctor"),
         ("trace", 2, "trace: not record"),
         ("record --frob", 2, "no option --frob"),
         ("build --ring 1M", 2, "build has no option --ring"),
@@ -55,6 +55,13 @@ def refusal(tmp_path):
         ("record --ring lots", 2, "--ring lots"),
         ("record --ring 1K", 2, "less than 64K"),
         ("record --ring 999999G", 1, "half of this host's memory"),
+        ("record --trigger 1s", 2, "need --ring"),
+        ("record --ring 1M --trigger soon", 2, "--trigger soon: not a time"),
+        ("record --ring 1M --trigger 0.5ms", 2, "not from 1ms to 5m"),
+        ("record --ring 1M --trigger 5.01m", 2, "not from 1ms to 5m"),
+        ("record --ring 1M --keep 0", 2, "--keep 0"),
+        ("record --ring 1M --trigger 08 -o /dev/null", 2, "need a file"),
+        ("top --ring 1M", 2, "top has no option --ring"),
         ("record --buffer 0", 2, "--buffer 0"),
         ("record --pid self", 2, "--pid self"),
         ("record --pid 1 -- true", 2, "not both"),

@@ -67,11 +67,11 @@ def test_convert_prints_a_short_report(stap2chakra, capture, tmp_path):
 def test_a_busy_host_still_fits_a_screen(stap2chakra, tmp_path):
     s = Scene()
     for i in range(100):
-        s.miss(s.process(f"worker{i}"), s.file(f"/srv/{i}"), 0, MIB + i * 4096)
+        s.miss(s.process(f"worker{i}"), s.file(f"/srv{i}/f"), 0, MIB + i * 4096)
     lines = stap2chakra("report", s.save(tmp_path)).stdout.splitlines()
     assert len(lines) <= 40 and max(map(len, lines)) <= 100
     assert lines.count("and 95 more") == 2
-    assert next(line for line in lines if "/srv/" in line).endswith("/srv/99")
+    assert next(line for line in lines if "/srv" in line).endswith("/srv99/f")
 
 
 def test_what_the_input_cannot_tell_is_a_dash_and_not_zero(stap2chakra, tmp_path):

@@ -4,6 +4,8 @@
 import pytest
 from lib.scene_builder import MIB, MS, Stage, findings
 
+PLACES = "unit", "container", "culprit_unit", "culprit_container"
+
 
 @pytest.fixture
 def s():
@@ -33,6 +35,8 @@ def test_every_key_of_a_finding(s, stap2chakra, tmp_path):
         "path": "/srv/data",
         "device": "sda",
         "culprit": {"pid": 101, "comm": "backup"},
+        **dict.fromkeys(PLACES),
+        "like_it": 0,
     }
 
 
@@ -40,7 +44,14 @@ def test_what_a_finding_is_not_about_is_null(s, stap2chakra):
     for i in range(50):
         s.commits(1, s.file(f"/mail/{i}"), s.process("deliver"), flush=5 * MS)
     [f] = s.diagnosis(stap2chakra)["findings"]
-    assert {key for key in f if f[key] is None} == {"pid", "comm", "path", "device", "culprit"}
+    assert {key for key in f if f[key] is None} == {
+        "pid",
+        "comm",
+        "path",
+        "device",
+        "culprit",
+        *PLACES,
+    }
 
 
 def test_an_unsure_finding_says_why(s, stap2chakra):

@@ -19,7 +19,7 @@ import copy
 import itertools
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag
 from pathlib import Path
 from typing import Union
@@ -50,7 +50,7 @@ RPC_HOOKS, COMMAND_HOOK = 3 << 20, 1 << 22
 class Kind(IntEnum):
     TASK, FILE, DISK, RANGE, TEXT, CPU_STATE = range(1, 7)
     HEADER, WATERMARK, END, THREAD, FORK, EXEC, TASK_EXIT, FILE_NAME, DISK_NAME = range(16, 25)
-    STACK, MOUNT = 25, 26
+    STACK, MOUNT, RESUME, SAVED = range(25, 29)
     CALL_ENTER, CALL_EXIT, VFS, CALL_TARGET, ASYNC_SUBMIT, ASYNC_DONE, CALL_PATH = range(32, 39)
     CALL_END = 39
     PAGE, THROTTLE, FAULT = range(48, 51)
@@ -281,6 +281,8 @@ class Capture:
     sweep_ns: int = 250_000_000  # between watermarks; a sweep in which nothing happened is left out
     end_ns: int | None = None  # of the last watermark; just after the last record by default
     ended: bool = True  # whether there is an END record
+    resumes: bool = False  # whether each sweep is followed by a place from which a ring can be read
+    saved: Record | None = None  # takes the place of END
 
     records: list[Record] = field(default_factory=list)
     _ids: Iterator[int] = field(default_factory=lambda: itertools.count(0x1000))
@@ -311,10 +313,13 @@ class Capture:
     def thread(self, time: int, task: Task, comm: str | bytes,
                process_comm: str | bytes | None = None, *, parent_pid: int = 1,
                namespace_pid: int | None = None, kernel: bool = False, tracer: bool = False,
-               cpu: int | None = None) -> None:
-        self.add(Kind.THREAD, time, kernel | tracer << 1, parent_pid,
+               own_root: bool = False, uid: int | None = None, cgroup: str | bytes = "",
+               title: str | bytes = "", cpu: int | None = None) -> None:
+        added: list[Field] = [_plus_one(uid), _bytes(title)]
+        self.add(Kind.THREAD, time, kernel | tracer << 1 | own_root << 2, parent_pid,
                  task.process if namespace_pid is None else namespace_pid, _bytes(comm),
-                 _bytes(comm if process_comm is None else process_comm), task=task, cpu=cpu)
+                 _bytes(comm if process_comm is None else process_comm),
+                 *added[: 2 if title else uid is not None], task=task, text=cgroup, cpu=cpu)
 
     def fork(self, time: int, parent: Task, child: Task, *, cpu: int | None = None) -> None:
         self.add(Kind.FORK, time, child.tid, child.process, task=parent, cpu=cpu)
@@ -620,8 +625,14 @@ class Capture:
                 sweep.append(self._header(time))
                 announced = time
             frames += self._pack(control, sweep)
+            if self.resumes and time < end:
+                states = self._sweep(time, list(streams.values()))[:-1]
+                resume = [self._header(time), Record(Kind.RESUME, time, CONTROL, ())]
+                frames += self._pack(control, states + resume)
         last = self._sweep(end, list(streams.values())) if time < end or not records else []
-        if self.ended:
+        if self.saved:
+            last.append(replace(self.saved, time=end))
+        elif self.ended:
             last.append(Record(Kind.END, end, CONTROL, ()))
         return frames + list(self._pack(control, last))
 

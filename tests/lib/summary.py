@@ -2,6 +2,7 @@
 """Read summaries, holding each to its schema and to the sums that iotrace-summary(5) promises."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ def parse(text: str) -> Any:
         assert sum(call["breakdown_ns"].values()) == call["duration_ns"], call
     for name, call in (summary["syscalls"] or {}).items():
         assert sum(call["breakdown_ns"].values()) == call["latency_ns"]["sum"], name
+    if summary.get("groups") is not None:
+        assert column_sums(summary["groups"]) == column_sums(summary["processes"])
     if summary["attribution"] and not summary["capture"]["filtered"]:
         bottom = [device for device in summary["devices"] if not device["stacked"]]
         moved = sum(device[op]["bytes"] for device in bottom for op in ("read", "write"))
@@ -29,6 +32,15 @@ def parse(text: str) -> Any:
             for op in ("read", "write")
         )
     return summary
+
+
+def column_sums(rows: list[Any]) -> Counter[str]:
+    sums: Counter[str] = Counter()
+    for entry in rows:
+        for key, value in [*entry.items(), *(entry["reasons_ns"] or {}).items()]:
+            if type(value) is int and value and key not in NOT_ADDITIVE | {"rank"}:
+                sums[key] += value
+    return sums
 
 
 def row(rows: list[Any], **wanted: Any) -> Any:
@@ -60,6 +72,6 @@ def counters(summary: Any) -> dict[tuple[Any, ...], int]:
 
 
 NOT_ADDITIVE = set(
-    """min max p50 p90 p99 p999 page_size target_pid from_ns ino pid namespace_pid parent_pid
+    """min max p50 p90 p99 p999 page_size target_pid from_ns ino pid namespace_pid parent_pid uid
     readahead_unused_bytes""".split()
 )

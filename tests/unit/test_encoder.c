@@ -67,6 +67,11 @@ static void iot_send_first_header(void)
 {
 }
 
+static void iot_count_for_ring(struct iot_stream *s, size_t length)
+{
+	(void)s, (void)length;
+}
+
 /* The kernel would look the names up. */
 static void iot_name_stacks(struct iot_stream *s)
 {
@@ -205,13 +210,40 @@ static void try_progress(const struct sample *v)
 	next_control(CONTROL_END);
 }
 
+static void try_ring(const struct sample *v)
+{
+	const struct iot_trigger trigger = { IOT_CAUSE_REQUEST,
+					     v->word,
+					     v->other_word,
+					     { v->wide, v->wide + 7, true },
+					     "db",
+					     "/log" };
+	struct trigger got;
+
+	iot_encode_numbers(restart(&iot_control), IOT_REC_RESUME, 0, 0);
+	next_control(CONTROL_RESUME);
+
+	iot_encode_saved(restart(&iot_control), &trigger);
+	got = next_control(CONTROL_SAVED).trigger;
+	assert_int_equal(got.cause, CAUSE_REQUEST);
+	assert_int_equal(got.subject, v->word);
+	assert_int_equal(got.pid, v->other_word);
+	assert_int_equal(got.start_ns, v->wide);
+	assert_int_equal(got.duration_ns, 7);
+	assert_true(got.ended);
+	assert_string_equal(got.comm, "db");
+	assert_string_equal(got.path, "/log");
+}
+
 static void try_tasks(struct iot_stream *s, const struct sample *v)
 {
 	const struct event *ev;
 
 	iot_set_task(s, v->word, v->other_word);
-	iot_encode_thread(s, IOT_THREAD_TRACER, v->third_word, v->word, v->name,
-			  "a name that is cut");
+	iot_encode_thread(s, &(struct iot_thread){ IOT_THREAD_TRACER, v->third_word, v->word,
+						   v->other_word, v->name, "a name that is cut",
+						   "db: writer" });
+	iot_put_text(s, "/db.service", strlen("/db.service"));
 	iot_encode_numbers(s, IOT_REC_FORK, v->word, v->other_word);
 	iot_encode_numbers(s, IOT_REC_EXEC, v->third_word, 0);
 	iot_encode_numbers(s, IOT_REC_TASK_EXIT, 1, 0);
@@ -224,6 +256,9 @@ static void try_tasks(struct iot_stream *s, const struct sample *v)
 	assert_int_equal(ev->thread.namespace_pid, v->word);
 	assert_string_equal(ev->thread.comm, v->name);
 	assert_string_equal(ev->thread.process_comm, "a name that is ");
+	assert_int_equal((uint32_t)(ev->thread.uid_plus_one - 1), v->other_word);
+	assert_string_equal(ev->thread.title, "db: writer");
+	assert_string_equal(ev->text, "/db.service");
 	ev = next(EVENT_FORK);
 	assert_int_equal(ev->fork.tid, v->word);
 	assert_int_equal(ev->fork.pid, v->other_word);
@@ -613,6 +648,9 @@ static void try_kind(enum iot_kind kind, const struct sample *v)
 	case IOT_REC_WATERMARK:
 	case IOT_REC_END:
 		return try_progress(v);
+	case IOT_REC_RESUME:
+	case IOT_REC_SAVED:
+		return try_ring(v);
 	case IOT_REC_TASK:
 	case IOT_REC_THREAD:
 	case IOT_REC_FORK:
@@ -751,11 +789,20 @@ static void the_largest_events_fit_their_room(void **state)
 		bios[i] = (1 << 28) - 1;
 	s->now_ns = ~0ULL;
 	iot_set_task(s, v->word, 0);
-	iot_encode_thread(s, v->word, v->word, v->word, name, name);
+	iot_encode_thread(
+		s, &(struct iot_thread){ v->word, v->word, v->word, v->word, name, name, "" });
 	iot_set_disk(s, v->word);
 	iot_encode_disk_name(s, v->word, name, 32, v->word);
 	iot_encode_issue(s, v->extent, v->word, bios, IOT_MAX_ISSUED_BIOS);
 	assert_in_range(s->next - s->records, 0, IOT_EVENT_BYTES);
+
+	char title[2 * IOT_MAX_BODY] = "";
+
+	memset(title, 'x', sizeof(title) - 1);
+	s = restart(&iot_streams[CPU]);
+	s->now_ns = ~0ULL;
+	iot_encode_thread(s, &(struct iot_thread){ ~0U, ~0U, ~0U, ~0U, name, name, title });
+	assert_in_range(s->next - s->records, IOT_MAX_TITLE, 2 + IOT_MAX_BODY);
 
 	s = restart(&iot_control);
 	s->now_ns = ~0ULL;

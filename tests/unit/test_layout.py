@@ -93,6 +93,10 @@ def test_the_visitor_knows_every_pointer_and_name_of_an_operation():
     ]
     assert ("op_share", "process") in members and ("process", "comm") in members
     members = [member for member in members if member[1] != "fs_type"]  # also the kernel's
+    for whole in "cgroup", "title":  # which are renamed as arrays of names
+        assert re.fullmatch(r"\tchar \*\w+(, \*\w+)*;\n", structs[whole])
+        assert f"sizeof(struct {whole}) / sizeof(char *)" in walk
+        members = [member for member in members if member[0] != whole]
     assert not [(s, m) for s, m in members if not re.search(rf"(->|\.){m}\b", walk)]
 
 

@@ -56,8 +56,8 @@ def section_of(path, described):
     if path[0] == "timed_faults":
         return "syscalls" if path[1:] else "timed_faults"
     if (
-        path[0] == "mounts"
-        and path[-1] not in ("mounts", "path")
+        path[0] in ("mounts", "groups")
+        and path[-1] not in ("mounts", "groups", "path")
         and ("processes", *path[1:]) in described
     ):
         return "processes"

@@ -216,3 +216,10 @@ def test_a_kprobes_arguments_are_read_with_no_helper_of_the_kernels(cc, architec
         for (int n = 0; n < 6; n++) printf("%lu ", iot_argument(&regs, n));
     """
     assert cc.run(source, statements) == [["10", "11", "12", "13", "14", "15"]]
+
+
+def test_the_trigger_and_the_converter_know_the_same_pseudo_file_systems():
+    ours = re.search(r"#define IOT_PSEUDO_TYPES(.*?)\n\n", ALL_TEXT, re.S)[1]
+    table = (ROOT / "postproc/model/file_systems.c").read_text()
+    theirs = re.findall(r'"(\w+)"', re.search(r"FS_PSEUDO, (.*?)NULL", table, re.S)[1])
+    assert "proc" in theirs and re.findall(r"\w+", ours) == theirs

@@ -30,7 +30,7 @@ SCRIPT = """
     pg psql -qc checkpoint
     pg psql -qc 'update pgbench_accounts set abalance = 1'
     pg psql -Atc "select pid from pg_stat_activity where backend_type = 'checkpointer'" >$OUT/checkpointer
-    trace_start $OUT/postgres.iot
+    trace_start $OUT/postgres.iot command_lines=1
     pg pgbench -n -N -c 2 -T 3 >$OUT/pgbench &
     sleep 1
     pg psql -qc checkpoint
@@ -69,3 +69,20 @@ def test_a_finding_on_the_logs_syncs_names_the_checkpointer(out):
         f["culprit"]["pid"] for f in found if f["culprit"] and "pg_wal" in (f["path"] or "")
     ]
     assert int((out / "checkpointer").read_text()) in culprits, found
+
+
+def test_the_checkpointer_has_its_name(out):
+    pid = int((out / "checkpointer").read_text())
+    whole = json.loads(run("summary", "--by", "comm", out / "postgres.iot").stdout)
+    [row] = [row for row in whole["processes"] if row["pid"] == pid]
+    [group] = [group for group in whole["groups"] if group["name"] == "postgres: checkpointer"]
+    assert row["title"] == "postgres: checkpointer" and row["uid"] > 0
+    assert group["write_bytes"] == row["write_bytes"] > 1 << 20
+    assert f"postgres: checkpointer (pid {pid})" in run("report", out / "postgres.iot").stdout
+    assert any(" -n -N -c 2 -T 3" in (row["title"] or "") for row in whole["processes"])
+
+
+def test_rocksdbs_flushes_and_compactions_are_told_apart(out):
+    whole = json.loads(run("summary", "--by", "thread", out / "rocksdb.iot").stdout)
+    written = {group["name"]: group["device_write_bytes"] for group in whole["groups"]}
+    assert written["rocksdb:high"] > 1 << 20 and written["rocksdb:low"] > 1 << 20

@@ -24,7 +24,8 @@ struct capture {
 	uint64_t horizon_ns; /* records before it may leave */
 	uint64_t now_ns;     /* of the last event */
 	uint64_t start_ns;
-	uint64_t header_ns; /* when the header that was found first had been sent */
+	uint64_t header_ns;  /* when the header that was found first had been sent */
+	uint64_t resumed_ns; /* where a ring is read from; before that, only names are taken */
 	struct reading *reading;
 
 	struct frameset *frames;
@@ -36,7 +37,8 @@ struct capture {
 
 	struct lane control;
 	struct control record; /* the control stream's next, if has_record */
-	bool has_record, has_header, has_end;
+	bool has_record, has_header;
+	bool has_end; /* or a ring has just been saved */
 	bool begun, watermark_due, reviewed;
 
 	struct decoded out;
@@ -160,6 +162,12 @@ static int take_gap(struct capture *c, struct lane *lane)
 	return 1;
 }
 
+static bool gives_a_name(const struct event *ev)
+{
+	return ev->kind == EVENT_THREAD || ev->kind == EVENT_FILE_NAME ||
+	       ev->kind == EVENT_DISK_NAME || ev->kind == EVENT_STACK || ev->kind == EVENT_MOUNT;
+}
+
 /* Takes the earliest record. Returns whether it gave an event. */
 static inline bool take_record(struct capture *c)
 {
@@ -173,6 +181,8 @@ static inline bool take_record(struct capture *c)
 
 	if (time_ns >= c->now_ns) {
 		c->now_ns = time_ns;
+	} else if (time_ns < c->resumed_ns) {
+		good &= gives_a_name(&c->out.event);
 	} else if (good && c->now_ns > c->start_ns) {
 		c->reading->loss.counts[LOSS_LATE_RECORDS]++;
 		good = false;
@@ -287,6 +297,45 @@ static bool is_overdue(const struct capture *c, const struct frame *frame)
 	       (c->silent && g_get_monotonic_time() - frame->arrival_us > LIVE_PATIENCE_US);
 }
 
+/* Returns the time of the frame's RESUME record, or 0. With apply, starts each CPU as it says. */
+static uint64_t read_resumption(struct capture *c, const struct frame *frame, bool apply)
+{
+	struct loss uncounted = { 0 };
+	struct record_cursor cursor;
+	struct control record;
+
+	record_start(&cursor, frame, &uncounted);
+	while (record_control(&cursor, &record)) {
+		if (record.kind == CONTROL_RESUME)
+			return is_plausible(c, record.time_ns) ? record.time_ns : 0;
+		if (apply && record.kind == CONTROL_CPU_STATE && record.state.cpu < MAX_CPUS)
+			lane_start_at(lane_of(c, record.state.cpu), &record.state);
+	}
+	return 0;
+}
+
+/* Starts a ring at the first place from which it has every record, and every name. */
+static void resume_ring(struct capture *c)
+{
+	const struct frame *first = NULL;
+
+	for (size_t i = 0; i < c->control.waiting.count; i++) {
+		const struct frame *frame = c->control.waiting.entries[i].item;
+
+		if ((!first || frame->sequence < first->sequence) &&
+		    read_resumption(c, frame, false))
+			first = frame;
+	}
+	if (!first)
+		return;
+	c->resumed_ns = read_resumption(c, first, true);
+	lane_start_at(
+		&c->control,
+		&(struct cpu_state){ FRAME_CONTROL, first->sequence,
+				     first->made - MIN(first->made, record_survey(first).records),
+				     first->dropped });
+}
+
 /* Reads as far as a header, which a capture without its oldest files has only further on. */
 static int begin(struct capture *c, struct error *err)
 {
@@ -309,9 +358,14 @@ static int begin(struct capture *c, struct error *err)
 		reading_warn(c->reading, "no header was found, so the capture's host and start are "
 					 "unknown, and its layers are taken from its records");
 	}
-	c->reading->loss.counts[LOSS_MISSING_START] = !first || first->sequence != 0;
-	c->now_ns = MAX(c->start_ns,
-			c->reading->loss.counts[LOSS_MISSING_START] ? backlog.first_ns : 0);
+	bool missing = !first || first->sequence != 0;
+
+	if (missing && (c->reading->info.flags & CAPTURE_RING))
+		resume_ring(c);
+	c->reading->loss.counts[LOSS_MISSING_START] = missing && !c->resumed_ns;
+	c->now_ns = MAX(c->start_ns, c->resumed_ns ? c->resumed_ns
+				     : missing     ? backlog.first_ns
+						   : 0);
 	c->begun = true;
 	return announce(c, EVENT_HEADER, 0);
 }
@@ -372,6 +426,7 @@ static int follow_watermark(struct capture *c)
 		loss->counts[LOSS_DAMAGED_BYTES] += c->control.first->size_bytes;
 		return 0;
 	}
+	c->has_end &= !c->reading->info.trigger.known;
 	admit_before(c, record->time_ns);
 	c->horizon_ns = MAX(c->horizon_ns, record->time_ns);
 	c->watermark_due = true;
@@ -430,8 +485,15 @@ static int follow_control(struct capture *c, struct error *err)
 		return follow_watermark(c);
 	if (c->record.kind == CONTROL_HEADER)
 		return follow_header(c);
+	if (c->record.kind == CONTROL_RESUME)
+		return 0;
 	c->has_end = true;
-	return 0;
+	if (c->record.kind == CONTROL_END)
+		return 0;
+	c->reading->info.trigger = c->record.trigger;
+	c->reading->info.trigger.start_ns =
+		MIN(since_start(c, c->record.trigger.start_ns), since_start(c, c->now_ns));
+	return announce(c, EVENT_HEADER, 0);
 }
 
 int capture_next(struct capture *c, const struct event **ev, struct error *err)

@@ -41,7 +41,7 @@ static void discard_stale(struct lane *lane)
 
 		if (was_given_up(lane, frame->sequence)) {
 			loss->counts[LOSS_LATE_RECORDS] += records;
-		} else {
+		} else if (frame->sequence >= lane->first_sequence) {
 			loss->counts[LOSS_REPEATED_FRAMES]++;
 			loss->counts[LOSS_REPEATED_RECORDS] += records;
 		}
@@ -54,6 +54,13 @@ void lane_add(struct lane *lane, struct frame *frame)
 {
 	lane->totals->held_bytes += footprint(frame);
 	heap_push(&lane->waiting, frame->sequence, frame->base_ns, frame);
+	discard_stale(lane);
+}
+
+void lane_start_at(struct lane *lane, const struct cpu_state *state)
+{
+	lane->reached = *state;
+	lane->first_sequence = state->sequence;
 	discard_stale(lane);
 }
 

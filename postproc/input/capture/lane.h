@@ -28,6 +28,7 @@ struct lane {
 	struct heap waiting;        /* by sequence number */
 	struct frame *first, *last; /* admitted, with a stand-in wherever records were lost */
 	struct cpu_state reached;   /* by admitting frames or giving up on them */
+	uint64_t first_sequence;    /* earlier frames are not wanted */
 	struct {
 		uint64_t from, to;
 	} holes[LANE_HOLES]; /* the latest sequence numbers given up on */
@@ -40,6 +41,9 @@ struct lane {
 
 /* Takes the frame. */
 void lane_add(struct lane *lane, struct frame *frame);
+
+/* Starts from this state, before any frame has been admitted. What is earlier is no loss. */
+void lane_start_at(struct lane *lane, const struct cpu_state *state);
 
 /* The frame that would be admitted next, or NULL. */
 static inline struct frame *lane_waiting(const struct lane *lane)

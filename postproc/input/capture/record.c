@@ -250,13 +250,20 @@ static inline void decode_enter(const struct record_cursor *c, struct fields *f,
 	ev->call.flags = get(f);
 }
 
-static void decode_thread(struct fields *f, struct event *ev)
+static void decode_thread(struct fields *f, struct decoded *d)
 {
+	struct event *ev = &d->event;
+
 	ev->thread.flags = get(f);
 	ev->thread.parent_pid = get(f);
 	ev->thread.namespace_pid = get(f);
 	get_string(f, ev->thread.comm, sizeof(ev->thread.comm));
 	get_string(f, ev->thread.process_comm, sizeof(ev->thread.process_comm));
+	ev->thread.uid_plus_one = get(f);
+	if (f->at < f->end) {
+		ev->thread.title = memset(d->source, 0, sizeof(d->source));
+		get_string(f, d->source, sizeof(d->source));
+	}
 }
 
 static void decode_disk_name(const struct record_cursor *c, struct fields *f, struct decoded *d)
@@ -424,7 +431,7 @@ static inline bool decode_fields(struct record_cursor *c, struct fields *f, stru
 	case EVENT_GAP:
 		return false;
 	case EVENT_THREAD:
-		decode_thread(f, ev);
+		decode_thread(f, d);
 		break;
 	case EVENT_FORK:
 		ev->fork.tid = get(f);
@@ -624,11 +631,36 @@ bool record_decode(struct record_cursor *c, struct decoded *out)
 	return known && f.at <= f.end;
 }
 
+/* The text has been zeroed. */
+static void get_control_text(struct record_cursor *c, char *text, size_t room)
+{
+	size_t used = 0;
+
+	for (struct fields part; c->at[0] == REC_TEXT && next_record(c, &part);) {
+		size_t length = MIN((size_t)(part.end - part.at), room - 1 - used);
+
+		memcpy(text + used, part.at, length);
+		used += length;
+	}
+}
+
+static void decode_trigger(struct record_cursor *c, struct fields *f, struct trigger *t)
+{
+	t->known = true;
+	t->cause = get_enum(c, f, CAUSE_COUNT, CAUSE_ASKED);
+	t->subject = t->cause == CAUSE_CALL ? get_enum(c, f, CALL_COUNT, CALL_UNKNOWN) : get(f);
+	t->start_ns = get(f);
+	t->duration_ns = get(f) & INT64_MAX;
+	t->ended = get(f);
+	t->pid = get(f);
+	get_string(f, t->comm, sizeof(t->comm));
+	get_control_text(c, t->path, sizeof(t->path));
+}
+
 static void decode_header(struct record_cursor *c, struct fields *f, struct control *out)
 {
 	struct capture_info *info = &out->header.info;
 	uint64_t wall_ns = get(f);
-	size_t used = 0;
 
 	info->format = "iotrace";
 	out->header.start_ns = get(f);
@@ -642,12 +674,7 @@ static void decode_header(struct record_cursor *c, struct fields *f, struct cont
 	get_string(f, info->kernel, sizeof(info->kernel));
 	get_string(f, info->architecture, sizeof(info->architecture));
 	get_string(f, info->systemtap, sizeof(info->systemtap));
-	for (struct fields text; c->at[0] == REC_TEXT && next_record(c, &text);) {
-		size_t length = MIN((size_t)(text.end - text.at), sizeof(info->options) - 1 - used);
-
-		memcpy(info->options + used, text.at, length);
-		used += length;
-	}
+	get_control_text(c, info->options, sizeof(info->options));
 }
 
 bool record_control(struct record_cursor *c, struct control *out)
@@ -673,7 +700,9 @@ bool record_control(struct record_cursor *c, struct control *out)
 			out->watermark.skipped_probes = get(&f);
 			out->watermark.overflows = get(&f);
 			out->watermark.unsupported_calls = get(&f);
-		} else if (kind != CONTROL_END) {
+		} else if (kind == CONTROL_SAVED) {
+			decode_trigger(c, &f, &out->trigger);
+		} else if (kind != CONTROL_END && kind != CONTROL_RESUME) {
 			c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
 			continue;
 		}

@@ -34,7 +34,7 @@ struct decoded {
 	uint64_t bios[RECORD_MAX_BIOS];
 	struct bio_range ranges[RECORD_MAX_RANGES];
 	char text[RECORD_MAX_TEXT + 1];
-	char source[UINT8_MAX];
+	char source[UINT8_MAX]; /* of a mount; or a title */
 };
 
 /* The cursor borrows the frame, and counts damaged and unknown records in loss. */
@@ -54,6 +54,8 @@ enum control_kind {
 	CONTROL_HEADER = 16,
 	CONTROL_WATERMARK,
 	CONTROL_END,
+	CONTROL_RESUME = 27,
+	CONTROL_SAVED,
 };
 
 struct cpu_state {
@@ -67,6 +69,7 @@ struct control {
 	uint64_t time_ns; /* monotonic */
 	union {
 		struct cpu_state state;
+		struct trigger trigger; /* whose start is monotonic */
 		struct {
 			struct capture_info info;
 			uint64_t start_ns; /* monotonic */

@@ -147,7 +147,8 @@ static inline struct wait wait_of(const struct block *b, const struct bio *bio,
 	wait.link = tie->link;
 	wait.foreign = !tie->causes;
 	wait.unfinished = !ended;
-	if (wait.holder && (wait.holder == call->op.process || ahead_was_stuck(b, bio))) {
+	if (wait.holder &&
+	    (process_same(wait.holder, call->op.process) || ahead_was_stuck(b, bio))) {
 		wait.holder = NULL;
 		wait.bio.ahead_bytes = wait.bio.ahead_count = 0;
 	}

@@ -46,7 +46,7 @@ static void forget(struct queue *q)
 static struct load *load_of(struct queue *q, const struct process *process)
 {
 	for (uint32_t i = 0; i < q->used; i++) {
-		if (q->loads[i].process == process)
+		if (process_same(q->loads[i].process, process))
 			return &q->loads[i];
 	}
 	if (q->used == ARRAY_SIZE(q->loads))
@@ -93,9 +93,10 @@ bool ahead_note(struct block *b, struct bio *bio)
 	bio->ahead_count = q->rest.count;
 	bio->ahead_bytes = q->rest.bytes;
 	for (const struct load *load = q->loads; load < q->loads + q->used; load++) {
-		if (load->process == bio_first_share(bio)->process)
-			own_bytes += load->bytes;
-		if (load->process == bio_first_share(bio)->process || !load->count)
+		bool own = process_same(load->process, bio_first_share(bio)->process);
+
+		own_bytes += own ? load->bytes : 0;
+		if (own || !load->count)
 			continue;
 		bio->ahead_count += load->count;
 		bio->ahead_bytes += load->bytes;
@@ -136,7 +137,7 @@ bool ahead_was_stuck(const struct block *b, const struct bio *bio)
 	return vec_at(&b->queues, struct queue, bio->device->pub.index)->stuck_until_ns >
 		       bio->queue_ns ||
 	       (b->core->now_ns - oldest->queue_ns >= STUCK_NS &&
-		bio_first_share(oldest)->process == bio->ahead_process);
+		process_same(bio_first_share(oldest)->process, bio->ahead_process));
 }
 
 void ahead_clear(struct block *b)

@@ -15,11 +15,20 @@
 /* A task still closes files after its exit event. Past this, its number is someone else's. */
 #define EXIT_GRACE_NS 10000000000ULL
 
+/*
+ * A process's first state is that of all its threads that are alike. A thread with another name,
+ * user or cgroup gets a variant, which holds the first, so that what it has done keeps its owner.
+ */
 struct process_state {
 	struct process pub;
-	struct map_node node; /* in the table while it has threads and its pid is not reused */
+	struct process_state *first; /* perhaps itself */
+	struct list variants;        /* a ring, with the first in it */
 	uint32_t count;
-	uint32_t thread_count;
+
+	/* Of the first alone. */
+	struct map_node node; /* in the table while it has threads and its pid is not reused */
+	uint32_t thread_count, last_version;
+	bool named;
 };
 
 static struct process_state *state_of(const struct process *process)
@@ -39,7 +48,8 @@ void process_drop(const struct process *process)
 	while (process && --state_of(process)->count == 0) {
 		struct process_state *state = state_of(process);
 
-		process = process->parent;
+		process = state->first == state ? process->parent : &state->first->pub;
+		list_remove(&state->variants);
 		free(state);
 	}
 }
@@ -57,13 +67,62 @@ static struct process *process_for_new_thread(struct threads *t, uint32_t pid)
 
 	if (!state) {
 		state = xcalloc(1, sizeof(*state));
+		state->first = state;
+		list_init(&state->variants);
 		state->pub.pid = pid;
+		state->pub.uid = UID_UNKNOWN;
 		state->pub.serial = ++t->last_serial;
 		map_insert(&t->processes, &state->node, pid);
 	}
 	state->count++;
 	state->thread_count++;
 	return &state->pub;
+}
+
+static struct process *whole_of(const struct thread *thread)
+{
+	return &state_of(thread->process)->first->pub;
+}
+
+/* Gives the variants what has changed in the whole process, which was as it is in before. */
+static void spread(const struct process *whole, const struct process *before)
+{
+	const size_t shared_bytes = offsetof(struct process, cgroup);
+
+	if (memcmp(whole, before, shared_bytes) == 0)
+		return;
+	list_each (node, &state_of(whole)->variants)
+		memcpy(&container_of(node, struct process_state, variants)->pub, whole,
+		       shared_bytes);
+}
+
+static bool is_like(const struct process *a, const struct process *b)
+{
+	return a->uid == b->uid && a->cgroup == b->cgroup &&
+	       strcmp(a->thread_name, b->thread_name) == 0;
+}
+
+static void identify(struct threads *t, struct thread *thread, const struct event *ev)
+{
+	struct process_state *first = state_of(thread->process)->first, *state;
+	struct process now = first->pub;
+
+	now.uid = ev->thread.uid_plus_one - 1;
+	now.cgroup = identities_cgroup(&t->identities, ev->text);
+	memcpy(now.thread_name, ev->thread.comm, sizeof(now.thread_name) - 1);
+	t->has_users |= now.uid != UID_UNKNOWN;
+	if (!first->named)
+		first->pub = now;
+	first->named = true;
+	if (is_like(thread->process, &now))
+		return;
+	state = xcalloc(1, sizeof(*state));
+	*state = (struct process_state){ .pub = now, .first = first, .count = 1 };
+	state->pub.version = ++first->last_version;
+	list_append(&first->variants, &state->variants);
+	first->count++;
+	process_drop(thread->process);
+	thread->process = &state->pub;
 }
 
 /* The first parent stays: an orphan still descends from whoever started it. */
@@ -101,7 +160,7 @@ struct thread *thread_find(struct threads *t, uint32_t tid)
 
 void thread_remove(struct threads *t, struct thread *thread)
 {
-	struct process_state *process = state_of(thread->process);
+	struct process_state *process = state_of(thread->process)->first;
 
 	t->user.forget(t->user.context, thread);
 	if (--process->thread_count == 0)
@@ -147,7 +206,7 @@ static void set_comm(struct process *process, const char comm[16])
 struct thread *thread_name(struct threads *t, const struct event *ev)
 {
 	struct thread *thread = thread_of(t, ev);
-	struct process *process = thread->process;
+	struct process *process = whole_of(thread), before = *process;
 	uint32_t parent_pid = ev->thread.parent_pid;
 
 	thread->flags = process->flags = ev->thread.flags;
@@ -155,11 +214,23 @@ struct thread *thread_name(struct threads *t, const struct event *ev)
 		set_comm(process, ev->thread.comm);
 	set_comm(process, ev->thread.process_comm);
 	process->namespace_pid = ev->thread.namespace_pid;
+	if (ev->thread.title)
+		process->title = identities_title(&t->identities, ev->thread.title);
 
 	/* A parent that does no I/O is still the root of a --pid filter, so it gets an entry. */
 	if (parent_pid && parent_pid != ev->pid && parent_pid != ev->tid && !process->parent)
-		adopt(t, process, get_thread(t, parent_pid, parent_pid, ev->time_ns)->process);
+		adopt(t, process, whole_of(get_thread(t, parent_pid, parent_pid, ev->time_ns)));
+	spread(process, &before);
+	identify(t, thread, ev);
 	return thread;
+}
+
+void thread_forget_title(struct thread *thread)
+{
+	struct process *process = whole_of(thread), before = *process;
+
+	process->title = NULL;
+	spread(process, &before);
 }
 
 struct thread *thread_fork(struct threads *t, const struct thread *parent, const struct event *ev)
@@ -180,9 +251,12 @@ struct thread *thread_fork(struct threads *t, const struct thread *parent, const
 	child = get_thread(t, ev->fork.tid, ev->fork.pid, ev->time_ns);
 	child->flags = parent->flags;
 	if (new_process) {
-		set_comm(child->process, parent->process->comm);
-		child->process->flags = parent->process->flags;
-		adopt(t, child->process, parent->process);
+		struct process *process = child->process, before = *process;
+
+		set_comm(process, parent->process->comm);
+		process->flags = parent->process->flags;
+		adopt(t, process, whole_of(parent));
+		spread(process, &before);
 	}
 	return child;
 }

@@ -10,7 +10,7 @@
 
 #include "base/list.h"
 #include "base/map.h"
-#include "model/op.h"
+#include "join/core/identities.h"
 
 struct thread {
 	struct map_node node;
@@ -19,7 +19,7 @@ struct thread {
 	uint32_t flags; /* enum thread_flag */
 	bool exited;
 	uint64_t exit_ns;
-	struct process *process;
+	struct process *process; /* as this thread is now */
 };
 
 struct thread_user {
@@ -36,6 +36,8 @@ struct threads {
 	uint64_t lineages_cut;     /* at MAX_ANCESTORS */
 	uint32_t exited_count;
 	uint64_t last_serial;
+	struct identities identities; /* for the table's owner to clear, last of all */
+	bool has_users;
 };
 
 /* Both accept NULL. */
@@ -53,6 +55,9 @@ struct thread *thread_of(struct threads *t, const struct event *ev);
 
 /* Takes names, flags and parent from an EVENT_THREAD, and returns its thread. */
 struct thread *thread_name(struct threads *t, const struct event *ev);
+
+/* For an exec. */
+void thread_forget_title(struct thread *thread);
 
 /* Returns the new thread of an EVENT_FORK, or NULL if the event names its own thread as that. */
 struct thread *thread_fork(struct threads *t, const struct thread *parent, const struct event *ev);

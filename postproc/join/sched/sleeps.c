@@ -89,7 +89,7 @@ static uint32_t infer_holders(const struct sched *s, const struct call_state *ca
 					  .link = LINK_INFERRED };
 	else
 		return 0;
-	return chain->process && chain->process != call->op.process;
+	return chain->process && !process_same(chain->process, call->op.process);
 }
 
 /* chain is room for holders that no waker gave. */

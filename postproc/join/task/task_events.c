@@ -63,6 +63,7 @@ void task_on_exec(struct tasks *t, const struct event *ev)
 
 	task_move_on(t, task);
 	thread_revive(threads, &task->thread);
+	thread_forget_title(&task->thread);
 	if (old && old != task) {
 		ref_drop(&t->core->handover, task->previous);
 		task->previous = ref_hold(old->previous);
@@ -86,7 +87,7 @@ void task_on_file_name(struct tasks *t, const struct event *ev)
 	const struct file *file = file_of(&core->files, ev);
 	const char *old_path;
 
-	if (!file || !ev->text || !ev->text[0])
+	if (!file || !ev->text || !ev->text[0] || (file->path && (ev->name.flags & NAME_STAND_IN)))
 		return;
 	old_path = file_set_name(&core->files, file, ev);
 	if (ev->name.flags & NAME_RENAMED) {

@@ -40,7 +40,12 @@ static void write_heading(struct json_writer *w, const struct totals *t, const s
 	html_text(w, "title", text->str);
 	label_origin(g_string_truncate(text, 0), t);
 	html_text(w, "origin", text->str);
-	label_status(g_string_truncate(text, 0), t, o->pseudo_calls);
+	g_string_truncate(text, 0);
+	if (t->info.trigger.known) {
+		label_trigger(text, t);
+		g_string_append_c(text, ' ');
+	}
+	label_status(text, t, o->pseudo_calls);
 	jw_string(w, "status", text->str);
 	jw_bool(w, "complete", loss_complete(&t->loss));
 	jw_bool(w, "has_calls", t->known.calls);

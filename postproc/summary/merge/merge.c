@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/stream.h"
 #include "summary/merge/sums.h"
 #include "summary/shapes.h"
 #include "training/data_ops.h"
@@ -250,6 +251,10 @@ static int add_file(struct merge *m, const struct summary_file *file, struct err
 {
 	size_t ranks_before = m->ranks.count;
 
+	if (m->summary->started && !m->other_groups &&
+	    g_strcmp0(fields_text(m->summary, "grouped_by"),
+		      fields_text(file->head, "grouped_by")) != 0)
+		m->other_groups = file->path;
 	if (sums_add(m->summary, file->head, &m->buckets, err) < 0)
 		return -1;
 	if (!fields_text(fields_find(m->summary, "capture")->members, "format"))
@@ -267,9 +272,10 @@ static int add_file(struct merge *m, const struct summary_file *file, struct err
 int merge_add(struct merge *m, const char *path, struct error *err)
 {
 	struct summary_file file;
-	int result = summary_read(&file, path, &m->unknown, err);
+	int result = summary_read_take(&file, stream_new(path, NULL, err), path, &m->unknown, err);
 
-	if (result == 0 && add_file(m, &file, err) < 0)
+	if (result == 0 &&
+	    (stored_groups_make(&file, m->by, err) < 0 || add_file(m, &file, err) < 0))
 		result = error_wrap(err, "%s", path);
 	summary_clear(&file);
 	return result;
@@ -325,6 +331,7 @@ int merge_finish(struct merge *m, struct error *err)
 		if (m->tables[i].shape)
 			sort_table(&m->tables[i]);
 	count_omitted(m);
+	fields_find(m->summary, "groups")->known &= !m->other_groups;
 	for (uint32_t i = 0; i < m->summary->count; i++)
 		if (m->tables[i].shape)
 			move_rows(m->summary->all[i].members, &m->tables[i]);

@@ -8,7 +8,7 @@
 #define SUMMARY_MERGE_MERGE_H
 
 #include "summary/merge/ranks.h"
-#include "summary/summary_reader.h"
+#include "summary/stored_groups.h"
 
 #define MERGE_ROW_LIMIT 65536U
 
@@ -17,6 +17,9 @@ struct merge {
 		*summary; /* of summary_shape; its tables get their rows when it is finished */
 	struct ranks ranks;
 	struct unknown_keys unknown; /* which the merge leaves out */
+	const struct grouping *by; /* for the caller to set; NULL keeps the summaries' own groups */
+	const char
+		*other_groups; /* the first summary whose groups differ, so that all are left out */
 
 	struct merged_table *tables; /* for each field of the summary */
 	uint64_t buckets;
