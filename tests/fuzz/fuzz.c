@@ -69,6 +69,8 @@ void fuzz_pipeline(const uint8_t *data, size_t size)
 		"convert -o out --checkpoint *.pt --kv-transfer /srv/k* --dataloader /srv",
 		"report --anonymize --checkpoint /srv",
 		"convert -o out --profile astra-sim-bandwidth",
+		"top --interval 24h --by unit",
+		"report --top 1 --by dir:2 --group log=*.log",
 	};
 	const uint8_t *end = data + size;
 

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * fuzz_summary.c - summaries, merged alone and with one that seeds.py leaves beside the target.
+ * fuzz_summary.c - summaries, merged alone, and merged or compared with one that seeds.py leaves
+ * beside the target.
  */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const char *summary = fuzz_file(0, data, size);
+	static const char *const commands[] = { "merge --anonymize", "merge other.json",
+						"merge --by comm", "diff other.json" };
 
-	fuzz_command(size % 2 ? "merge %s other.json" : "merge --anonymize %s", summary);
+	fuzz_command("%s %s", commands[size % 4], fuzz_file(0, data, size));
 	return 0;
 }

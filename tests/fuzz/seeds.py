@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lib.blktrace import SDA, Trace
-from lib.capture import DISK, Capture, File, Kind, Opf, Range, Task, dev, join
+from lib.capture import CONTROL, DISK, Capture, File, Kind, Opf, Range, Record, Task, dev, join
 from lib.foreign_graph import encode, every_attribute
 from lib.training import Job, small_job
 from lib.workload import Workload, every_kind
 from vm.harness.payload import converter
 
 DIVIDER = b"NEXTFILE"
-COMMANDS = 15
+COMMANDS = 17
 
 
 def with_each_command(*inputs: bytes) -> Iterator[bytes]:
@@ -40,10 +40,22 @@ def stacked_capture() -> Capture:
     return c
 
 
+def saved_ring() -> bytes:
+    c = Capture(flags=8, resumes=True, sweep_ns=100)
+    c.saved = Record(Kind.SAVED, 0, CONTROL, (1, 16, 5, 9, 1, 100, b"db"), text=b"/db/1.log")
+    for n in range(6):
+        task, file = Task(100 + n, 100 + n % 4), File(12 + n)
+        cgroup = f"/db.service/docker-{n % 2:064}.scope"
+        c.thread(100 * n, task, "db", uid=n, cgroup=cgroup, title=f"db: w {n}", own_root=True)
+        c.file_name(100 * n, file, f"/db/{n}.log")
+        c.call(100 * n + 10, 100 * n + 90, task, "write", file, size=4096)
+    return join(c.frames()[2:])
+
+
 def capture() -> Iterator[bytes]:
     busy = Workload(1, steps=16, cpus=2, span_ns=10**8).capture
     yield from with_each_command(bytes(every_kind()), bytes(stacked_capture()), bytes(busy))
-    yield from with_each_command(bytes(small_job().capture))
+    yield from with_each_command(bytes(small_job().capture), saved_ring())
     frames = busy.frames()
     yield b"\0" + join(frames[::2]) + DIVIDER + join(frames[1::2])
     yield b"\0" + bytes(busy)[:700] + DIVIDER + bytes(busy)[700:]
