@@ -71,44 +71,56 @@ static char *likeness(const struct finding *f)
 
 /* Like findings, the costliest of which stands for all if they are several. */
 struct likes {
-	struct finding worst;
-	uint64_t cost_ns;
+	const struct tally *worst;
+	uint64_t worst_ns, cost_ns;
 	size_t count;
 };
+
+static void count_like(GHashTable *sets, const struct finding *f)
+{
+	g_autofree char *key = likeness(f);
+	struct likes *set;
+
+	if (!key)
+		return;
+	set = g_hash_table_lookup(sets, key);
+	if (!set) {
+		set = g_new0(struct likes, 1);
+		g_hash_table_insert(sets, g_steal_pointer(&key), set);
+	}
+	if (!set->count++ || f->cost_ns > set->worst_ns) {
+		set->worst = f->tally;
+		set->worst_ns = f->cost_ns;
+	}
+	set->cost_ns += f->cost_ns;
+}
+
+static void insert_unless_folded(struct findings *out, GHashTable *sets, struct finding *f)
+{
+	g_autofree char *key = likeness(f);
+	const struct likes *set = key ? g_hash_table_lookup(sets, key) : NULL;
+
+	if (set && set->count >= FEWEST_FOLDED) {
+		if (set->worst != f->tally)
+			return;
+		f->cost_ns = set->cost_ns;
+		f->like_it = set->count - 1;
+	}
+	insert(out, f);
+}
 
 static void insert_kind(struct findings *out, enum finding_kind kind, const struct rows *tallies,
 			const struct totals *totals)
 {
 	g_autoptr(GHashTable) sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	struct finding f;
 
-	/* The first pass counts each set, and the second lists it or its members. */
-	for (size_t i = 0; i < 2 * tallies->count; i++) {
-		struct finding f;
-
-		if (!rules_apply(kind, (const struct tally *)tallies->all[i % tallies->count],
-				 totals, &f))
-			continue;
-
-		g_autofree char *key = likeness(&f);
-		struct likes *set = key ? g_hash_table_lookup(sets, key) : NULL;
-
-		if (i < tallies->count) {
-			if (!key)
-				continue;
-			if (!set)
-				g_hash_table_insert(sets, g_strdup(key),
-						    set = g_new0(struct likes, 1));
-			if (!set->count++ || f.cost_ns > set->worst.cost_ns)
-				set->worst = f;
-			set->cost_ns += f.cost_ns;
-		} else if (!set || set->count < FEWEST_FOLDED) {
-			insert(out, &f);
-		} else if (set->worst.tally == f.tally) {
-			f.cost_ns = set->cost_ns;
-			f.like_it = set->count - 1;
-			insert(out, &f);
-		}
-	}
+	for (size_t i = 0; i < tallies->count; i++)
+		if (rules_apply(kind, (const struct tally *)tallies->all[i], totals, &f))
+			count_like(sets, &f);
+	for (size_t i = 0; i < tallies->count; i++)
+		if (rules_apply(kind, (const struct tally *)tallies->all[i], totals, &f))
+			insert_unless_folded(out, sets, &f);
 }
 
 /* A holder is often slow itself. What it did to others comes first, unless that is far less. */

@@ -238,7 +238,7 @@ static struct folds folds_new(size_t count)
 static struct folds list_bundles(struct folding *f, size_t limit)
 {
 	g_autoptr(GPtrArray) order = g_ptr_array_new();
-	g_autofree size_t *places = g_new0(size_t, f->count); /* in the result, from 1 */
+	size_t *places = g_new0(size_t, f->count); /* in the result, from 1 */
 	struct folds out = folds_new(f->count);
 
 	for (struct bundle *b = f->all; b < f->all + f->count; b++)
@@ -265,6 +265,7 @@ static struct folds list_bundles(struct folding *f, size_t limit)
 			io_totals_add(&g_array_index(out.rows, struct fold, places[i] - 1).io,
 				      f->subject->io(f->rows[i]));
 	}
+	g_free(places);
 	return out;
 }
 
