@@ -78,7 +78,8 @@ def test_the_checkpointer_has_its_name(out):
     [group] = [group for group in whole["groups"] if group["name"] == "postgres: checkpointer"]
     assert row["title"] == "postgres: checkpointer" and row["uid"] > 0
     assert group["write_bytes"] == row["write_bytes"] > 1 << 20
-    assert f"postgres: checkpointer (pid {pid})" in run("report", out / "postgres.iot").stdout
+    report = run("report", out / "postgres.iot").stdout.decode()
+    assert f"postgres: checkpointer (pid {pid})" in report
     assert any(" -n -N -c 2 -T 3" in (row["title"] or "") for row in whole["processes"])
 
 

@@ -113,10 +113,14 @@ def test_the_culprit_of_a_freeze_is_who_froze(ext4):
 
 @pytest.mark.parametrize("name", ["cpu_hog", "cpu_max"])
 def test_cpu_and_cpu_wait_agree_with_the_schedulers_own_count(ext4, name):
-    *_, ran_ns, waited_ns = ext4.times(name)[1]
+    _, elapsed_ns, ran_ns, waited_ns = ext4.times(name)[1]
+    # The scheduler's figures are read after a short sleep, where it may find the quota used up. It
+    # then counts up to one period's wait that is in no call.
+    afterwards_ns = max(ran_ns + waited_ns - elapsed_ns, 0)
+    assert afterwards_ns < 100e6
     reasons = ext4.victim(name)["reasons_ns"]
     assert reasons["cpu"] == pytest.approx(ran_ns, rel=0.05)
-    assert reasons["cpu_wait"] == pytest.approx(waited_ns, rel=0.05)
+    assert reasons["cpu_wait"] == pytest.approx(waited_ns - afterwards_ns, rel=0.05)
 
 
 def test_a_healthy_workload_has_no_findings(ext4):
