@@ -272,6 +272,9 @@ static struct folds list_bundles(struct folding *f, size_t limit)
 static struct folds fold(const struct subject *subject, void *const *rows, size_t count, size_t fit,
 			 size_t limit)
 {
+	if (!count)
+		return folds_new(0);
+
 	struct folding f = { subject, rows, g_new0(struct bundle, count), count, count, 0, 0 };
 	unsigned deepest = 0;
 
