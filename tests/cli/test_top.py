@@ -56,6 +56,12 @@ def test_plain_frames_take_groups_and_tell_of_loss(stap2chakra, scene):
     assert re.search(r"UNIT\n.* db.service\n", text) and "INCOMPLETE: " in text
 
 
+def test_a_capture_without_its_header_still_plays(stap2chakra, scene):
+    data = join([frame for frame in scene.capture.frames() if frame.cpu == 0])
+    text = stap2chakra("top", "-", input=data).stdout.decode()
+    assert text.startswith("An unknown host") and "db (pid 100)" in text
+
+
 class Terminal:
     """A shell runs the command, and then notes its status and whether the modes came back."""
 

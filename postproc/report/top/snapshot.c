@@ -15,7 +15,7 @@ static char *title_of(const struct totals *t)
 {
 	GString *out = g_string_new(NULL);
 
-	label_name(out, *t->info.host ? t->info.host : t->info.format);
+	label_name(out, *t->info.host ? t->info.host : "An unknown host");
 	if (t->info.start_wall_ns)
 		g_string_append_printf(out, "  %.19sZ",
 				       text_wall_time(t->info.start_wall_ns + t->end_ns).text);
