@@ -147,6 +147,7 @@ def test_records_are_read_without_any_control_frame(tmp_path):
     assert result.summary["capture"]["host"] is None
     assert result.summary["capture"]["layers"] == ["syscall", "page", "block", "journal"]
     assert "no header was found" in result.warnings[0]
+    assert result.summary["capture"]["format"] == "iotrace"
 
 
 def test_a_gap_runs_from_the_cpus_last_good_record_to_its_next(tmp_path):

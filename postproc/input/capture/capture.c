@@ -354,6 +354,7 @@ static int begin(struct capture *c, struct error *err)
 		backlog.first_ns = 0;
 	if (!c->has_header) {
 		c->start_ns = c->header_ns = backlog.first_ns;
+		c->reading->info.format = CAPTURE_FORMAT_NAME;
 		c->reading->info.layers = backlog.layers;
 		reading_warn(c->reading, "no header was found, so the capture's host and start are "
 					 "unknown, and its layers are taken from its records");

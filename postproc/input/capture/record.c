@@ -662,7 +662,7 @@ static void decode_header(struct record_cursor *c, struct fields *f, struct cont
 	struct capture_info *info = &out->header.info;
 	uint64_t wall_ns = get(f);
 
-	info->format = "iotrace";
+	info->format = CAPTURE_FORMAT_NAME;
 	out->header.start_ns = get(f);
 	info->start_wall_ns = wall_ns ? wall_ns - (out->time_ns - out->header.start_ns) : 0;
 	info->page_size = get(f);

@@ -7,6 +7,7 @@
 
 #include "input/capture/frame.h"
 
+#define CAPTURE_FORMAT_NAME "iotrace"
 #define RECORD_MAX_TEXT 4096U
 #define RECORD_MAX_RANGES 64U
 #define RECORD_MAX_BIOS 40U
