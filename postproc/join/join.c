@@ -241,8 +241,8 @@ static void count(struct core *core, enum cap cap, enum loss_counter counter, ui
 
 static void count_identities(struct core *core)
 {
-	core->loss.caps[CAP_CGROUPS] = core->threads.identities.cgroups_refused;
-	core->loss.caps[CAP_TITLES] = core->threads.identities.titles_refused;
+	core->loss.caps[CAP_CGROUPS] = core->threads.identities.cgroups.refused;
+	core->loss.caps[CAP_TITLES] = core->threads.identities.titles.refused;
 }
 
 /* Between events, so that what a handler has borrowed stays. Each table may be a little over. */

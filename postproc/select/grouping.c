@@ -28,6 +28,28 @@ bool grouping_set_key(struct grouping *g, const char *text)
 	return false;
 }
 
+struct group_subject group_subject_of(const struct op *op, const struct op *real,
+				      const struct op_share *share)
+{
+	const struct file *file = share ? share->file : op->file;
+	struct group_subject subject = { .is_directory = file && file->type == FILE_DIRECTORY };
+
+	if (!share) {
+		subject.process = op->process;
+		subject.mount = op_mount(op);
+		subject.path = op_path(op);
+		subject.real_path = op_path(real);
+	} else {
+		subject.process = share->process;
+		if (file) {
+			subject.mount = file->mount;
+			subject.path = file->path;
+			subject.real_path = real->block.shares[share - op->block.shares].file->path;
+		}
+	}
+	return subject;
+}
+
 static const char *directory_of(const struct group_subject *s, unsigned depth, GString *scratch)
 {
 	const char *end = s->is_directory ? strchr(s->path, '\0') : strrchr(s->path, '/');

@@ -51,6 +51,11 @@ struct group_subject {
 	bool is_directory;
 };
 
+/* real is the operation before anonymizing. share is one of the request's, or NULL for the whole.
+ */
+struct group_subject group_subject_of(const struct op *op, const struct op *real,
+				      const struct op_share *share);
+
 static inline bool grouping_is_given(const struct grouping *g)
 {
 	return g && (g->key != BY_KEY_NONE || g->named);

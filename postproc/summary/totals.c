@@ -57,22 +57,8 @@ static struct io_totals *group_of(struct totals *t, size_t grouping, const struc
 				  const struct op_share *share)
 {
 	const struct op *real = t->state->source->real_op ? t->state->source->real_op : op;
-	const struct file *file = share ? share->file : op->file;
-	struct group_subject subject = { .is_directory = file && file->type == FILE_DIRECTORY };
+	struct group_subject subject = group_subject_of(op, real, share);
 
-	if (!share) {
-		subject.process = op->process;
-		subject.mount = op_mount(op);
-		subject.path = op_path(op);
-		subject.real_path = op_path(real);
-	} else {
-		subject.process = share->process;
-		if (file) {
-			subject.mount = file->mount;
-			subject.path = file->path;
-			subject.real_path = real->block.shares[share - op->block.shares].file->path;
-		}
-	}
 	return groups_find(t->groups->pdata[grouping], &subject);
 }
 

@@ -26,50 +26,57 @@ static void free_title(void *pointer)
 	g_free(title);
 }
 
-const struct cgroup *identities_cgroup(struct identities *all, const char *path)
+static void *make_cgroup_take(char *path)
 {
-	struct cgroup *cgroup;
+	struct cgroup *cgroup = g_new(struct cgroup, 1);
 
-	if (!path || !*path)
+	*cgroup = (struct cgroup){ path, identity_unit(path), identity_container(path) };
+	return cgroup;
+}
+
+static void *make_title_take(char *text)
+{
+	struct title *title = g_new(struct title, 1);
+
+	*title = (struct title){ text, identity_role(text) };
+	return title;
+}
+
+static const void *keep(struct identity_table *table, const char *text, guint limit,
+			void *(*make_take)(char *text), GDestroyNotify free_entry)
+{
+	void *entry;
+	char *key;
+
+	if (!text || !*text)
 		return NULL;
-	if (!all->cgroups)
-		all->cgroups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_cgroup);
-	cgroup = g_hash_table_lookup(all->cgroups, path);
-	if (cgroup)
-		return cgroup;
-	if (g_hash_table_size(all->cgroups) == MAX_CGROUPS) {
-		all->cgroups_refused++;
+	if (!table->entries)
+		table->entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_entry);
+	entry = g_hash_table_lookup(table->entries, text);
+	if (entry)
+		return entry;
+	if (g_hash_table_size(table->entries) == limit) {
+		table->refused++;
 		return NULL;
 	}
-	cgroup = g_new(struct cgroup, 1);
-	*cgroup = (struct cgroup){ g_strdup(path), identity_unit(path), identity_container(path) };
-	g_hash_table_insert(all->cgroups, cgroup->path, cgroup);
-	return cgroup;
+	key = g_strdup(text);
+	entry = make_take(key);
+	g_hash_table_insert(table->entries, key, entry);
+	return entry;
+}
+
+const struct cgroup *identities_cgroup(struct identities *all, const char *path)
+{
+	return keep(&all->cgroups, path, MAX_CGROUPS, make_cgroup_take, free_cgroup);
 }
 
 const struct title *identities_title(struct identities *all, const char *text)
 {
-	struct title *title;
-
-	if (!text || !*text)
-		return NULL;
-	if (!all->titles)
-		all->titles = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_title);
-	title = g_hash_table_lookup(all->titles, text);
-	if (title)
-		return title;
-	if (g_hash_table_size(all->titles) == MAX_TITLES) {
-		all->titles_refused++;
-		return NULL;
-	}
-	title = g_new(struct title, 1);
-	*title = (struct title){ g_strdup(text), identity_role(text) };
-	g_hash_table_insert(all->titles, title->text, title);
-	return title;
+	return keep(&all->titles, text, MAX_TITLES, make_title_take, free_title);
 }
 
 void identities_clear(struct identities *all)
 {
-	g_clear_pointer(&all->cgroups, g_hash_table_unref);
-	g_clear_pointer(&all->titles, g_hash_table_unref);
+	g_clear_pointer(&all->cgroups.entries, g_hash_table_unref);
+	g_clear_pointer(&all->titles.entries, g_hash_table_unref);
 }

@@ -9,10 +9,14 @@
 
 #include "model/op.h"
 
+struct identity_table {
+	GHashTable *entries;
+	uint64_t refused;
+};
+
 /* Zero it. */
 struct identities {
-	GHashTable *cgroups, *titles;
-	uint64_t cgroups_refused, titles_refused;
+	struct identity_table cgroups, titles;
 };
 
 /* Both give NULL for a text that is NULL or empty, and for a new one when the table is full. */

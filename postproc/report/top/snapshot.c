@@ -102,7 +102,6 @@ struct snapshot *snapshot_new(const struct totals *t)
 	struct snapshot *s = g_new(struct snapshot, 1);
 
 	*s = (struct snapshot){
-		.end_ns = t->end_ns,
 		.length_ns = MAX(t->end_ns - t->start_ns, 1),
 		.title = title_of(t),
 		.known = t->known,

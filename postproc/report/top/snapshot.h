@@ -22,7 +22,7 @@ struct view {
 };
 
 struct snapshot {
-	uint64_t end_ns, length_ns;
+	uint64_t length_ns;
 	char *title;
 	char *loss; /* why the interval is incomplete; or NULL */
 	struct known known;

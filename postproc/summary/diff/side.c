@@ -41,6 +41,7 @@ struct side *side_new(const struct grouping *by)
 	side->figures = g_hash_table_new_full(hash_figures, same_figures, free_figures, NULL);
 	side->by = by;
 	side->scratch = g_string_new(NULL);
+	side->escaped = g_string_new(NULL);
 	return side;
 }
 
@@ -70,22 +71,20 @@ static void add_call(void *context, const struct op *op)
 	struct side *side = context;
 	const struct op_call *call = &op->call;
 	uint64_t ns = op->end_ns - op->start_ns;
-	const char *path = op_path(op), *name;
+	const char *name;
 
 	if (op->kind != OP_CALL || op->incomplete || call->second_half || op_is_pseudo(op))
 		return;
 
-	struct group_subject subject = { op->process, op_mount(op), path, path,
-					 op->file && op->file->type == FILE_DIRECTORY };
-	g_autofree char *like = path && !side->by ? glob_of_like(path) : NULL;
-	g_autoptr(GString) escaped = g_string_new(NULL);
+	struct group_subject subject = group_subject_of(op, op, NULL);
+	g_autofree char *like = subject.path && !side->by ? glob_of_like(subject.path) : NULL;
 
 	name = side->by ? grouping_name(side->by, &subject, side->scratch) : like;
 	if (!name)
 		return;
 
-	struct figures *f =
-		figures_for(side, LEVEL_CALL_ON, call_name(call->call), text_utf8(escaped, name));
+	struct figures *f = figures_for(side, LEVEL_CALL_ON, call_name(call->call),
+					text_utf8(side->escaped, name));
 
 	side->unlisted += !f;
 	if (!f)
@@ -281,6 +280,7 @@ void side_free(struct side *side)
 		return;
 	g_hash_table_unref(side->figures);
 	g_string_free(side->scratch, TRUE);
+	g_string_free(side->escaped, TRUE);
 	g_free(side->host);
 	g_free(side->start_time);
 	g_free(side->grouped_by);

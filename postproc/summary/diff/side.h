@@ -39,7 +39,7 @@ struct side {
 	char *host, *start_time, *grouped_by; /* any may be NULL */
 
 	const struct grouping *by; /* or NULL */
-	GString *scratch;
+	GString *scratch, *escaped;
 };
 
 /* Borrows by. The caller frees the side. */
