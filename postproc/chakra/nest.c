@@ -18,12 +18,24 @@
 #define FIELD_DATA_DEPS 5
 #define WIRE_LENGTH 2
 
+#define SEARCH_NODES 65536U /* for a call that has ended, back from one that has not */
+
 enum table {
-	CALL_OF_NODE, /* by the old id */
-	NEW_ID,       /* likewise */
-	RECORD_OF_OP, /* its offset, plus 1, by slot_of */
-	NODE_OF_OP,   /* likewise */
+	/* By the old id. */
+	CALL_OF_NODE,
+	START_OF_NODE,
+	END_OF_NODE,
+	THREAD_OF_NODE, /* pid << 32 | tid; 0 for a call that its thread does not wait for */
+	NEW_ID,
+	/* By slot_of. */
+	RECORD_OF_OP, /* its offset, plus 1 */
+	THREAD_OF_OP, /* of a span that has calls of its own process */
+	NODE_OF_OP,
 	TABLE_COUNT
+};
+
+struct span {
+	uint64_t start_ns, serial;
 };
 
 struct nest {
@@ -32,13 +44,18 @@ struct nest {
 	uint64_t records_size;
 	int failure; /* an errno */
 	struct disk_array *tables[TABLE_COUNT];
-	uint64_t last_span; /* serials */
+	GArray *spans; /* of struct span; while copying, by their start */
+	uint32_t span_pid;
+	uint64_t last_call_node;
+	bool instant;
 
 	/* While copying. */
 	struct et_writer *w;
 	const struct known *known;
-	uint64_t spans_written;
-	struct data_op previous_span;
+	uint64_t old_id; /* of the current node */
+	guint spans_written;
+	GHashTable *latest_calls;   /* from a tid to an old id */
+	GHashTable *previous_spans; /* from a tid and a kind to a new id */
 	GByteArray *message, *fields;
 	GArray *ctrl, *data;
 };
@@ -55,6 +72,9 @@ int nest_open(struct nest **out, const char *scratch, struct error *err)
 	n->scratch = scratch;
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		n->tables[i] = disk_array_new(scratch);
+	n->spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+	n->latest_calls = g_hash_table_new(NULL, NULL);
+	n->previous_spans = g_hash_table_new(NULL, NULL);
 	n->message = g_byte_array_new();
 	n->fields = g_byte_array_new();
 	n->ctrl = g_array_new(FALSE, FALSE, sizeof(uint64_t));
@@ -81,12 +101,26 @@ static void note_failure(struct nest *n, bool failed)
 		n->failure = errno ? errno : EIO;
 }
 
+void nest_make_instant(struct nest *n)
+{
+	n->instant = true;
+}
+
+void nest_note_call(struct nest *n, uint64_t node_id, uint64_t call_id, const struct op *op)
+{
+	disk_array_set(n->tables[CALL_OF_NODE], node_id, call_id);
+	disk_array_set(n->tables[START_OF_NODE], node_id, op->start_ns);
+	disk_array_set(n->tables[END_OF_NODE], node_id, op->end_ns);
+	if (op->process && !op->call.async)
+		disk_array_set(n->tables[THREAD_OF_NODE], node_id,
+			       (uint64_t)op->process->pid << 32 | op->tid);
+	n->last_call_node = node_id;
+}
+
 static void on_op(void *context, const struct op *op)
 {
-	struct nest *n = context;
-
 	if (op->kind == OP_CALL && graph_node_id(op->self))
-		disk_array_set(n->tables[CALL_OF_NODE], graph_node_id(op->self), op->self->id);
+		nest_note_call(context, graph_node_id(op->self), op->self->id, op);
 }
 
 static int check(void *context, struct error *err)
@@ -118,8 +152,10 @@ static void put_record(void *context, struct data_op *op)
 	fputs(op->name, n->records);
 	note_failure(n, ferror(n->records));
 	n->records_size += sizeof(record) + record.name_length;
-	if (op->grouping == BY_SPAN)
-		n->last_span = MAX(n->last_span, op->serial);
+	if (op->grouping == BY_SPAN) {
+		g_array_append_vals(n->spans, &(struct span){ op->start_ns, op->serial }, 1);
+		n->span_pid = op->pid;
+	}
 }
 
 struct data_sink nest_sink(struct nest *n)
@@ -160,7 +196,7 @@ static void begin_data_op(struct nest *n, const struct data_op *op)
 
 	et_begin(w, op->grouping == BY_SPAN ? op->name : data_kind_name(op->kind),
 		 CHAKRA_PROTO_MSG__NODE_TYPE__DATA_OP_NODE, op->start_ns,
-		 op->end_ns - op->start_ns);
+		 n->instant ? 0 : op->end_ns - op->start_ns);
 	et_data_op(w, types[op->kind]);
 	et_uint(w, "start_ns", op->start_ns);
 	et_uint(w, "duration_ns", op->end_ns - op->start_ns);
@@ -177,29 +213,90 @@ static void begin_data_op(struct nest *n, const struct data_op *op)
 	}
 }
 
-static uint64_t node_of(struct nest *n, enum data_grouping grouping, uint64_t serial)
+static uint64_t get(struct nest *n, enum table table, uint64_t index)
 {
-	return disk_array_get(n->tables[NODE_OF_OP], slot_of(grouping, serial));
+	return disk_array_get(n->tables[table], index);
 }
 
-/* A span may have no call at all, so spans are written in their own order, each after the last. */
-static uint64_t write_spans(struct nest *n, uint64_t until)
+static uint64_t node_of(struct nest *n, enum data_grouping grouping, uint64_t serial)
 {
-	while (n->spans_written < until) {
-		const struct data_op *previous = &n->previous_span;
-		uint64_t slot = slot_of(BY_SPAN, ++n->spans_written);
+	return get(n, NODE_OF_OP, slot_of(grouping, serial));
+}
+
+/*
+ * Stands in for the previous call of a thread that has none in the graph, so that its data
+ * operation does not start with the graph. Returns a new id, or 0.
+ */
+static uint64_t last_call_ended(struct nest *n, uint64_t by_ns)
+{
+	for (uint64_t id = n->old_id - 1; id && n->old_id - id < SEARCH_NODES; id--)
+		if (get(n, CALL_OF_NODE, id) && get(n, END_OF_NODE, id) <= by_ns)
+			return get(n, NEW_ID, id);
+	return 0;
+}
+
+static int compare_spans(const void *a, const void *b)
+{
+	const struct span *x = a, *y = b;
+
+	if (x->start_ns != y->start_ns)
+		return x->start_ns < y->start_ns ? -1 : 1;
+	return (x->serial > y->serial) - (x->serial < y->serial);
+}
+
+/* Sorts them, and learns their threads from their calls. */
+static void prepare_spans(struct nest *n, const struct data_ops *ops)
+{
+	g_array_sort(n->spans, compare_spans);
+	for (uint64_t id = 1; n->spans->len && id <= n->last_call_node; id++) {
+		uint64_t thread = get(n, THREAD_OF_NODE, id);
+		uint64_t serial = thread >> 32 == n->span_pid
+					  ? data_ops_owner(ops, BY_SPAN, get(n, CALL_OF_NODE, id))
+					  : 0;
+
+		if (serial)
+			disk_array_set(n->tables[THREAD_OF_OP], slot_of(BY_SPAN, serial),
+				       (uint32_t)thread);
+	}
+}
+
+/* One without a call of its process, as a wait for workers is, is taken for the main thread's. */
+static void write_span(struct nest *n, uint64_t slot, const struct data_op *op)
+{
+	uint32_t tid = get(n, THREAD_OF_OP, slot) ? get(n, THREAD_OF_OP, slot) : op->pid;
+	void *lane = GSIZE_TO_POINTER((gsize)tid * DATA_KIND_COUNT + op->kind);
+	gsize call = GPOINTER_TO_SIZE(g_hash_table_lookup(n->latest_calls, GUINT_TO_POINTER(tid)));
+	bool ended = call && get(n, END_OF_NODE, call) <= op->start_ns;
+
+	begin_data_op(n, op);
+	if (ended)
+		et_after(n->w, get(n, NEW_ID, call));
+	else if (!n->instant)
+		et_after(n->w, last_call_ended(n, op->start_ns));
+	et_after(n->w, GPOINTER_TO_SIZE(g_hash_table_lookup(n->previous_spans, lane)));
+
+	uint64_t id = et_end(n->w);
+
+	disk_array_set(n->tables[NODE_OF_OP], slot, id);
+	g_hash_table_insert(n->previous_spans, lane, GSIZE_TO_POINTER(id));
+}
+
+/* A span may have no call at all, so each is written as soon as the calls reach its start. */
+static void write_spans(struct nest *n, uint64_t reached_ns)
+{
+	for (; n->spans_written < n->spans->len; n->spans_written++) {
+		const struct span *span = &g_array_index(n->spans, struct span, n->spans_written);
+		uint64_t slot = slot_of(BY_SPAN, span->serial);
 		struct data_op op;
+
+		if (span->start_ns > reached_ns)
+			break;
+
 		g_autofree char *name = get_record(n, slot, &op);
 
-		if (!name)
-			continue;
-		begin_data_op(n, &op);
-		if (previous->kind == op.kind && previous->end_ns <= op.start_ns)
-			et_after(n->w, node_of(n, BY_SPAN, previous->serial));
-		disk_array_set(n->tables[NODE_OF_OP], slot, et_end(n->w));
-		n->previous_span = op;
+		if (name)
+			write_span(n, slot, &op);
 	}
-	return node_of(n, BY_SPAN, until);
 }
 
 static void put_order(struct nest *n)
@@ -219,6 +316,8 @@ static uint64_t write_group(struct nest *n, uint64_t serial)
 		return id;
 	begin_data_op(n, &op);
 	put_order(n);
+	if (!n->data->len && !n->instant)
+		et_after(n->w, last_call_ended(n, get(n, START_OF_NODE, n->old_id)));
 	id = et_end(n->w);
 	disk_array_set(n->tables[NODE_OF_OP], slot_of(BY_PATH, serial), id);
 	return id;
@@ -276,15 +375,20 @@ static void take_apart(struct nest *n)
 	}
 }
 
-static void copy_node(struct nest *n, const struct data_ops *ops, uint64_t old_id)
+static void copy_node(struct nest *n, const struct data_ops *ops)
 {
-	uint64_t call = disk_array_get(n->tables[CALL_OF_NODE], old_id);
+	uint64_t call = get(n, CALL_OF_NODE, n->old_id), span = 0, group = 0;
+	uint32_t tid = get(n, THREAD_OF_NODE, n->old_id);
 
 	take_apart(n);
-
-	uint64_t span = call ? write_spans(n, data_ops_owner(ops, BY_SPAN, call)) : 0;
-	uint64_t group = call ? write_group(n, data_ops_owner(ops, BY_PATH, call)) : 0;
-
+	if (call) {
+		write_spans(n, get(n, n->instant ? START_OF_NODE : END_OF_NODE, n->old_id));
+		span = node_of(n, BY_SPAN, data_ops_owner(ops, BY_SPAN, call));
+		group = write_group(n, data_ops_owner(ops, BY_PATH, call));
+	}
+	if (tid)
+		g_hash_table_insert(n->latest_calls, GUINT_TO_POINTER(tid),
+				    GSIZE_TO_POINTER(n->old_id));
 	et_begin_encoded(n->w, n->fields->data, n->fields->len);
 	put_order(n);
 	for (guint i = 0; i < n->ctrl->len; i++)
@@ -293,7 +397,7 @@ static void copy_node(struct nest *n, const struct data_ops *ops, uint64_t old_i
 	et_cause(n->w, group);
 	if (span || group)
 		et_text(n->w, "link", link_name(span ? LINK_INFERRED : LINK_EXACT));
-	disk_array_set(n->tables[NEW_ID], old_id, et_end(n->w));
+	disk_array_set(n->tables[NEW_ID], n->old_id, et_end(n->w));
 }
 
 int nest_write(struct nest *n, struct et_writer *w, const struct data_ops *ops,
@@ -304,9 +408,10 @@ int nest_write(struct nest *n, struct et_writer *w, const struct data_ops *ops,
 	note_failure(n, fflush(n->nodes) != 0 || fflush(n->records) != 0 || ferror(n->nodes));
 	rewind(n->nodes);
 	read_message(n); /* the metadata */
-	for (uint64_t id = 1; !n->failure && read_message(n); id++)
-		copy_node(n, ops, id);
-	write_spans(n, n->last_span);
+	prepare_spans(n, ops);
+	for (n->old_id = 1; !n->failure && read_message(n); n->old_id++)
+		copy_node(n, ops);
+	write_spans(n, UINT64_MAX);
 	note_failure(n, ferror(n->nodes));
 	if (n->failure)
 		return scratch_error(err, n->scratch, n->failure);
@@ -326,6 +431,9 @@ void nest_free(struct nest *n)
 		fclose(n->records);
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		disk_array_free(n->tables[i]);
+	g_array_unref(n->spans);
+	g_hash_table_unref(n->latest_calls);
+	g_hash_table_unref(n->previous_spans);
 	g_byte_array_unref(n->message);
 	g_byte_array_unref(n->fields);
 	g_array_unref(n->ctrl);

@@ -23,6 +23,15 @@ FILE *nest_stream(const struct nest *n);
 /* Add it after the graph's consumer. */
 struct consumer nest_consumer(struct nest *n);
 
+/* In place of that consumer, for a writer that keeps no ids in operations: a call has this node. */
+void nest_note_call(struct nest *n, uint64_t node_id, uint64_t call_id, const struct op *op);
+
+/*
+ * For a graph in which no time may count twice, and whose calls are in the order of their starts.
+ * A data operation then lasts 0, and is no cause of a call that began before it did.
+ */
+void nest_make_instant(struct nest *n);
+
 struct data_sink nest_sink(struct nest *n);
 
 /* Once that graph and the data operations are finished, gives every node to the writer. */

@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 from lib import graph, scenes
-from lib.capture import DISK, Capture, File, Kind, Mode, Opf, dev
+from lib.capture import DISK, Capture, File, Kind, Mode, Opf, Task, dev
+from lib.scene_builder import US
 from lib.scenes import KIB, MS, READER, TABLE
+from lib.training import MULTI, Job
 
 
 @pytest.fixture
@@ -174,3 +176,37 @@ def test_a_capture_without_operations_gives_one_node(convert):
     assert [(n.type, n.name) for n in convert(Capture()).nodes] == [
         ("METADATA_NODE", "no_operations")
     ]
+
+
+def test_a_data_operation_depends_on_its_threads_previous_call(stap2chakra, tmp_path):
+    job = Job()
+    notes, other = job.file("/srv/notes"), Task(101, 100)
+    job.call(job.trainer, "read", notes, US, size=1)
+    with job.span(MULTI):
+        job.load(job.worker(), job.file("/srv/sample"), "/srv/sample", cold=True)
+    job.call(other, "read", notes, US, size=2)
+    job.call(job.trainer, "read", notes, US, size=3)
+    with job.span("save", other):
+        job.call(other, "write", notes, US, size=4)
+    with job.span(MULTI):
+        job.store("/srv/a.pt")
+    options = "--kineto", job.save_profile(tmp_path), "--kineto-span=checkpoint=save"
+    stap2chakra(job.save(tmp_path), *options, "--checkpoint=*.pt", cwd=tmp_path)
+    g = graph.read(tmp_path / "scene.0.et")
+    assert [
+        (node.name, [g.by_id[id].size_bytes for id in node.data_deps if g.by_id[id].level])
+        for node in g.select(type="DATA_OP_NODE")
+    ] == [(MULTI, [1]), ("save", [2]), (MULTI, [3]), ("checkpoint", [3])]
+    assert all(node.duration_micros for node in g.select(type="DATA_OP_NODE"))
+
+
+def test_one_whose_thread_has_no_earlier_node_follows_the_last_call_to_end(stap2chakra, tmp_path):
+    job = Job()
+    sample, first, second = job.file("/srv/sample"), job.worker(), job.worker()
+    job.capture.call(job.now, job.now + 3 * MS + US, second, "read", sample, size=2)
+    job.call(first, "read", sample, 3 * MS - US, size=1)
+    job.store("/srv/a.pt")
+    stap2chakra(job.save(tmp_path), "--checkpoint=*.pt", cwd=tmp_path)
+    g = graph.read(tmp_path / "scene.0.et")
+    (node,) = g.select(op="CHECKPOINT")
+    assert [g.by_id[id].size_bytes for id in node.data_deps] == [1]

@@ -15,6 +15,7 @@ from lib import graph, release, summary
 #
 # Both are globs, of the names that a failure prints.
 UNTYPED = "Without its type, a file system with no block device may as well be NFS as tmpfs."
+UNORDERED = "A span did not depend on its thread's previous call, so a consumer began it too soon."
 CORRECTIONS = [
     ("1.0.0/*", "*files/*:0,*/*_amplification", UNTYPED),
     ("1.0.0/*", "files//tmp/*:0,*/cache_*_bytes", UNTYPED),
@@ -22,6 +23,7 @@ CORRECTIONS = [
     ("1.0.0/format-1.summary.json", "processes/22[68]:dd#0/cache_*_bytes", UNTYPED),
     ("1.0.0/[mp]*.summary.json", "processes/*145:python#0/cache_*_bytes", UNTYPED),
     ("1.0.0/[fp]*.et", "STORAGE_NODE:FS:READ/cache_hit_bytes/*", UNTYPED),
+    ("1.0.0/pytorch.et", "DATA_OP_NODE:*/order", UNORDERED),
 ]
 
 # A row is found by these keys, so that rows may be added and reordered. Others go by position.
@@ -77,6 +79,7 @@ def graph_figures(path):
         kind = ":".join(filter(None, (node.type, node.level, node.op, node.queue_event)))
         found[f"{kind}/count"] += 1
         found[f"{kind}/causes"] += len(node.ctrl_deps)
+        found[f"{kind}/order"] += len(set(node.data_deps) - set(node.ctrl_deps))
         fields = {f.name: value for f, value in node.detail.ListFields()} if node.detail else {}
         for name, value in {**fields, **node.attr}.items():
             found[f"{kind}/{name}/{type(value).__name__}"] += 1
