@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "findings/labels.h"
 #include "findings/overview.h"
+#include "training/tracks.h"
 
 #define CHECKPOINT_ROWS 10U /* they are few, and each matters */
 
@@ -17,6 +18,7 @@
 	{ "From disk", UNIT_BYTES, false }, { "Source", UNIT_TEXT, false }
 #define WRITES { "Written", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false }, \
 	{ "Durable", UNIT_TEXT, false }
+#define RATE { "Per second", UNIT_BYTES, false }
 #define LAST(title) { title, UNIT_TEXT, false }, { NULL, 0, false }
 
 static const struct heading headings[GROUPING_COUNT][2][10] = {
@@ -24,6 +26,8 @@ static const struct heading headings[GROUPING_COUNT][2][10] = {
 	[BY_SPAN] = { { TIMES, OVERLAPS, READS, LAST("Span") },
 		      { TIMES, OVERLAPS, WRITES, LAST("Span") } },
 };
+
+static const struct heading pass_headings[] = { TIMES, RATE, READS, LAST("Path") };
 
 static const char *const titles[GROUPING_COUNT][DATA_KIND_COUNT][2] = {
 	[BY_PATH] = {
@@ -40,6 +44,13 @@ static const char *const titles[GROUPING_COUNT][DATA_KIND_COUNT][2] = {
 	},
 };
 /* clang-format on */
+
+/* An operation, or all that made one pass over a data set. */
+struct data_row {
+	struct data_op op; /* first, so that data_op.h can sort rows */
+	uint64_t processes;
+	bool numbered; /* its data set has had several passes */
+};
 
 static void add_share(struct table *t, bool known, uint64_t part, uint64_t whole)
 {
@@ -79,6 +90,14 @@ static void add_row(struct table *t, const struct data_op *op, const struct know
 
 	table_number(t, op->serial, op->start_ns);
 	table_number(t, true, op->end_ns - op->start_ns);
+	if (t->headings == pass_headings) {
+		double rate =
+			(double)io->read_bytes * 1e9 / (double)MAX(op->end_ns - op->start_ns, 1);
+
+		/* A mapping's bytes are not seen, and the total's time is a sum. */
+		table_number(t, op->serial && op->end_ns > op->start_ns && !io->faults,
+			     (uint64_t)MIN(rate, 1e18));
+	}
 	if (op->grouping == BY_SPAN) {
 		add_share(t, true, op->storage_overlap_ns, op->end_ns - op->start_ns);
 		add_share(t, data_io_has_devices(io, known), op->device_overlap_ns,
@@ -94,14 +113,28 @@ static void add_row(struct table *t, const struct data_op *op, const struct know
 	table_text(t, name);
 }
 
-static void add_operation(struct table *t, const struct data_op *op, const struct known *known)
+static void label_extent(GString *name, const struct data_row *row)
 {
+	g_autoptr(GString) extent = g_string_new(NULL);
+
+	if (row->numbered)
+		g_string_append_printf(extent, ", pass %s", text_count(row->op.pass).text);
+	if (row->op.of_directory && row->op.files > 1)
+		g_string_append_printf(extent, ", %s files", text_count(row->op.files).text);
+	if (row->processes > 1)
+		g_string_append_printf(extent, ", %s workers", text_count(row->processes).text);
+	if (extent->len)
+		g_string_append_printf(name, " (%s)", extent->str + strlen(", "));
+}
+
+static void add_operation(struct table *t, const struct data_row *row, const struct known *known)
+{
+	const struct data_op *op = &row->op;
 	g_autoptr(GString) name = g_string_new(NULL);
 
 	label_name(name,
 		   g_str_has_prefix(op->name, KINETO_LOADER_PREFIX) ? "DataLoader" : op->name);
-	if (op->files > 1)
-		g_string_append_printf(name, " (%s files)", text_count(op->files).text);
+	label_extent(name, row);
 	if (op->writes && op->grouping == BY_PATH && op->io.errors)
 		g_string_append_printf(name, " (FAILED CALLS: %s)", text_count(op->io.errors).text);
 	if (op->unsure)
@@ -109,17 +142,18 @@ static void add_operation(struct table *t, const struct data_op *op, const struc
 	add_row(t, op, known, durable_word(op), name->str);
 }
 
-static void add_total(struct table *t, const struct data_set *set, const struct known *known)
+static void add_total(struct table *t, const struct data_set *set, uint64_t rows, uint64_t time_ns,
+		      const struct known *known)
 {
 	struct data_op all = {
 		.grouping = set->grouping,
 		.writes = set->writes,
-		.end_ns = set->duration_ns.sum,
+		.end_ns = time_ns,
 		.io = set->io,
 		.storage_overlap_ns = set->storage_overlap_ns,
 		.device_overlap_ns = set->device_overlap_ns,
 	};
-	g_autofree char *name = g_strconcat("all ", text_count(set->duration_ns.count).text, NULL);
+	g_autofree char *name = g_strconcat("all ", text_count(rows).text, NULL);
 	g_autoptr(GString) durable = g_string_new(NULL);
 
 	if (set->unsynced)
@@ -139,24 +173,87 @@ static int compare_weights(const void *a, const void *b)
 	return lost ? lost : data_op_compare_lengths(a, b);
 }
 
+/* By data set and pass, and in those by start. */
+static int compare_passes(const void *a, const void *b)
+{
+	const struct data_op *x = *(struct data_op *const *)a, *y = *(struct data_op *const *)b;
+
+	if (x->corpus != y->corpus)
+		return x->corpus < y->corpus ? -1 : 1;
+	if (x->pass != y->pass)
+		return x->pass < y->pass ? -1 : 1;
+	return data_op_compare_starts(a, b);
+}
+
+static bool is_same_pass(const struct data_op *first, const struct data_op *op)
+{
+	return op->pass && op->corpus == first->corpus && op->pass == first->pass &&
+	       op->start_ns < first->end_ns + DATA_IDLE_NS;
+}
+
+/* Returns struct data_rows, in an array for the caller to free. */
+static GPtrArray *make_rows(const struct data_set *set)
+{
+	GPtrArray *rows = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) ops = g_ptr_array_new();
+	g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+	struct data_row *row = NULL;
+
+	for (guint i = 0; i < set->listed->len; i++)
+		g_ptr_array_add(ops, set->listed->pdata[i]);
+	g_ptr_array_sort(ops, compare_passes);
+	for (guint i = 0; i < ops->len; i++) {
+		const struct data_op *op = ops->pdata[i];
+
+		if (row && is_same_pass(&row->op, op)) {
+			data_io_merge(&row->op.io, &op->io);
+			row->op.end_ns = MAX(row->op.end_ns, op->end_ns);
+			row->op.files += op->files;
+			row->op.unsure |= op->unsure;
+		} else {
+			if (row && op->pass > 1 && op->corpus == row->op.corpus)
+				row->numbered = true;
+			row = g_new(struct data_row, 1);
+			*row = (struct data_row){ *op, 0, op->pass > 1 };
+			g_ptr_array_add(rows, row);
+			g_hash_table_remove_all(pids);
+		}
+		row->processes += g_hash_table_add(pids, GUINT_TO_POINTER(op->pid));
+	}
+	return rows;
+}
+
+static uint64_t time_of(const GPtrArray *ops)
+{
+	uint64_t time_ns = 0;
+
+	for (guint i = 0; i < ops->len; i++) {
+		const struct data_op *op = ops->pdata[i];
+
+		time_ns += op->end_ns - op->start_ns;
+	}
+	return time_ns;
+}
+
 static struct table *make_table(const struct data_set *set, const struct known *known, size_t limit)
 {
+	bool passes = set->kind == DATA_DATALOADER && set->grouping == BY_PATH;
 	struct table *t = table_new(titles[set->grouping][set->kind][set->writes],
-				    headings[set->grouping][set->writes]);
-	g_autoptr(GPtrArray) shown = g_ptr_array_new();
+				    passes ? pass_headings : headings[set->grouping][set->writes]);
+	g_autoptr(GPtrArray) rows = make_rows(set);
+	uint64_t count = set->duration_ns.count - set->listed->len + rows->len;
 
+	if (count > 1)
+		add_total(t, set, count,
+			  set->duration_ns.sum - time_of(set->listed) + time_of(rows), known);
 	if (set->kind == DATA_CHECKPOINT)
 		limit = MAX(limit, CHECKPOINT_ROWS);
-	for (guint i = 0; i < set->listed->len; i++)
-		g_ptr_array_add(shown, set->listed->pdata[i]);
-	g_ptr_array_sort(shown, compare_weights);
-	g_ptr_array_set_size(shown, MIN(shown->len, limit));
-	g_ptr_array_sort(shown, data_op_compare_starts);
-	if (set->duration_ns.count > 1)
-		add_total(t, set, known);
-	for (guint i = 0; i < shown->len; i++)
-		add_operation(t, shown->pdata[i], known);
-	t->omitted = set->duration_ns.count - shown->len;
+	g_ptr_array_sort(rows, compare_weights);
+	g_ptr_array_set_size(rows, MIN(rows->len, limit));
+	g_ptr_array_sort(rows, data_op_compare_starts);
+	for (guint i = 0; i < rows->len; i++)
+		add_operation(t, rows->pdata[i], known);
+	t->omitted = count - rows->len;
 	return t;
 }
 

@@ -136,7 +136,7 @@ static void on_read(struct by_path *b, const struct op *op)
 	t->active = true;
 	t->open |= op->kind == OP_CALL;
 	follow_name(b, t, op);
-	take(b, t, op);
+	take(b, tracks_read(&b->tracks, t, op), op);
 }
 
 /* Returns the track of an open that has led to no read, or NULL. */

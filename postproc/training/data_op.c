@@ -212,6 +212,7 @@ struct data_fields data_op_fields(const struct data_op *op, const struct known *
 	add_word(&f, "link", link_name(span ? LINK_INFERRED : LINK_EXACT));
 	add_answer(&f, "unsure", op->unsure ? ANSWER_YES : ANSWER_NO);
 	add_number(&f, "files", !span, op->files);
+	add_number(&f, "pass", op->pass, op->pass);
 	add_word(&f, "read_from", op->writes ? NULL : data_io_read_from(&op->io, known));
 	add_answer(&f, "synced", synced);
 	add_answer(&f, "rename_synced", data_op_rename_synced(op));

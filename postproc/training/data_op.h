@@ -53,12 +53,14 @@ struct data_op {
 	enum data_grouping grouping;
 	bool writes; /* rather than reads */
 	bool unsure; /* something that belongs to it may not have been seen */
+	bool of_directory;
 	uint32_t pid;
 	const char *name; /* a path, or a span's name */
 	uint64_t start_ns, end_ns;
 	struct data_io io;
 	struct durability durability;
-	uint64_t files;                                 /* BY_PATH */
+	uint64_t files;        /* BY_PATH */
+	uint64_t pass, corpus; /* training data BY_PATH: which pass, from 1, and over what */
 	uint64_t storage_overlap_ns, device_overlap_ns; /* BY_SPAN */
 };
 

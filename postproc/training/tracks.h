@@ -3,8 +3,9 @@
  * tracks.h - the files whose calls are being gathered, and the data operations that they make up.
  *
  * A track is one writing of a file, by anyone, or one reading of it by one process. It keeps its
- * own figures until it is retired, since a rename may yet move it to another operation, and a sync
- * or writeback may come long after its last call. An operation is finished when all its tracks are.
+ * own figures until it is retired, since a rename or a new pass may yet move it to another
+ * operation, and a sync or writeback may come long after its last call. An operation is finished
+ * when all its tracks are.
  */
 #ifndef TRAINING_TRACKS_H
 #define TRAINING_TRACKS_H
@@ -49,6 +50,15 @@ struct track {
 	uint64_t first_offset;
 	struct file_sync sync;
 	struct data_op *span; /* a checkpoint's span in which it was written */
+
+	/* Of training data. A file that stays open is cut into a track for each pass. */
+	struct corpus *corpus;
+	struct list on_trial; /* while it may yet go to the next pass */
+	uint64_t loader;      /* the serial of the reader, or of its parent if it is a worker */
+	uint64_t opening;     /* the serial of the track that it was first cut from, or its own */
+	uint64_t pass;
+	bool has_read;
+	bool continues; /* its operation has the track that it was cut from */
 };
 
 /* Zero it, set the first members and call tracks_init. */
@@ -62,8 +72,9 @@ struct tracks {
 	struct list lru[TRACK_SORTS];
 	size_t counts[TRACK_SORTS];
 	struct list renamed;
-	GHashTable *directories;
-	uint64_t track_serial, group_serial;
+	GHashTable *directories, *corpora;
+	size_t reads_seen;
+	uint64_t track_serial, group_serial, corpus_serial;
 };
 
 void tracks_init(struct tracks *all);
@@ -78,6 +89,9 @@ void tracks_touch(struct tracks *all, struct track *t, uint64_t now_ns);
 
 /* Gives a track a name. With move, it also goes to the operation for that name, if it matches. */
 void tracks_name(struct tracks *all, struct track *t, const char *path, uint64_t now_ns, bool move);
+
+/* Returns the track that a read or a fault belongs to: t, or one cut from it for another pass. */
+struct track *tracks_read(struct tracks *all, struct track *t, const struct op *op);
 
 /* Says whether a track is part of a checkpoint, or may yet be. */
 bool track_needs_sync(const struct track *t);
