@@ -78,10 +78,7 @@ static const char *find_bad_string(const ProtobufCMessage *message)
 static const ChakraProtoMsg__AttributeProto *find_attribute(const ChakraProtoMsg__Node *node,
 							    const char *name)
 {
-	for (size_t i = 0; i < node->n_attr; i++)
-		if (strcmp(node->attr[i]->name, name) == 0)
-			return node->attr[i];
-	return NULL;
+	return et_attribute(node->attr, node->n_attr, name);
 }
 
 static void object_if(struct checker *c, bool broken, enum et_rule rule,
@@ -248,6 +245,7 @@ int et_check(struct et_verdict *v, const char *path, struct error *err)
 
 	struct checker c = { .verdict = v, .edges = et_edges_new() };
 
+	v->timed = et_reader_is_timed(reader);
 	check_metadata(v, et_reader_metadata(reader));
 	while ((found = et_reader_next(reader, &node, err)) > 0) {
 		v->nodes++;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * et_edges.c - resolve a graph's edges to places in the file, and search them for cycles.
+ * et_edges.c - resolve a graph's edges to places in the file, and walk them.
  */
 #include "chakra/et_edges.h"
 
@@ -29,6 +29,7 @@ struct et_edges {
 	GArray *edges; /* ids, each list sorted; once resolved, places in the file */
 	size_t count;
 	struct entry *by_id;
+	struct path_finder *finder;
 };
 
 struct et_edges *et_edges_new(void)
@@ -37,6 +38,7 @@ struct et_edges *et_edges_new(void)
 
 	g->nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
 	g->edges = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	g->finder = path_finder_new();
 	return g;
 }
 
@@ -74,6 +76,7 @@ void et_edges_add(struct et_edges *g, const ChakraProtoMsg__Node *node)
 	row.ctrl = add_list(g, node->ctrl_deps, node->n_ctrl_deps);
 	row.data = add_list(g, node->data_deps, node->n_data_deps);
 	g_array_append_val(g->nodes, row);
+	path_finder_add(g->finder, node);
 	g->count++;
 }
 
@@ -143,8 +146,21 @@ static void resolve(struct et_edges *g, struct et_verdict *v, size_t place)
 		et_verdict_add(v, RULE_UNORDERED, "node %" PRIu64, node->id);
 }
 
-/* Depth first, with a stack of its own, since a chain may be as long as the graph. */
-static void find_cycles(struct et_edges *g, struct et_verdict *v)
+static void run_node(struct et_edges *g, uint32_t place)
+{
+	const struct node *node = node_at(g, place);
+
+	for (uint32_t i = node->ctrl; i < node[1].ctrl; i++)
+		if (*edge_at(g, i) != NOWHERE)
+			path_finder_wait(g->finder, place, *edge_at(g, i));
+	path_finder_run(g->finder, place);
+}
+
+/*
+ * Finds cycles, and runs each node after all that it depends on. Depth first, with a stack of its
+ * own, since a chain may be as long as the graph.
+ */
+static void walk(struct et_edges *g, struct et_verdict *v)
 {
 	enum {
 		UNSEEN,
@@ -167,6 +183,7 @@ static void find_cycles(struct et_edges *g, struct et_verdict *v)
 
 			state[top->place] = top->edge < node[1].ctrl ? ON_STACK : DONE;
 			if (state[top->place] == DONE) {
+				run_node(g, top->place);
 				depth--;
 				continue;
 			}
@@ -216,7 +233,9 @@ void et_edges_check(struct et_edges *g, struct et_verdict *v)
 	for (size_t place = 0; place < g->count; place++)
 		resolve(g, v, place);
 	g_clear_pointer(&g->by_id, free);
-	find_cycles(g, v);
+	walk(g, v);
+	if (!v->breaches[RULE_CYCLE].count)
+		path_finder_finish(g->finder, &v->path);
 	if (v->astra_sim)
 		check_width(g, v);
 }
@@ -225,6 +244,7 @@ void et_edges_free(struct et_edges *g)
 {
 	g_array_unref(g->nodes);
 	g_array_unref(g->edges);
+	path_finder_free(g->finder);
 	free(g->by_id);
 	free(g);
 }

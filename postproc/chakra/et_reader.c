@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "chakra/et_writer.h"
 #include "input/file_kind.h"
 #include "input/graph_sniff.h"
 
@@ -163,6 +164,39 @@ int et_reader_open_take(struct et_reader **out, struct stream *stream, struct er
 ChakraProtoMsg__GlobalMetadata *et_reader_metadata(const struct et_reader *r)
 {
 	return r->metadata;
+}
+
+const ChakraProtoMsg__AttributeProto *et_attribute(ChakraProtoMsg__AttributeProto *const *list,
+						   size_t count, const char *name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(list[i]->name, name) == 0)
+			return list[i];
+	return NULL;
+}
+
+#define HOLDS(attr, type)                                                                          \
+	((attr) && (attr)->value_case == CHAKRA_PROTO_MSG__ATTRIBUTE_PROTO__VALUE_##type##_VAL)
+
+uint64_t et_attribute_number(const ChakraProtoMsg__AttributeProto *attr)
+{
+	if (HOLDS(attr, UINT64))
+		return attr->uint64_val;
+	if (HOLDS(attr, INT64))
+		return attr->int64_val;
+	return HOLDS(attr, BOOL) && attr->bool_val;
+}
+
+const char *et_attribute_text(const ChakraProtoMsg__AttributeProto *attr)
+{
+	return HOLDS(attr, STRING) ? attr->string_val : "";
+}
+
+bool et_reader_is_timed(const struct et_reader *r)
+{
+	return strcmp(et_attribute_text(
+			      et_attribute(r->metadata->attr, r->metadata->n_attr, "profile")),
+		      ET_TIMED_PROFILE) == 0;
 }
 
 int et_reader_next(struct et_reader *r, ChakraProtoMsg__Node **node, struct error *err)

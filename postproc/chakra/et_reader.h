@@ -29,6 +29,22 @@ int et_reader_next(struct et_reader *r, ChakraProtoMsg__Node **node, struct erro
 
 const struct document *et_reader_document(const struct et_reader *r);
 
+/* Returns the first attribute with this name, or NULL. */
+const ChakraProtoMsg__AttributeProto *et_attribute(ChakraProtoMsg__AttributeProto *const *list,
+						   size_t count, const char *name);
+
+/* An attribute's value. They give 0 or "" for NULL, and for one of another type. */
+uint64_t et_attribute_number(const ChakraProtoMsg__AttributeProto *attr);
+const char *et_attribute_text(const ChakraProtoMsg__AttributeProto *attr);
+
+static inline uint64_t et_micros_to_ns(uint64_t micros)
+{
+	return micros > UINT64_MAX / 1000 ? UINT64_MAX : micros * 1000;
+}
+
+/* Whether the graph says that it is of the timed profile. Before the first node is read. */
+bool et_reader_is_timed(const struct et_reader *r);
+
 /* The length of a string in a message that was read, which may have NULs in it. */
 size_t et_string_length(const char *text);
 

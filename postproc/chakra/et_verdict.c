@@ -73,6 +73,7 @@ void et_verdict_add(struct et_verdict *v, enum et_rule rule, const char *format,
 
 void et_verdict_clear(struct et_verdict *v)
 {
+	critical_path_clear(&v->path);
 	for (size_t rule = 0; rule < RULE_COUNT; rule++)
 		for (size_t i = 0; i < CHECK_EXAMPLES; i++)
 			g_clear_pointer(&v->breaches[rule].examples[i], g_free);

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "chakra/critical_path.h"
+
 #define CHECK_NODE_LIMIT 50000000U
 #define CHECK_EDGE_LIMIT 200000000U
 #define CHECK_EXAMPLES 3U
@@ -62,6 +64,8 @@ struct et_verdict {
 	uint64_t nodes, edges;
 	uint64_t foreign_nodes; /* of types that ASTRA-sim does not know */
 	struct breach breaches[RULE_COUNT];
+	bool timed;                /* it is of that profile */
+	struct critical_path path; /* empty if there is a cycle */
 };
 
 /* Counts a breach. The example is formatted only if it is one of the first. */

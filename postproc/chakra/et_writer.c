@@ -56,6 +56,7 @@ struct et_writer {
 	uint64_t id;        /* of the current node, or else the last */
 	struct ids ctrl, data;
 	GString *scratch;
+	bool timed;
 };
 
 static void grow(struct et_writer *w, size_t size)
@@ -161,6 +162,7 @@ static void write_metadata(struct et_writer *w, const struct capture_info *info,
 	g_autoptr(GString) host = g_string_new(NULL);
 
 	add_text(attrs, "generator", PACKAGE_NAME);
+	add_text(attrs, "profile", w->timed ? ET_TIMED_PROFILE : "");
 	add_text(attrs, "host", text_utf8(host, info->host));
 	add_text(attrs, "kernel", text_utf8(w->scratch, info->kernel));
 	if (info->start_wall_ns)
@@ -179,16 +181,27 @@ static void write_metadata(struct et_writer *w, const struct capture_info *info,
 	w->at = at + chakra_proto_msg__global_metadata__pack(&metadata, at);
 }
 
-struct et_writer *et_new(FILE *out, const struct capture_info *info, int64_t rank)
+static struct et_writer *start(FILE *out, const struct capture_info *info, int64_t rank, bool timed)
 {
 	struct et_writer *w = xcalloc(1, sizeof(*w));
 
 	w->out = out;
+	w->timed = timed;
 	w->scratch = g_string_new(NULL);
 	w->buffer = w->at = xmalloc(2 * FLUSH_BYTES);
 	w->end = w->buffer + 2 * FLUSH_BYTES;
 	write_metadata(w, info, rank);
 	return w;
+}
+
+struct et_writer *et_new(FILE *out, const struct capture_info *info, int64_t rank)
+{
+	return start(out, info, rank, false);
+}
+
+struct et_writer *et_new_timed(FILE *out, const struct capture_info *info, int64_t rank)
+{
+	return start(out, info, rank, true);
 }
 
 void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType type,
@@ -200,7 +213,7 @@ void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType ty
 	uint64_t duration_us = (start_ns % 1000 + duration_ns) / 1000;
 
 	/* Chakra's linter takes many zeros for a trace without timing. */
-	if (!duration_us && type == CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE)
+	if (!duration_us && !w->timed && type == CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE)
 		duration_us = 1;
 
 	size_t length = strlen(name);

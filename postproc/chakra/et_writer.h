@@ -17,10 +17,18 @@
 /* Chakra's first feeder stalls on a data dependency that reaches back further than this. */
 #define ET_DATA_DEP_REACH 1000000U
 
+#define ET_TIMED_PROFILE "timed"
+
 struct et_writer;
 
 /* Writes the metadata. rank is negative if there is none. The caller frees the writer. */
 struct et_writer *et_new(FILE *out, const struct capture_info *info, int64_t rank);
+
+/*
+ * The same for the timed profile, which the metadata then names. Its storage nodes may last 0, so
+ * that many short calls do not add up to more than they took.
+ */
+struct et_writer *et_new_timed(FILE *out, const struct capture_info *info, int64_t rank);
 
 /* Starts a node. Between this and et_end, the other calls may come in any order. */
 void et_begin(struct et_writer *w, const char *name, ChakraProtoMsg__NodeType type,

@@ -86,10 +86,9 @@ static void put_causes(struct et_writer *w, const struct op *op)
 		et_text(w, "link", link_name(inferred ? LINK_INFERRED : LINK_EXACT));
 }
 
-static void begin_node(struct et_writer *w, const char *name, const struct op *op,
-		       uint64_t start_ns, uint64_t end_ns)
+static void put_operation(struct et_writer *w, const struct op *op, uint64_t start_ns,
+			  uint64_t end_ns)
 {
-	et_begin(w, name, CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE, start_ns, end_ns - start_ns);
 	et_uint(w, "start_ns", start_ns);
 	et_uint(w, "duration_ns", end_ns - start_ns);
 	if (op->process)
@@ -100,6 +99,13 @@ static void begin_node(struct et_writer *w, const char *name, const struct op *o
 		et_bool(w, "unsure", true);
 	if (op->background)
 		et_bool(w, "background", true);
+}
+
+static void begin_node(struct et_writer *w, const char *name, const struct op *op,
+		       uint64_t start_ns, uint64_t end_ns)
+{
+	et_begin(w, name, CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE, start_ns, end_ns - start_ns);
+	put_operation(w, op, start_ns, end_ns);
 }
 
 #define CALL_FS_OP(id, number, name, kind, fs_op, ...) [CALL_##id] = FS_OP(fs_op),
@@ -155,26 +161,34 @@ static void put_call_attributes(struct et_writer *w, const struct op *op)
 			et_uint(w, reasons[reason], call->timing.reasons_ns[reason]);
 }
 
+void graph_put_call(struct et_writer *w, const struct op *op)
+{
+	const struct op_call *call = &op->call;
+
+	put_operation(w, op, op->start_ns, op->end_ns);
+	put_call_attributes(w, op);
+	et_fs(w, &(ChakraProtoMsg__FsOp){
+			 .op = fs_op(call),
+			 .pathname = (char *)op_path(op),
+			 .fd = call->fd,
+			 .offset = call->offset == OFFSET_UNKNOWN ? 0 : call->offset,
+			 .size_bytes = call->size_bytes,
+			 .flags = call->flags,
+		 });
+}
+
 static void write_call(struct graph *g, const struct op *op)
 {
 	const struct op_call *call = &op->call;
-	ChakraProtoMsg__FsOp__OpType op_type = fs_op(call);
 
-	if (op_type == FS_OP(UNKNOWN) && (!g->settings.all_calls || call->op == IO_UNKNOWN)) {
+	if (fs_op(call) == FS_OP(UNKNOWN) && (!g->settings.all_calls || call->op == IO_UNKNOWN)) {
 		leave_out(g, op);
 		return;
 	}
-	begin_node(g->w, call_name(call->call), op, op->start_ns, op->end_ns);
+	et_begin(g->w, call_name(call->call), CHAKRA_PROTO_MSG__NODE_TYPE__STORAGE_NODE,
+		 op->start_ns, op->end_ns - op->start_ns);
 	et_after(g->w, previous_id(op));
-	put_call_attributes(g->w, op);
-	et_fs(g->w, &(ChakraProtoMsg__FsOp){
-			    .op = op_type,
-			    .pathname = (char *)op_path(op),
-			    .fd = call->fd,
-			    .offset = call->offset == OFFSET_UNKNOWN ? 0 : call->offset,
-			    .size_bytes = call->size_bytes,
-			    .flags = call->flags,
-		    });
+	graph_put_call(g->w, op);
 	op->self->node_id = et_end(g->w);
 }
 
@@ -380,25 +394,30 @@ static void write_op(void *context, const struct op *op)
 		write_rpc(g, op);
 }
 
-/* The metadata was written before any loss was known, so a last node tells of it. */
-static void write_loss(void *context)
+void graph_write_loss(struct et_writer *w, const struct source *source)
 {
-	struct graph *g = context;
-	struct loss loss = source_loss(g->source);
+	struct loss loss = source_loss(source);
 
 	if (loss_complete(&loss))
 		return;
-	et_begin(g->w, "loss", CHAKRA_PROTO_MSG__NODE_TYPE__METADATA_NODE, g->source->now_ns, 0);
+	et_begin(w, "loss", CHAKRA_PROTO_MSG__NODE_TYPE__METADATA_NODE, source->now_ns, 0);
 	for (int i = 0; i < LOSS_COUNT; i++)
 		if (loss.counts[i] && loss_harms(i))
-			et_uint(g->w, loss_name(i), loss.counts[i]);
-	et_end(g->w);
+			et_uint(w, loss_name(i), loss.counts[i]);
+	et_end(w);
+}
+
+static void finish(void *context)
+{
+	struct graph *g = context;
+
+	graph_write_loss(g->w, g->source);
 }
 
 struct consumer graph_consumer(struct graph *g)
 {
 	return (struct consumer){
-		.context = g, .op = write_op, .skipped = leave_out, .finish = write_loss
+		.context = g, .op = write_op, .skipped = leave_out, .finish = finish
 	};
 }
 

@@ -25,6 +25,12 @@ struct consumer graph_consumer(struct graph *g);
 /* The id of an operation's first node, once the graph has consumed it; 0 if it has none. */
 uint64_t graph_node_id(const struct op_ref *ref);
 
+/* For other forms of the graph: all of a call's node, which has been begun, but its edges. */
+void graph_put_call(struct et_writer *w, const struct op *op);
+
+/* The metadata is written before any loss is known, so a last node tells of it, if there is any. */
+void graph_write_loss(struct et_writer *w, const struct source *source);
+
 void graph_free(struct graph *g);
 
 #endif

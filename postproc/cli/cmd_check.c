@@ -8,6 +8,7 @@
 #include "chakra/et_check.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "report/table.h"
 
 struct settings {
 	bool astra_sim;
@@ -17,8 +18,8 @@ static int parse_profile(const char *value, void *field, struct error *err)
 {
 	*(bool *)field =
 		strcmp(value, "astra-sim") == 0 || strcmp(value, "astra-sim-bandwidth") == 0;
-	if (!*(bool *)field && strcmp(value, "storage") != 0)
-		return error_set(err, "expected storage or astra-sim");
+	if (!*(bool *)field && strcmp(value, "storage") != 0 && strcmp(value, "timed") != 0)
+		return error_set(err, "expected storage, timed or astra-sim");
 	return 0;
 }
 
@@ -46,6 +47,49 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
+static void print_legs(const struct critical_path *path)
+{
+	static const struct heading headings[] = {
+		{ "start", UNIT_NS, false },    { "time", UNIT_NS, false },
+		{ "nodes", UNIT_COUNT, false }, { "thread", UNIT_TEXT, false },
+		{ "mostly", UNIT_TEXT, false }, { 0 },
+	};
+	struct table *t = table_new("legs", headings);
+	g_autoptr(GString) scratch = g_string_new(NULL);
+
+	for (const struct path_leg *leg = path->legs; leg < path->legs + path->leg_count; leg++) {
+		g_autofree char *tid = g_strdup_printf("%" G_GUINT32_FORMAT, leg->tid);
+
+		table_number(t, true, leg->start_ns);
+		table_number(t, true, leg->ns);
+		table_number(t, true, leg->nodes);
+		table_text(t, leg->tid ? tid : "-");
+		table_text(t, text_terminal(scratch, leg->mostly));
+	}
+	t->omitted = path->legs_omitted;
+	table_print(t, stdout);
+	table_free(t);
+	putchar('\n');
+}
+
+/* Storage nodes outside the timed profile have no pauses between them, and overlap their causes. */
+static void print_path(const struct et_verdict *v)
+{
+	const struct critical_path *path = &v->path;
+
+	if (!path->ns)
+		return;
+	printf("critical path: %s", text_duration(path->ns).text);
+	if (path->span_ns)
+		printf(", of %s traced", text_duration(path->span_ns).text);
+	if (v->foreign_nodes && !v->timed) {
+		puts("; convert --profile timed makes a graph that takes the traced time");
+		return;
+	}
+	putchar('\n');
+	print_legs(path);
+}
+
 /* Returns whether the graph has no fault. */
 static bool print_verdict(const char *path, const struct et_verdict *v)
 {
@@ -56,6 +100,7 @@ static bool print_verdict(const char *path, const struct et_verdict *v)
 		if (v->breaches[rule].count)
 			print_breach(rule, &v->breaches[rule]);
 	}
+	print_path(v);
 	if (v->foreign_nodes && !v->astra_sim)
 		puts("note: ASTRA-sim exits on storage nodes; convert --profile astra-sim is for "
 		     "it");

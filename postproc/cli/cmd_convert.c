@@ -9,6 +9,7 @@
 #include "chakra/astra.h"
 #include "chakra/graph.h"
 #include "chakra/nest.h"
+#include "chakra/timed.h"
 #include "cli/data_options.h"
 
 #include "report/text_report.h"
@@ -19,6 +20,7 @@
 
 enum profile {
 	PROFILE_STORAGE,
+	PROFILE_TIMED,
 	PROFILE_REPLAY,
 	PROFILE_BANDWIDTH
 };
@@ -45,7 +47,8 @@ static int parse_stages(const char *value, void *field, struct error *err)
 
 static int parse_profile(const char *value, void *field, struct error *err)
 {
-	static const char *const names[] = { "storage", "astra-sim", "astra-sim-bandwidth" };
+	static const char *const names[] = { "storage", "timed", "astra-sim",
+					     "astra-sim-bandwidth" };
 
 	for (enum profile profile = 0; profile < G_N_ELEMENTS(names); profile++) {
 		if (strcmp(value, names[profile]) == 0) {
@@ -53,7 +56,7 @@ static int parse_profile(const char *value, void *field, struct error *err)
 			return 0;
 		}
 	}
-	return error_set(err, "expected storage, astra-sim or astra-sim-bandwidth");
+	return error_set(err, "expected storage, timed, astra-sim or astra-sim-bandwidth");
 }
 
 #define FIELD(member) offsetof(struct settings, member)
@@ -63,7 +66,7 @@ static const struct option_spec options[] = {
 	  "write PREFIX.RANK.et and PREFIX.RANK.summary.json" },
 	{ "gzip", 0, NULL, option_flag, FIELD(gzip), "compress the graph, as PREFIX.RANK.et.gz" },
 	{ "profile", 0, "NAME", parse_profile, FIELD(profile),
-	  "storage (the default), astra-sim or astra-sim-bandwidth" },
+	  "storage (the default), timed, astra-sim or astra-sim-bandwidth" },
 	{ "background", 0, NULL, option_flag, FIELD(graph.background),
 	  "also give nodes to I/O that no call caused" },
 	{ "all-calls", 0, NULL, option_flag, FIELD(graph.all_calls),
@@ -79,6 +82,7 @@ struct conversion {
 	char *graph_path, *summary_path, *directory;
 	struct et_writer *writer;
 	struct graph *graph;
+	struct timed *timed;
 	struct astra *astra;
 	struct nest *nest;
 	struct et_writer *inner_writer; /* of the storage nodes, if they go through the nest */
@@ -122,17 +126,23 @@ static void print_result(const struct conversion *c)
 	putchar('\n');
 }
 
+static bool is_for_astra(enum profile profile)
+{
+	return profile == PROFILE_REPLAY || profile == PROFILE_BANDWIDTH;
+}
+
 static int start_graph(struct conversion *c, FILE *stream, struct error *err)
 {
 	struct pipeline *p = c->inv->pipeline;
 	const struct source *source = pipeline_source(p);
 	enum profile profile = c->settings->profile;
+	struct et_writer *(*new_writer)(FILE *, const struct capture_info *, int64_t) =
+		profile == PROFILE_TIMED ? et_new_timed : et_new;
 
-	c->writer = et_new(stream, &source->info, c->inv->rank);
-	if (profile != PROFILE_STORAGE) {
-		if (!(source->info.layers & LAYER_SYSCALL))
-			return error_set(err, "%s: has no calls to make a chain of",
-					 c->inv->operands[0]);
+	c->writer = new_writer(stream, &source->info, c->inv->rank);
+	if (profile != PROFILE_STORAGE && !(source->info.layers & LAYER_SYSCALL))
+		return error_set(err, "%s: has no calls to make a chain of", c->inv->operands[0]);
+	if (is_for_astra(profile)) {
 		c->astra = astra_new(c->writer, source,
 				     profile == PROFILE_REPLAY ? ASTRA_REPLAY : ASTRA_BANDWIDTH);
 		pipeline_add(p, astra_consumer(c->astra));
@@ -141,7 +151,12 @@ static int start_graph(struct conversion *c, FILE *stream, struct error *err)
 	if (data_options_given(c->inv->data)) {
 		if (nest_open(&c->nest, c->directory, err) < 0)
 			return -1;
-		c->inner_writer = et_new(nest_stream(c->nest), &source->info, NO_RANK);
+		c->inner_writer = new_writer(nest_stream(c->nest), &source->info, NO_RANK);
+	}
+	if (profile == PROFILE_TIMED) {
+		c->timed = timed_new(c->nest ? c->inner_writer : c->writer, source, c->nest);
+		pipeline_add(p, timed_consumer(c->timed));
+		return 0;
 	}
 	c->graph = graph_new(c->nest ? c->inner_writer : c->writer, source, &c->settings->graph);
 	pipeline_add(p, graph_consumer(c->graph));
@@ -200,7 +215,7 @@ static int run(const struct invocation *inv, struct error *err)
 
 	if (g_strcmp0(c.settings->prefix, "-") == 0)
 		return usage_error(err, "convert writes two files, so -o needs a prefix for them");
-	if (c.settings->profile != PROFILE_STORAGE && c.settings->gzip)
+	if (is_for_astra(c.settings->profile) && c.settings->gzip)
 		return usage_error(err, "ASTRA-sim cannot read a graph made with --gzip");
 	if (c.settings->profile != PROFILE_STORAGE &&
 	    (c.settings->graph.background || c.settings->graph.block_stages))
@@ -213,6 +228,7 @@ static int run(const struct invocation *inv, struct error *err)
 	totals_free(c.totals);
 	data_run_clear(&c.data);
 	astra_free(c.astra);
+	timed_free(c.timed);
 	graph_free(c.graph);
 	et_free(c.inner_writer);
 	nest_free(c.nest);
