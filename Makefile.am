@@ -45,6 +45,7 @@ include postproc/explain/Makemodule.am
 include postproc/chakra/Makemodule.am
 include postproc/report/Makemodule.am
 include postproc/export/Makemodule.am
+include postproc/replay/Makemodule.am
 include postproc/cli/Makemodule.am
 include tests/fuzz/Makemodule.am
 if CMOCKA

@@ -34,8 +34,9 @@ _iotrace_complete() {
 	build:-r | build:--release)
 		_iotrace_offer "$word" "$(ls /lib/modules; ls /usr/src/kernels)"
 		;;
-	convert:--profile) _iotrace_offer "$word" "storage astra-sim astra-sim-bandwidth" ;;
-	check:--profile) _iotrace_offer "$word" "storage astra-sim" ;;
+	convert:--profile) _iotrace_offer "$word" "storage timed astra-sim astra-sim-bandwidth" ;;
+	check:--profile) _iotrace_offer "$word" "storage timed astra-sim" ;;
+	replay:--root) compopt -o dirnames +o default ;;
 	export:--format) _iotrace_offer "$word" "perfetto fio" ;;
 	*)
 		if [[ $word == -* ]]; then

@@ -18,8 +18,9 @@
 
 /* The first is the default. */
 static const struct command *const commands[] = {
-	&convert_command, &summary_command, &report_command, &explain_command, &top_command,
-	&diff_command,    &dump_command,    &export_command, &check_command,   &merge_command,
+	&convert_command, &summary_command, &report_command, &explain_command,
+	&top_command,     &diff_command,    &dump_command,   &export_command,
+	&check_command,   &replay_command,  &merge_command,
 };
 
 struct main_settings {

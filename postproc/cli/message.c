@@ -29,20 +29,31 @@ void progress_start(struct progress *p)
 		p->due_us = g_get_monotonic_time() + G_USEC_PER_SEC;
 }
 
-void progress_update(struct progress *p, double share, uint64_t events, uint64_t time_ns)
+bool progress_is_due(const struct progress *p)
 {
-	if (!p->due_us || g_get_monotonic_time() < p->due_us)
-		return;
+	return p->due_us && g_get_monotonic_time() >= p->due_us;
+}
 
-	g_autoptr(GString) line = g_string_new(NULL);
+void progress_show(struct progress *p, double share, const char *text)
+{
+	g_autofree char *line =
+		share < 0 ? g_strdup(text) : g_strdup_printf("%3.0f%%  %s", share * 100, text);
 
-	if (share >= 0)
-		g_string_printf(line, "%3.0f%%  ", share * 100);
-	g_string_append_printf(line, "%s events read, %s of the capture", text_count(events).text,
-			       text_duration(time_ns).text);
-	fprintf(stderr, "\r%-*s", LINE_WIDTH, line->str);
+	fprintf(stderr, "\r%-*s", LINE_WIDTH, line);
 	p->shown = true;
 	p->due_us = g_get_monotonic_time() + G_USEC_PER_SEC / 5;
+}
+
+void progress_update(struct progress *p, double share, uint64_t events, uint64_t time_ns)
+{
+	if (!progress_is_due(p))
+		return;
+
+	g_autofree char *text =
+		g_strdup_printf("%s events read, %s of the capture", text_count(events).text,
+				text_duration(time_ns).text);
+
+	progress_show(p, share, text);
 }
 
 void progress_end(struct progress *p)

@@ -20,7 +20,12 @@ struct progress {
 /* The line appears only on a terminal, and only once the work has taken a second. */
 void progress_start(struct progress *p);
 
-/* share is from 0 to 1, or negative if unknown. */
+bool progress_is_due(const struct progress *p);
+
+/* Once it is due. share is from 0 to 1, or negative if unknown. */
+void progress_show(struct progress *p, double share, const char *text);
+
+/* Both of those, for the reading of a capture. */
 void progress_update(struct progress *p, double share, uint64_t events, uint64_t time_ns);
 
 /* Erases the line. */
