@@ -6,7 +6,7 @@ set -eu
 APT_BUILD="gcc libc6-dev make autoconf automake pkg-config libprotobuf-c-dev protobuf-c-compiler
 	libjansson-dev libglib2.0-dev zlib1g-dev libzstd-dev libncurses-dev"
 APT_TEST="libcmocka-dev python3-pytest python3-pytest-xdist python3-protobuf python3-jsonschema
-	protobuf-compiler git zstd jq man-db groff-base time rpm fio blktrace chromium
+	protobuf-compiler git zstd jq man-db groff-base time rpm fio blktrace strace chromium
 	openmpi-bin qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs cpio ovmf sbsigntool
 	openssl mypy btrfs-progs tmux"
 APT_LINT="clang clang-format clang-tidy libclang-rt-dev shellcheck black"
@@ -14,7 +14,7 @@ APT_LINT="clang clang-format clang-tidy libclang-rt-dev shellcheck black"
 DNF_BUILD="gcc make autoconf automake pkgconf-pkg-config protobuf-c-devel protobuf-c-compiler
 	jansson-devel glib2-devel zlib-devel libzstd-devel ncurses-devel"
 DNF_TEST="libcmocka-devel python3-pytest python3-pytest-xdist python3-protobuf python3-jsonschema
-	protobuf-compiler git-core zstd jq man-db groff-base time rpm-build openmpi fio blktrace chromium
+	protobuf-compiler git-core zstd jq man-db groff-base time rpm-build openmpi fio blktrace strace chromium
 	tmux"
 DNF_LINT="clang clang-tools-extra compiler-rt ShellCheck black python3-mypy"
 

@@ -71,6 +71,7 @@ void fuzz_pipeline(const uint8_t *data, size_t size)
 		"convert -o out --profile astra-sim-bandwidth",
 		"top --interval 24h --by unit",
 		"report --top 1 --by dir:2 --group log=*.log",
+		"convert -o out --profile timed --checkpoint *.pt --dataloader /srv",
 	};
 	const uint8_t *end = data + size;
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from lib.blktrace import SDA, Trace
 from lib.capture import CONTROL, DISK, Capture, File, Kind, Opf, Range, Record, Task, dev, join
 from lib.foreign_graph import encode, every_attribute
+from lib.timed import O_CREAT, O_RDWR, Script, every_call
 from lib.training import Job, small_job
 from lib.workload import Workload, every_kind
 from vm.harness.payload import converter
 
 DIVIDER = b"NEXTFILE"
-COMMANDS = 17
+COMMANDS = 18
 
 
 def with_each_command(*inputs: bytes) -> Iterator[bytes]:
@@ -101,6 +102,22 @@ def et() -> Iterator[bytes]:
         run("job.iot", *options)
         yield Path("job.0.et.gz" if "--gzip" in options else "job.0.et").read_bytes()
     yield encode(every_attribute())
+
+
+def replay() -> Iterator[bytes]:
+    small_job().capture.write(Path("job.iot"))
+    run("job.iot", "--profile=timed", "--checkpoint=*.pt")
+    yield Path("job.0.et").read_bytes()
+    yield bytes(every_call())
+    yield bytes(every_call("../../decoy", "a/../../../b"))
+    s = Script()
+    opened = s.call("openat", "/a/b", file=1, flags=O_RDWR | O_CREAT)
+    for thread in 2, 3:
+        s.pause(1, thread)
+        s.call("write", "/a/b", file=1, size=9, thread=thread, after=[opened], append=thread == 2)
+    s.call("symlink", "/c", second_path="../..")
+    s.call("rename", "/a", second_path="/c/decoy")
+    yield bytes(s)
 
 
 def kineto() -> Iterator[bytes]:
