@@ -97,9 +97,9 @@ void jw_null(struct json_writer *w, const char *key)
 	write_word(w, key, "null");
 }
 
-void jw_raw(struct json_writer *w, const char *key, const char *number)
+void jw_raw(struct json_writer *w, const char *key, const char *json)
 {
-	write_word(w, key, number);
+	write_word(w, key, json);
 }
 
 void jw_word(struct json_writer *w, const char *key, const char *word)

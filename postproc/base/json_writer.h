@@ -42,8 +42,8 @@ void jw_int(struct json_writer *w, const char *key, int64_t value);
 void jw_uint_if(struct json_writer *w, const char *key, bool known, uint64_t value); /* or null */
 void jw_real(struct json_writer *w, const char *key, double value); /* null if not finite */
 
-/* Takes a number that is already JSON. */
-void jw_raw(struct json_writer *w, const char *key, const char *number);
+/* Takes a value that is already JSON. */
+void jw_raw(struct json_writer *w, const char *key, const char *json);
 
 /* Takes one of the program's own ASCII words, which need no encoding. */
 void jw_word(struct json_writer *w, const char *key, const char *word);

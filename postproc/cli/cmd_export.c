@@ -6,28 +6,38 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/data_options.h"
 #include "cli/message.h"
 #include "export/iolog.h"
 #include "export/perfetto.h"
 
 #define STAND_INS_NAMED 10U
 
-typedef int exporter(struct pipeline *p, FILE *out, struct error *err);
+struct settings;
+
+typedef int exporter(const struct settings *s, struct pipeline *p, FILE *out, struct error *err);
 
 struct settings {
 	exporter *export;
-	const char *output;
+	const char *output, *kineto;
+	uint64_t kineto_pid;
 };
 
-static int export_perfetto(struct pipeline *p, FILE *out, struct error *err)
+static int export_perfetto(const struct settings *s, struct pipeline *p, FILE *out,
+			   struct error *err)
 {
 	struct perfetto *perfetto = perfetto_new(out, pipeline_source(p));
+	int result = s->kineto ? perfetto_add_profile(perfetto, s->kineto, s->kineto_pid, err) : 0;
 
 	pipeline_add(p, perfetto_consumer(perfetto));
-
-	int result = pipeline_run(p, err);
-
+	if (result == 0)
+		result = pipeline_run(p, err);
+	if (result == 0)
+		result = perfetto_check_profile(perfetto, err);
+	if (result == 0 && perfetto_crossing_calls(perfetto))
+		message("warning: %s: its clock differs a little from the capture's, so calls that "
+			"cross the edge of an operator have a track of their own: %s",
+			s->kineto, text_count(perfetto_crossing_calls(perfetto)).text);
 	if (result == 0 && perfetto_lost_arrows(perfetto) && !pipeline_source(p)->filter)
 		message("warning: arrows left out because their cause lay too far back: %s",
 			text_count(perfetto_lost_arrows(perfetto)).text);
@@ -71,10 +81,11 @@ static void warn_of_replay(const struct iolog_notes *notes)
 		message("warning: the log is empty, since nothing was read, written or synced");
 }
 
-static int export_fio(struct pipeline *p, FILE *out, struct error *err)
+static int export_fio(const struct settings *s, struct pipeline *p, FILE *out, struct error *err)
 {
 	struct iolog *log = iolog_new(out, pipeline_source(p));
 
+	(void)s;
 	pipeline_add(p, iolog_consumer(log));
 
 	int result = pipeline_run(p, err);
@@ -103,6 +114,10 @@ static const struct option_spec options[] = {
 	  "perfetto (trace-event JSON) or fio (an iolog)" },
 	{ "output", 'o', "FILE", option_path, offsetof(struct settings, output),
 	  "write this file, or standard output for -" },
+	{ "kineto", 0, "FILE", option_path, offsetof(struct settings, kineto),
+	  "for Perfetto, put the I/O into this PyTorch profile" },
+	{ "kineto-pid", 0, "PID", data_option_pid, offsetof(struct settings, kineto_pid),
+	  "the profiled process, as the host sees it" },
 	{ 0 },
 };
 
@@ -115,13 +130,22 @@ static int run(const struct invocation *inv, struct error *err)
 		return usage_error(err, "export needs --format perfetto or --format fio");
 	if (!s->output)
 		return usage_error(err, "export needs -o FILE");
+	if (s->kineto_pid && !s->kineto)
+		return usage_error(err, "--kineto-pid needs --kineto");
+	if (s->kineto && s->export != export_perfetto)
+		return usage_error(err, "--kineto needs --format perfetto");
+	if (s->kineto && inv->rewriter)
+		return usage_error(err, "a profile is copied as it is, so --kineto cannot go with "
+					"--anonymize");
+	if (s->kineto)
+		pipeline_protect(inv->pipeline, s->kineto);
 
 	unsigned flags = g_str_has_suffix(s->output, ".gz") ? OUTFILE_GZIP : 0;
 
 	if (pipeline_open(inv->pipeline, err) < 0 ||
 	    pipeline_output(inv->pipeline, s->output, flags, &out, err) < 0)
 		return -1;
-	return s->export(inv->pipeline, out, err);
+	return s->export(s, inv->pipeline, out, err);
 }
 
 const struct command export_command = {

@@ -37,6 +37,8 @@ struct command {
 	bool reads_captures;  /* it gets a pipeline, and with it the filters and --strict */
 	bool has_data_ops;    /* it takes the options of data_options.h */
 	bool has_groups;      /* it takes --by and --group */
+	/* Whether it will use every operator of a PyTorch profile. May be NULL. */
+	bool (*needs_operators)(const void *settings);
 	/*
 	 * Returns 0, -1 with err set, STATUS_USAGE with err set, or STATUS_FAILED if it has said
 	 * why itself. After 0, main commits the pipeline's outputs, checks standard output, warns

@@ -23,7 +23,7 @@ static const char *split_span(const char *value, enum data_kind *kind)
 	return NULL;
 }
 
-static int parse_pid(const char *value, void *field, struct error *err)
+int data_option_pid(const char *value, void *field, struct error *err)
 {
 	if (!g_ascii_string_to_unsigned(value, 10, 1, INT32_MAX, field, NULL))
 		return error_set(err, "expected a process id");
@@ -43,7 +43,7 @@ const struct option_spec data_option_specs[] = {
 	  "take DataLoader spans from this PyTorch profile" },
 	{ "kineto-span", 0, "KIND=GLOB", option_texts, FIELD(spans),
 	  "also take spans of this name, as checkpoint=save" },
-	{ "kineto-pid", 0, "PID", parse_pid, FIELD(pid),
+	{ "kineto-pid", 0, "PID", data_option_pid, FIELD(pid),
 	  "the profiled process, as the host sees it" },
 	{ 0 },
 };
@@ -56,7 +56,7 @@ bool data_options_given(const struct data_options *options)
 	return options->kineto || options->spans || options->pid;
 }
 
-int data_options_load(struct data_options *options, struct error *err)
+int data_options_load(struct data_options *options, bool operators, struct error *err)
 {
 	if (!options->kineto && (options->spans || options->pid))
 		return usage_error(err, "--kineto-span and --kineto-pid need --kineto");
@@ -77,7 +77,11 @@ int data_options_load(struct data_options *options, struct error *err)
 		g_array_append_val(options->kinds, kind);
 	}
 	g_ptr_array_add(globs, NULL);
-	return kineto_read(&options->profile, options->kineto, (const char **)globs->pdata, err);
+
+	struct kineto_wishes wishes = { .globs = (const char **)globs->pdata,
+					.operators = operators };
+
+	return kineto_read(&options->profile, options->kineto, &wishes, err);
 }
 
 void data_options_clear(struct data_options *options)

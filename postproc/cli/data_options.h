@@ -20,10 +20,13 @@ struct data_options {
 
 extern const struct option_spec data_option_specs[];
 
+/* Parses --kineto-pid into a uint64_t. */
+int data_option_pid(const char *value, void *field, struct error *err);
+
 bool data_options_given(const struct data_options *options);
 
 /* Reads the profile, if there is one. Returns as a command does. Either way the caller clears. */
-int data_options_load(struct data_options *options, struct error *err);
+int data_options_load(struct data_options *options, bool operators, struct error *err);
 
 void data_options_clear(struct data_options *options);
 

@@ -95,7 +95,8 @@ static int run_command(struct program *p, struct error *err)
 	if (!p->command->reads_captures)
 		return p->command->run(inv, err);
 
-	int result = data_options_load(&p->data, err);
+	bool operators = p->command->needs_operators && p->command->needs_operators(inv->settings);
+	int result = data_options_load(&p->data, operators, err);
 
 	if (result != 0)
 		return result;

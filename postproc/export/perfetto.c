@@ -14,8 +14,11 @@
 #include "base/alloc.h"
 #include "base/json_writer.h"
 #include "base/text.h"
+#include "export/counters.h"
 #include "findings/sleep_labels.h"
+#include "training/profiled.h"
 
+#define DISPLACED (1U << 22)        /* added to a pid that means something else in the profile */
 #define FIRST_MADE_UP_ID (1U << 23) /* above any pid */
 #define ANCHORS (1U << 19)
 #define NAMED_LIMIT 65536U
@@ -41,7 +44,12 @@ struct perfetto {
 	GHashTable *lanes;      /* from a pid to a GArray of struct lane */
 	GHashTable *names;      /* from a pid to the name that was written for it */
 	uint32_t last_id;       /* of the made-up ones */
-	uint64_t arrows, lost_arrows;
+	uint64_t arrows, lost_arrows, crossing_calls;
+	struct counters *counters;
+
+	const char *profile_path;
+	struct kineto *profile; /* or NULL */
+	struct profiled profiled;
 };
 
 static void free_lanes(void *lanes)
@@ -59,10 +67,23 @@ struct perfetto *perfetto_new(FILE *out, const struct source *source)
 	p->lanes = g_hash_table_new_full(NULL, NULL, NULL, free_lanes);
 	p->names = g_hash_table_new_full(NULL, NULL, NULL, free);
 	p->last_id = 2 * FIRST_MADE_UP_ID;
+	p->counters = counters_new();
 	jw_object(&p->w, NULL);
 	jw_word(&p->w, "displayTimeUnit", "ns");
 	jw_array(&p->w, "traceEvents");
 	return p;
+}
+
+int perfetto_add_profile(struct perfetto *p, const char *path, uint32_t pid, struct error *err)
+{
+	struct kineto_wishes wishes = { .operators = true, .copy = &p->w };
+
+	if (kineto_read(&p->profile, path, &wishes, err) < 0)
+		return -1;
+	p->profile_path = path;
+	p->profiled =
+		(struct profiled){ .profile = p->profile, .source = p->source, .given_pid = pid };
+	return 0;
 }
 
 static void begin_event(struct perfetto *p, const char *phase, const char *name, uint32_t pid,
@@ -76,12 +97,22 @@ static void begin_event(struct perfetto *p, const char *phase, const char *name,
 }
 
 /* The format counts microseconds. */
-static void write_time(struct perfetto *p, const char *key, uint64_t ns)
+static void write_time(struct perfetto *p, const char *key, const char *sign, uint64_t ns)
 {
 	char number[32];
 
-	snprintf(number, sizeof(number), "%" PRIu64 ".%03u", ns / 1000, (unsigned)(ns % 1000));
+	snprintf(number, sizeof(number), "%s%" PRIu64 ".%03u", sign, ns / 1000,
+		 (unsigned)(ns % 1000));
 	jw_raw(&p->w, key, number);
+}
+
+/* Takes a time of the capture. */
+static void write_instant(struct perfetto *p, uint64_t ns)
+{
+	uint64_t base_ns = p->profile ? p->profile->base_ns : 0;
+
+	ns += p->profile ? p->source->info.start_wall_ns : 0;
+	write_time(p, "ts", ns < base_ns ? "-" : "", MAX(ns, base_ns) - MIN(ns, base_ns));
 }
 
 static void write_name(struct perfetto *p, const char *what, uint32_t pid, uint32_t tid,
@@ -145,8 +176,8 @@ static void begin_slice(struct perfetto *p, const struct op *op, const char *cat
 {
 	begin_event(p, "X", name, at->pid, at->tid);
 	jw_word(&p->w, "cat", category);
-	write_time(p, "ts", op->start_ns);
-	write_time(p, "dur", op->end_ns - op->start_ns);
+	write_instant(p, op->start_ns);
+	write_time(p, "dur", "", op->end_ns - op->start_ns);
 	jw_object(&p->w, "args");
 	jw_uint(&p->w, "id", op->self->id);
 	if (op_path(op))
@@ -183,13 +214,68 @@ static void put_reasons(struct perfetto *p, const struct timing *timing)
 	}
 }
 
+static uint32_t own_id(const struct perfetto *p, uint32_t id)
+{
+	return p->profile && g_hash_table_contains(p->profile->pids, GUINT_TO_POINTER(id))
+		       ? id + DISPLACED
+		       : id;
+}
+
+/* Puts a call of the profiled process on its thread's track, if the profile has that. */
+static bool place_in_profile(struct perfetto *p, const struct op *op, struct anchor *at)
+{
+	const GArray *operators = p->profile->operators;
+	uint64_t origin_ns = p->source->info.start_wall_ns;
+	uint32_t tid = profiled_tid(&p->profiled, op);
+
+	at->pid = p->profile->pid;
+	if (op->call.async || !operators_latest(operators, tid, UINT64_MAX))
+		return false;
+	at->tid = tid;
+	if (operators_cross(operators, tid, origin_ns + op->start_ns, origin_ns + op->end_ns)) {
+		at->tid = take_lane(p, at->pid, "calls that cross an operator's edge", op);
+		p->crossing_calls++;
+	}
+	return true;
+}
+
+/* The second half of a copy has bytes of its own, but no time. */
+static void count_call(struct perfetto *p, const struct op *op)
+{
+	struct extent time = { op->call.second_half ? op->end_ns : op->start_ns, op->end_ns };
+
+	counters_add(p->counters, p->profile->pid, time,
+		     op->call.op == IO_WRITE ? DIRECTION_WRITE : DIRECTION_READ,
+		     op_call_bytes(&op->call));
+}
+
+static void place_call(struct perfetto *p, const struct op *op, struct anchor *at)
+{
+	const struct process *process = op->process;
+	const struct process *job = p->profile ? profiled_find(&p->profiled, op) : NULL;
+
+	if (job && !op_is_pseudo(op))
+		count_call(p, op);
+	if (!job || job != process) {
+		at->pid = own_id(p, process ? process->pid : op->tid);
+		name_process(p, at->pid, process ? process->comm : "");
+	} else if (place_in_profile(p, op, at)) {
+		return;
+	}
+	if (op->call.async) {
+		at->tid = take_lane(p, at->pid, "asynchronous I/O", op);
+		return;
+	}
+	at->tid = own_id(p, op->tid);
+	if (process && is_news(p, at->tid | 1U << 31, process->thread_name))
+		write_name(p, "thread_name", at->pid, at->tid, process->thread_name);
+}
+
 static void write_call(struct perfetto *p, const struct op *op, struct anchor *at)
 {
 	const struct op_call *call = &op->call;
 
-	at->pid = op->process ? op->process->pid : op->tid;
-	name_process(p, at->pid, op->process ? op->process->comm : "");
-	at->tid = call->async ? take_lane(p, at->pid, "asynchronous I/O", op) : op->tid;
+	place_call(p, op, at);
 	begin_slice(p, op, op_is_timed_fault(op) ? "fault" : "call", call_name(call->call), at);
 	jw_word(&p->w, "op", io_op_name(call->op));
 	if (io_op_transfers(call->op)) {
@@ -218,6 +304,8 @@ static void write_request(struct perfetto *p, const struct op *op, struct anchor
 	at->pid = FIRST_MADE_UP_ID + block->device->index;
 	name_process(p, at->pid, block->device->name);
 	at->tid = take_lane(p, at->pid, block->device->name, op);
+	counters_add(p->counters, at->pid, (struct extent){ op->start_ns, op->end_ns },
+		     block_op_direction(block->op), block->done_bytes);
 	begin_slice(p, op, "request", block_op_name(block->op), at);
 	jw_uint(&p->w, "sector", block->sector);
 	jw_uint(&p->w, "size_bytes", block->size_bytes);
@@ -242,6 +330,8 @@ static void write_rpc(struct perfetto *p, const struct op *op, struct anchor *at
 	at->pid = FIRST_MADE_UP_ID + MAX_DEVICES + (rpc->mount ? rpc->mount->index + 1 : 0);
 	name_process(p, at->pid, name);
 	at->tid = take_lane(p, at->pid, "RPCs", op);
+	counters_add(p->counters, at->pid, (struct extent){ op->start_ns, op->end_ns },
+		     rpc->direction, rpc->reply.done_bytes);
 	begin_slice(p, op, "rpc", rpc->request.procedure, at);
 	jw_uint(&p->w, "size_bytes", rpc->reply.done_bytes);
 	jw_uint(&p->w, "backlog_ns", rpc->reply.backlog_ns);
@@ -264,7 +354,7 @@ static void write_arrow(struct perfetto *p, const struct anchor *from, const str
 		begin_event(p, at == from ? "s" : "f", link_name(from->link), at->pid, at->tid);
 		jw_word(&p->w, "cat", "cause");
 		jw_uint(&p->w, "id", p->arrows);
-		write_time(p, "ts", MAX(at->time_ns, from->time_ns));
+		write_instant(p, MAX(at->time_ns, from->time_ns));
 		if (at == to)
 			jw_word(&p->w, "bp", "e");
 		jw_object_end(&p->w);
@@ -326,14 +416,33 @@ static void observe(void *context, const struct event *ev)
 {
 	struct perfetto *p = context;
 
-	if (ev->kind == EVENT_THREAD && is_news(p, ev->tid | 1U << 31, ev->thread.comm)) {
-		write_name(p, "thread_name", ev->pid, ev->tid, ev->thread.comm);
-	} else if (ev->kind == EVENT_GAP) {
+	if (ev->kind == EVENT_GAP) {
 		begin_event(p, "i", "records lost", FIRST_MADE_UP_ID, FIRST_MADE_UP_ID);
 		jw_word(&p->w, "s", "g");
-		write_time(p, "ts", ev->time_ns);
+		write_instant(p, ev->time_ns);
 		jw_object_end(&p->w);
 	}
+}
+
+static void begin_counter(struct perfetto *p, const char *name, const struct counter_sample *sample)
+{
+	begin_event(p, "C", name, sample->owner, sample->owner);
+	write_instant(p, sample->time_ns);
+	jw_object(&p->w, "args");
+}
+
+static void write_sample(void *context, const struct counter_sample *sample)
+{
+	struct perfetto *p = context;
+	bool of_calls = p->profile && sample->owner == p->profile->pid;
+
+	begin_counter(p, of_calls ? "throughput of calls, MiB/s" : "throughput, MiB/s", sample);
+	jw_real(&p->w, "read", sample->read_bytes_per_s / (1 << 20));
+	jw_real(&p->w, "write", sample->write_bytes_per_s / (1 << 20));
+	end_slice(p);
+	begin_counter(p, of_calls ? "calls in progress" : "queue depth", sample);
+	jw_real(&p->w, "mean", sample->depth);
+	end_slice(p);
 }
 
 static void finish(void *context)
@@ -344,12 +453,16 @@ static void finish(void *context)
 	g_autoptr(GString) lost = g_string_new(NULL);
 
 	loss_describe(&loss, lost);
+	counters_visit(p->counters, write_sample, p);
 	jw_array_end(&p->w);
+	if (p->profile)
+		jw_uint(&p->w, "baseTimeNanoseconds", p->profile->base_ns);
 	jw_object(&p->w, "metadata");
 	jw_name(&p->w, "host", info->host);
 	jw_name(&p->w, "kernel", info->kernel);
 	jw_string(&p->w, "start_time",
 		  info->start_wall_ns ? text_wall_time(info->start_wall_ns).text : NULL);
+	jw_uint(&p->w, "counter_interval_ns", counters_interval_ns(p->counters));
 	jw_bool(&p->w, "complete", loss_complete(&loss));
 	jw_string(&p->w, "loss", lost->str);
 	jw_object_end(&p->w);
@@ -359,6 +472,18 @@ static void finish(void *context)
 struct consumer perfetto_consumer(struct perfetto *p)
 {
 	return (struct consumer){ .context = p, .op = add, .event = observe, .finish = finish };
+}
+
+int perfetto_check_profile(const struct perfetto *p, struct error *err)
+{
+	if (p->profile && profiled_check(&p->profiled, err) < 0)
+		return error_wrap(err, "%s", p->profile_path);
+	return 0;
+}
+
+uint64_t perfetto_crossing_calls(const struct perfetto *p)
+{
+	return p->crossing_calls;
 }
 
 uint64_t perfetto_lost_arrows(const struct perfetto *p)
@@ -372,6 +497,8 @@ void perfetto_free(struct perfetto *p)
 		return;
 	g_hash_table_unref(p->lanes);
 	g_hash_table_unref(p->names);
+	counters_free(p->counters);
+	kineto_free(p->profile);
 	free(p->anchors);
 	free(p);
 }

@@ -4,14 +4,13 @@
  */
 #include "training/by_span.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/busy.h"
 #include "base/disk_array.h"
-#include "base/text.h"
 #include "select/filter.h"
+#include "training/profiled.h"
 
 #define DETAILED_SPANS 256U
 #define WORKER_SLOTS 4096U
@@ -57,8 +56,7 @@ struct by_span {
 	size_t next_detail;
 	struct disk_array *marks;
 	uint64_t workers[WORKER_SLOTS]; /* serials of those that have been counted */
-	uint32_t rival_pid;             /* of a second process that fits the profile */
-	bool seen_during;               /* the process made a call while it was profiled */
+	struct profiled profiled;
 	bool has_workers;
 	struct span_totals totals;
 };
@@ -145,53 +143,22 @@ struct by_span *by_span_new(const struct span_settings *settings, const struct p
 	s->settings = *settings;
 	s->loader_rules.globs[DATA_DATALOADER] = rules->globs[DATA_DATALOADER];
 	s->source = source;
+	s->profiled = (struct profiled){ .profile = settings->profile,
+					 .source = source,
+					 .given_pid = settings->pid };
 	s->marks = disk_array_new(scratch);
 	take_spans(s);
 	make_lanes(s);
 	return s;
 }
 
-static bool is_profiled(const struct by_span *s, const struct process *p)
-{
-	if (s->settings.pid)
-		return p->pid == s->settings.pid;
-	return (p->namespace_pid ? p->namespace_pid : p->pid) == s->settings.profile->pid;
-}
-
-/* Returns the profiled process if it made the call or is above the one that did, or NULL. */
-static const struct process *find_profiled(struct by_span *s, const struct op *op)
-{
-	const struct kineto *profile = s->settings.profile;
-	uint64_t origin_ns = s->source->info.start_wall_ns;
-	const struct process *p = op->process;
-
-	while (p && !is_profiled(s, p))
-		p = p->parent;
-	if (!p)
-		return NULL;
-
-	bool during = origin_ns + op->end_ns >= profile->first_wall_ns &&
-		      origin_ns + op->start_ns <= profile->last_wall_ns;
-
-	if (during && s->seen_during && s->totals.pid != p->pid)
-		s->rival_pid = p->pid;
-	else if (during || !s->seen_during)
-		s->totals.pid = p->pid;
-	s->seen_during |= during;
-	return p;
-}
-
-/*
- * Of a container's threads, only the first has a number that can be told from outside. An id that
- * is not the kernel's may be any thread's.
- */
+/* An id that is not the kernel's may be any thread's, and so may a thread whose id is unknown. */
 static bool is_own_thread(const struct by_span *s, const struct span *span, const struct op *op)
 {
-	if (span->tid > TID_LIMIT)
-		return true;
-	if (op->process->pid == s->settings.profile->pid)
-		return op->tid == span->tid;
-	return (span->tid == s->settings.profile->pid) == (op->tid == op->process->pid);
+	uint32_t tid = profiled_tid(&s->profiled, op);
+
+	return span->tid > TID_LIMIT ||
+	       (tid ? tid == span->tid : span->tid != s->settings.profile->pid);
 }
 
 static bool loads_data(const struct by_span *s, const struct op *op)
@@ -340,7 +307,7 @@ static void count_worker(struct by_span *s, const struct op *op)
 
 static struct data_op *add_call(struct by_span *s, const struct op *op)
 {
-	const struct process *profiled = find_profiled(s, op);
+	const struct process *profiled = profiled_find(&s->profiled, op);
 	bool worker = profiled != op->process;
 
 	if (!profiled || op_is_pseudo(op) || (worker && !(s->has_workers && loads_data(s, op))))
@@ -402,41 +369,6 @@ struct data_op *by_span_add(struct by_span *s, const struct op *op)
 	return NULL;
 }
 
-static int refuse(const struct by_span *s, const char *why, struct error *err)
-{
-	const struct kineto *profile = s->settings.profile;
-	uint64_t origin_ns = s->source->info.start_wall_ns;
-
-	return error_set(err, "%s: the profile runs from %s to %s, and the capture from %s to %s",
-			 why, text_wall_time(profile->first_wall_ns).text,
-			 text_wall_time(profile->last_wall_ns).text,
-			 text_wall_time(origin_ns + s->source->start_ns).text,
-			 text_wall_time(origin_ns + s->source->now_ns).text);
-}
-
-static int check_match(const struct by_span *s, struct error *err)
-{
-	const struct kineto *profile = s->settings.profile;
-	uint64_t origin_ns = s->source->info.start_wall_ns;
-	char why[128];
-
-	if (profile->last_wall_ns < origin_ns + s->source->start_ns ||
-	    profile->first_wall_ns > origin_ns + s->source->now_ns)
-		return refuse(s, "it is from another time", err);
-	if (s->rival_pid)
-		return error_set(err,
-				 "processes %" PRIu32 " and %" PRIu32 " are both %" PRIu32
-				 " in their namespaces; say which it is of with --kineto-pid",
-				 s->totals.pid, s->rival_pid, profile->pid);
-	if (s->totals.pid)
-		return 0;
-	snprintf(why, sizeof(why),
-		 "it is of another process (%" PRIu32 ", of which the capture has no call%s)",
-		 s->settings.pid ? s->settings.pid : profile->pid,
-		 s->source->filter ? " that the filters keep" : "");
-	return refuse(s, why, err);
-}
-
 static bool is_outside(const struct by_span *s, const struct data_op *op)
 {
 	const struct filter_settings *f =
@@ -486,8 +418,9 @@ static void finish_lane(struct by_span *s, const struct lane *lane, struct data_
 
 int by_span_finish(struct by_span *s, struct data_sink sink, struct error *err)
 {
-	if (check_match(s, err) < 0)
+	if (profiled_check(&s->profiled, err) < 0)
 		return -1;
+	s->totals.pid = s->profiled.pid;
 	for (guint l = 0; l < s->lanes->len; l++)
 		finish_lane(s, &g_array_index(s->lanes, struct lane, l), sink);
 	return 0;

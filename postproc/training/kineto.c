@@ -16,6 +16,8 @@
 #include "input/file_kind.h"
 
 #define TIME_LIMIT_NS (1ULL << 62)
+#define PID_LIMIT 65536U
+#define RF_ID_KEY "\"Record function id\":"
 #define UNESCAPED                                                                                  \
 	"; the likely cause is a quote or line break that PyTorch left unescaped, as it does in "  \
 	"the names of Python frames: profile without with_stack=True, or mend that event"
@@ -23,24 +25,41 @@
 struct trace_event {
 	bool complete, on_gpu, annotation, has_time;
 	uint32_t pid, tid; /* 0 unless they are numbers */
-	uint64_t time_ns, duration_ns;
+	uint64_t time_ns, duration_ns, rf_id;
 };
 
 struct reader {
 	struct splitter json;
 	struct kineto *k;
-	const char *const *globs;
-	GString *name; /* of the current event, as it was written */
+	struct kineto_wishes wishes;
+	GString *name;  /* of the current event, as it was written */
+	GString *whole; /* all of it, for the copy */
 	GHashTable *threads;
-	uint64_t base_ns;
 	bool has_events;
 };
 
+static void take(struct reader *r)
+{
+	split_take(&r->json);
+	if (r->wishes.copy)
+		g_string_append_printf(r->whole, "%s\"%s\":%s", r->whole->len > 1 ? "," : "",
+				       r->json.key->str, r->json.text->str);
+}
+
+static void pass(struct reader *r)
+{
+	if (r->wishes.copy)
+		take(r);
+	else
+		split_skip(&r->json);
+}
+
+/* Consumes a value, and returns it without its quotes. */
 static const char *take_unquoted(struct reader *r)
 {
 	GString *text = r->json.text;
 
-	split_take(&r->json);
+	take(r);
 	if (text->len < 2 || text->str[0] != '"')
 		return text->str;
 	g_string_truncate(text, text->len - 1);
@@ -91,8 +110,16 @@ static bool skip_if_negative(struct reader *r)
 {
 	if (split_peek(&r->json) != '-')
 		return false;
-	split_skip(&r->json);
+	pass(r);
 	return true;
+}
+
+/* A value that has been taken has no spaces, and no bare quote inside a string. */
+static uint64_t take_rf_id(struct reader *r)
+{
+	const char *key = strstr(take_unquoted(r), RF_ID_KEY);
+
+	return key ? g_ascii_strtoull(key + strlen(RF_ID_KEY), NULL, 10) : 0;
 }
 
 static void read_member(struct reader *r, struct trace_event *ev)
@@ -109,7 +136,7 @@ static void read_member(struct reader *r, struct trace_event *ev)
 			     g_ascii_strcasecmp(category, "kernel") == 0 ||
 			     strcmp(category, "cuda_sync") == 0;
 	} else if (split_key_is(json, "name")) {
-		split_take(json);
+		take(r);
 		g_string_assign(r->name, json->text->str);
 	} else if (split_key_is(json, "pid")) {
 		ev->pid = take_id(r);
@@ -121,8 +148,10 @@ static void read_member(struct reader *r, struct trace_event *ev)
 		ev->time_ns = ev->has_time ? take_time(r, 1000) : 0;
 	} else if (split_key_is(json, "dur")) {
 		ev->duration_ns = skip_if_negative(r) ? 0 : take_time(r, 1000);
+	} else if (r->wishes.operators && split_key_is(json, "args")) {
+		ev->rf_id = take_rf_id(r);
 	} else {
-		split_skip(json);
+		pass(r);
 	}
 }
 
@@ -143,17 +172,47 @@ static const char *decode_name(GString *name)
 	return g_string_truncate(name, KINETO_NAME_LIMIT)->str;
 }
 
-static bool choose(const struct reader *r, const char *name, int *choice)
+uint32_t kineto_name_hash(const char *name)
+{
+	char cut[KINETO_NAME_LIMIT + 1];
+
+	g_strlcpy(cut, name, sizeof(cut));
+	return g_str_hash(cut);
+}
+
+static bool waits_for_workers(const char *name)
+{
+	return g_str_has_prefix(name, KINETO_LOADER_PREFIX) && strstr(name, "MultiProcessing");
+}
+
+static bool choose(const char *const *globs, const char *name, int *choice)
 {
 	if (g_str_has_prefix(name, KINETO_LOADER_PREFIX)) {
-		*choice = strstr(name, "MultiProcessing") ? SPAN_LOADER_WORKERS : SPAN_LOADER;
+		*choice = waits_for_workers(name) ? SPAN_LOADER_WORKERS : SPAN_LOADER;
 		return true;
 	}
-	for (*choice = 0; r->globs[*choice]; ++*choice)
-		if (strcmp(r->globs[*choice], name) == 0 ||
-		    fnmatch(r->globs[*choice], name, 0) == 0)
+	for (*choice = 0; globs[*choice]; ++*choice)
+		if (strcmp(globs[*choice], name) == 0 || fnmatch(globs[*choice], name, 0) == 0)
 			return true;
 	return false;
+}
+
+static void add_operator(struct reader *r, const struct trace_event *ev, const char *name)
+{
+	struct torch_op op = {
+		.start_ns = ev->time_ns,
+		.end_ns = ev->time_ns + ev->duration_ns,
+		.rf_id = ev->rf_id,
+		.pid = ev->pid,
+		.tid = ev->tid,
+		.name_hash = kineto_name_hash(name),
+		.waits_for_workers = waits_for_workers(name),
+	};
+
+	if (r->k->operators->len == OPERATOR_LIMIT)
+		split_fail(&r->json, "it has more CPU events than the limit of %u", OPERATOR_LIMIT);
+	else
+		g_array_append_val(r->k->operators, op);
 }
 
 static void add_span(struct reader *r, const struct trace_event *ev, int choice)
@@ -184,21 +243,29 @@ static void read_event(struct reader *r)
 {
 	struct trace_event ev = { 0 };
 	struct kineto *k = r->k;
-	int choice;
+	int choice = 0;
 
 	if (!split_enter(&r->json, '{')) {
 		split_skip(&r->json);
 		split_fail(&r->json, "an event is not an object");
 	}
 	g_string_truncate(r->name, 0);
+	g_string_assign(r->whole, "{");
 	while (split_member(&r->json))
 		read_member(r, &ev);
 	if (r->json.stray_quote)
 		g_strlcat(r->json.err->text, UNESCAPED, sizeof(r->json.err->text));
-	if (r->json.failed || !ev.complete || ev.on_gpu)
+	if (r->json.failed)
+		return;
+	if (r->wishes.copy)
+		jw_raw(r->wishes.copy, NULL, g_string_append_c(r->whole, '}')->str);
+	if (r->wishes.operators && g_hash_table_size(k->pids) < PID_LIMIT)
+		g_hash_table_add(k->pids, GUINT_TO_POINTER(ev.pid));
+	if (!ev.complete || ev.on_gpu)
 		return;
 
-	bool chosen = choose(r, decode_name(r->name), &choice);
+	const char *name = decode_name(r->name);
+	bool chosen = r->wishes.globs && choose(r->wishes.globs, name, &choice);
 
 	/* The profiler's own rows have words for their ids. */
 	if (!ev.has_time || !ev.pid || !ev.tid) {
@@ -213,6 +280,8 @@ static void read_event(struct reader *r)
 	k->last_wall_ns = MAX(k->last_wall_ns, ev.time_ns + ev.duration_ns);
 	if (chosen)
 		add_span(r, &ev, choice);
+	if (r->wishes.operators)
+		add_operator(r, &ev, name);
 }
 
 static void read_rank(struct reader *r)
@@ -251,7 +320,7 @@ static void read_top(struct reader *r)
 		else if (split_key_is(json, "distributedInfo") && split_enter(json, '{'))
 			read_rank(r);
 		else if (split_key_is(json, "baseTimeNanoseconds"))
-			r->base_ns = take_time(r, 1);
+			r->k->base_ns = take_time(r, 1);
 		else
 			split_skip(json);
 	}
@@ -271,24 +340,33 @@ static int read_profile(struct reader *r, const char *path, struct error *err)
 		return error_set(err, "%s: not a PyTorch profile: it has no \"traceEvents\"", path);
 	if (!k->pid)
 		return error_set(err, "%s: the profile has no CPU events", path);
-	k->first_wall_ns += r->base_ns;
-	k->last_wall_ns += r->base_ns;
+	k->first_wall_ns += k->base_ns;
+	k->last_wall_ns += k->base_ns;
 	for (guint i = 0; i < k->spans->len; i++)
-		g_array_index(k->spans, struct kineto_span, i).wall_ns += r->base_ns;
+		g_array_index(k->spans, struct kineto_span, i).wall_ns += k->base_ns;
+	for (guint i = 0; i < k->operators->len; i++) {
+		g_array_index(k->operators, struct torch_op, i).start_ns += k->base_ns;
+		g_array_index(k->operators, struct torch_op, i).end_ns += k->base_ns;
+	}
+	operators_arrange(k->operators, k->pid);
 	return 0;
 }
 
-int kineto_read(struct kineto **out, const char *path, const char *const *globs, struct error *err)
+int kineto_read(struct kineto **out, const char *path, const struct kineto_wishes *wishes,
+		struct error *err)
 {
 	struct kineto *k = xcalloc(1, sizeof(*k));
 	struct reader r = {
 		.k = k,
-		.globs = globs,
+		.wishes = *wishes,
+		.whole = g_string_new(NULL),
 		.name = g_string_new(NULL),
 		.threads = g_hash_table_new(NULL, NULL),
 	};
 
 	k->spans = g_array_new(FALSE, FALSE, sizeof(struct kineto_span));
+	k->operators = g_array_new(FALSE, FALSE, sizeof(struct torch_op));
+	k->pids = g_hash_table_new(NULL, NULL);
 	k->names = g_string_chunk_new(4096);
 	k->first_wall_ns = UINT64_MAX;
 	k->rank = -1;
@@ -297,6 +375,7 @@ int kineto_read(struct kineto **out, const char *path, const char *const *globs,
 
 	split_close(&r.json);
 	g_string_free(r.name, TRUE);
+	g_string_free(r.whole, TRUE);
 	g_hash_table_unref(r.threads);
 	if (result < 0)
 		kineto_free(k);
@@ -310,6 +389,8 @@ void kineto_free(struct kineto *k)
 	if (!k)
 		return;
 	g_array_unref(k->spans);
+	g_array_unref(k->operators);
+	g_hash_table_unref(k->pids);
 	g_string_chunk_free(k->names);
 	free(k);
 }
