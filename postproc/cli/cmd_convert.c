@@ -10,8 +10,9 @@
 #include "chakra/graph.h"
 #include "chakra/nest.h"
 #include "chakra/timed.h"
+#include "chakra/torch/torch_merge.h"
 #include "cli/data_options.h"
-
+#include "cli/message.h"
 #include "report/text_report.h"
 #include "summary/data_summary.h"
 #include "summary/summary_writer.h"
@@ -26,7 +27,7 @@ enum profile {
 };
 
 struct settings {
-	const char *prefix;
+	const char *prefix, *into;
 	enum profile profile;
 	bool gzip;
 	struct graph_settings graph;
@@ -67,6 +68,8 @@ static const struct option_spec options[] = {
 	{ "gzip", 0, NULL, option_flag, FIELD(gzip), "compress the graph, as PREFIX.RANK.et.gz" },
 	{ "profile", 0, "NAME", parse_profile, FIELD(profile),
 	  "storage (the default), timed, astra-sim or astra-sim-bandwidth" },
+	{ "into", 0, "FILE", option_path, FIELD(into),
+	  "add the nodes to this PyTorch graph; needs --kineto" },
 	{ "background", 0, NULL, option_flag, FIELD(graph.background),
 	  "also give nodes to I/O that no call caused" },
 	{ "all-calls", 0, NULL, option_flag, FIELD(graph.all_calls),
@@ -86,6 +89,9 @@ struct conversion {
 	struct astra *astra;
 	struct nest *nest;
 	struct et_writer *inner_writer; /* of the storage nodes, if they go through the nest */
+	struct torch_merge *merge;      /* takes the writer's graph, if there is one */
+	FILE *graph_stream;
+	struct merge_totals merged;
 	struct data_run data;
 	struct totals *totals;
 	struct diagnosis *diagnosis;
@@ -114,9 +120,27 @@ static void name_outputs(struct conversion *c, const char *capture)
 	c->summary_path = g_strconcat(stem, ".summary.json", NULL);
 }
 
+static void print_merge(const struct merge_totals *merged, const char *into)
+{
+	printf("Merged:  %s nodes of PyTorch's and %s calls; %s calls of other processes or times "
+	       "are left out\n",
+	       text_count(merged->host_nodes).text, text_count(merged->calls).text,
+	       text_count(merged->calls_left_out).text);
+	printf("Time:    the operators take %s with storage and %s without, of %s profiled\n",
+	       text_duration(merged->path_ns).text, text_duration(merged->host_path_ns).text,
+	       text_duration(merged->span_ns).text);
+	fflush(stdout);
+	if (merged->edges_left_out)
+		message("warning: %s: edges to no node, or to a later one, are left out: %s", into,
+			text_count(merged->edges_left_out).text);
+	if (merged->reaches_outside)
+		message("warning: %s: operators that ran outside the capture have no storage nodes",
+			into);
+}
+
 static void print_result(const struct conversion *c)
 {
-	uint64_t nodes = et_node_count(c->writer);
+	uint64_t nodes = c->merge ? c->merged.nodes : et_node_count(c->writer);
 
 	text_report_print(stdout, c->diagnosis, c->data.ops, REPORT_ROWS);
 	fputs("\nGraph:   ", stdout);
@@ -124,6 +148,8 @@ static void print_result(const struct conversion *c)
 	printf(" (%s node%s)\nSummary: ", text_count(nodes).text, nodes == 1 ? "" : "s");
 	text_print(stdout, c->summary_path);
 	putchar('\n');
+	if (c->merge)
+		print_merge(&c->merged, c->settings->into);
 }
 
 static bool is_for_astra(enum profile profile)
@@ -131,7 +157,7 @@ static bool is_for_astra(enum profile profile)
 	return profile == PROFILE_REPLAY || profile == PROFILE_BANDWIDTH;
 }
 
-static int start_graph(struct conversion *c, FILE *stream, struct error *err)
+static int start_graph(struct conversion *c, struct error *err)
 {
 	struct pipeline *p = c->inv->pipeline;
 	const struct source *source = pipeline_source(p);
@@ -139,7 +165,8 @@ static int start_graph(struct conversion *c, FILE *stream, struct error *err)
 	struct et_writer *(*new_writer)(FILE *, const struct capture_info *, int64_t) =
 		profile == PROFILE_TIMED ? et_new_timed : et_new;
 
-	c->writer = new_writer(stream, &source->info, c->inv->rank);
+	c->writer = new_writer(c->merge ? torch_merge_stream(c->merge) : c->graph_stream,
+			       &source->info, c->inv->rank);
 	if (profile != PROFILE_STORAGE && !(source->info.layers & LAYER_SYSCALL))
 		return error_set(err, "%s: has no calls to make a chain of", c->inv->operands[0]);
 	if (is_for_astra(profile)) {
@@ -159,7 +186,8 @@ static int start_graph(struct conversion *c, FILE *stream, struct error *err)
 		return 0;
 	}
 	c->graph = graph_new(c->nest ? c->inner_writer : c->writer, source, &c->settings->graph);
-	pipeline_add(p, graph_consumer(c->graph));
+	pipeline_add(p, c->merge ? torch_merge_consumer(c->merge, source, graph_consumer(c->graph))
+				 : graph_consumer(c->graph));
 	if (c->nest)
 		pipeline_add(p, nest_consumer(c->nest));
 	return 0;
@@ -173,7 +201,17 @@ static int finish_graph(struct conversion *c, struct error *err)
 			return -1;
 	}
 	et_finish(c->writer);
-	return 0;
+	return c->merge ? torch_merge_write(c->merge, c->graph_stream, &c->merged, err) : 0;
+}
+
+static int open_merge(struct conversion *c, struct error *err)
+{
+	const struct data_options *data = c->inv->data;
+
+	if (!c->settings->into)
+		return 0;
+	pipeline_protect(c->inv->pipeline, c->settings->into);
+	return torch_merge_open(&c->merge, c->settings->into, data->profile, data->pid, err);
 }
 
 static int convert(struct conversion *c, struct error *err)
@@ -181,13 +219,11 @@ static int convert(struct conversion *c, struct error *err)
 	struct pipeline *p = c->inv->pipeline;
 	const struct source *source = pipeline_source(p);
 	struct json_writer json = { .indent_depth = SUMMARY_INDENT_DEPTH };
-	FILE *graph_stream;
 
-	if (pipeline_open(p, err) < 0 ||
-	    pipeline_output(p, c->graph_path, c->settings->gzip ? OUTFILE_GZIP : 0, &graph_stream,
-			    err) < 0 ||
-	    pipeline_output(p, c->summary_path, 0, &json.out, err) < 0 ||
-	    start_graph(c, graph_stream, err) < 0 ||
+	if (open_merge(c, err) < 0 || pipeline_open(p, err) < 0 ||
+	    pipeline_output(p, c->graph_path, c->settings->gzip ? OUTFILE_GZIP : 0,
+			    &c->graph_stream, err) < 0 ||
+	    pipeline_output(p, c->summary_path, 0, &json.out, err) < 0 || start_graph(c, err) < 0 ||
 	    data_run_start(&c->data, c->inv, c->directory,
 			   c->nest ? nest_sink(c->nest) : (struct data_sink){ 0 }, err) < 0)
 		return -1;
@@ -220,6 +256,13 @@ static int run(const struct invocation *inv, struct error *err)
 	if (c.settings->profile != PROFILE_STORAGE &&
 	    (c.settings->graph.background || c.settings->graph.block_stages))
 		return usage_error(err, "--background and --block-events need --profile storage");
+	if (c.settings->into && (!inv->data->kineto || c.settings->profile != PROFILE_STORAGE))
+		return usage_error(err,
+				   "--into needs --kineto, and no other --profile than storage");
+	if (c.settings->into && inv->rewriter)
+		return usage_error(err,
+				   "PyTorch's nodes are copied as they are, so --into cannot go "
+				   "with --anonymize");
 	name_outputs(&c, inv->operands[0]);
 
 	int result = convert(&c, err);
@@ -233,10 +276,16 @@ static int run(const struct invocation *inv, struct error *err)
 	et_free(c.inner_writer);
 	nest_free(c.nest);
 	et_free(c.writer);
+	torch_merge_free(c.merge);
 	g_free(c.directory);
 	g_free(c.graph_path);
 	g_free(c.summary_path);
 	return result;
+}
+
+static bool needs_operators(const void *settings)
+{
+	return ((const struct settings *)settings)->into;
 }
 
 const struct command convert_command = {
@@ -248,5 +297,6 @@ const struct command convert_command = {
 	.reads_captures = true,
 	.has_data_ops = true,
 	.has_groups = true,
+	.needs_operators = needs_operators,
 	.run = run,
 };
