@@ -327,6 +327,9 @@ def test_a_real_run(stap2chakra, tmp_path):
         assert edges(alone, old.data_deps) == edges(g, new.data_deps)
         assert edges(alone, old.ctrl_deps) == edges(g, new.ctrl_deps)
     assert len(theirs(g)) == len(alone.nodes) == 233
+    starts = [node.start_time_micros for node in g.nodes if node.type == "COMP_NODE"]
+    (save,), (sync,) = g.select(name="save"), g.select(op="FSYNC", pathname="/mnt/ckpt/model.tmp")
+    assert all(starts[1:]) and 0 < sync.start_time_micros - save.start_time_micros < 10_000
     assert [
         (g.causes(node)[0].name, node.attr["link"]) for node in g.select(grouped_by="path")
     ] == [(MULTI, "inferred"), (MULTI, "inferred"), ("save", "exact")]

@@ -273,7 +273,7 @@ static void add_rest(struct splicer *s, const struct loader_wait *wait, struct c
 	node.type = CHAKRA_PROTO_MSG__NODE_TYPE__COMP_NODE;
 	node.duration_micros = take_time(s, wait->op, UINT64_MAX);
 
-	uint32_t rest = store_add(s->store, &node, wait->op->end_ns);
+	uint32_t rest = store_add(s->store, &node, wait->op->start_ns);
 
 	store_bool(s->store, rest, "is_cpu_op", true);
 	set_link(s, rest, true);
@@ -284,6 +284,8 @@ static void add_rest(struct splicer *s, const struct loader_wait *wait, struct c
 		const struct spliced_call *call =
 			g_array_index(wait->awaited, const struct spliced_call *, i);
 
+		store_node(s->store, rest)->time_ns =
+			MAX(store_node(s->store, rest)->time_ns, call->time.end);
 		/* A thread's last call stands for those before it. */
 		if (!call->blocks || g_hash_table_add(followed, GUINT_TO_POINTER(call->tid)))
 			store_depend(s->store, rest, call->place, IN_DATA_DEPS);

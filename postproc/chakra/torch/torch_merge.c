@@ -242,18 +242,25 @@ static void read_back(struct torch_merge *m)
 	}
 }
 
-/* Gives operators their starts, on the clock of the storage nodes. */
-static void time_operators(struct torch_merge *m)
+static void give_start(struct torch_merge *m, uint32_t place)
 {
 	uint64_t origin_ns = m->profiled.source->info.start_wall_ns;
 
-	for (guint i = 0; i < m->host.operators->len; i++) {
-		uint64_t start_ns = g_array_index(m->host.operators, struct torch_op, i).start_ns;
+	if (place && store_node(m->host.store, place)->time_ns >= origin_ns)
+		store_start(m->host.store, place,
+			    (store_node(m->host.store, place)->time_ns - origin_ns) / 1000);
+}
 
-		if (m->host.places[i] && start_ns >= origin_ns)
-			store_start(m->host.store, m->host.places[i],
-				    (start_ns - origin_ns) / 1000);
-	}
+/* Operators, and the nodes that are cut from them, get starts on the clock of the storage nodes. */
+static void splice_and_time(struct torch_merge *m)
+{
+	uint32_t before = store_count(m->host.store);
+
+	splice_calls(&m->host, m->profiled.profile->pid, m->calls, m->data_ops);
+	for (guint i = 0; i < m->host.operators->len; i++)
+		give_start(m, m->host.places[i]);
+	for (uint32_t place = before + 1; place <= store_count(m->host.store); place++)
+		give_start(m, place);
 }
 
 static bool reaches_outside(const struct torch_merge *m)
@@ -273,8 +280,7 @@ int torch_merge_write(struct torch_merge *m, FILE *out, struct merge_totals *tot
 	if (fflush(m->stream) != 0 || ferror(m->stream))
 		return error_set(err, "%s: no memory for the storage nodes", m->path);
 	read_back(m);
-	time_operators(m);
-	splice_calls(host, m->profiled.profile->pid, m->calls, m->data_ops);
+	splice_and_time(m);
 	if (!store_sort(host->store, &path_us))
 		return error_set(err,
 				 "%s: its nodes depend on others that the profile has after them",
