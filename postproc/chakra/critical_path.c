@@ -110,7 +110,7 @@ struct stretch {
 
 static char *describe(const struct path_finder *f, const struct stretch *s)
 {
-	g_autofree uint64_t *ns = g_new0(uint64_t, f->names->len);
+	uint64_t ns[NAME_LIMIT] = { 0 };
 	GString *text = g_string_new(NULL);
 	uint32_t place = s->last;
 
@@ -170,7 +170,11 @@ void path_finder_finish(struct path_finder *f, struct critical_path *path)
 		uint32_t least = 0;
 
 		kept[count] = stretch_ending(f, &place);
-		if (!kept[count].leg.ns || ++count <= PATH_LEGS)
+		if (kept[count].leg.ns <= path->ns / 200) {
+			path->legs_omitted += kept[count].leg.ns != 0;
+			continue;
+		}
+		if (++count <= PATH_LEGS)
 			continue;
 		for (uint32_t i = 1; i < count; i++)
 			if (kept[i].leg.ns < kept[least].leg.ns)

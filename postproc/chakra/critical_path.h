@@ -22,7 +22,7 @@ struct path_leg {
 struct critical_path {
 	uint64_t ns;
 	uint64_t span_ns;                /* by the nodes' start times; 0 if they have none */
-	struct path_leg legs[PATH_LEGS]; /* the longest, in order */
+	struct path_leg legs[PATH_LEGS]; /* the longest that are not trifling, in order */
 	uint32_t leg_count, legs_omitted;
 };
 

@@ -263,14 +263,14 @@ static void touch_named(struct data_order *d)
 	static const struct {
 		enum access first, second;
 	} accesses[CALL_COUNT] = {
-		[CALL_MKDIR] = { ACCESS_CHANGE },
-		[CALL_MKDIRAT] = { ACCESS_CHANGE },
-		[CALL_RMDIR] = { ACCESS_CHANGE },
-		[CALL_UNLINK] = { ACCESS_CHANGE },
-		[CALL_UNLINKAT] = { ACCESS_CHANGE },
-		[CALL_SYMLINK] = { ACCESS_CHANGE },
-		[CALL_SYMLINKAT] = { ACCESS_CHANGE },
-		[CALL_TRUNCATE] = { ACCESS_CHANGE },
+		[CALL_MKDIR] = { .first = ACCESS_CHANGE },
+		[CALL_MKDIRAT] = { .first = ACCESS_CHANGE },
+		[CALL_RMDIR] = { .first = ACCESS_CHANGE },
+		[CALL_UNLINK] = { .first = ACCESS_CHANGE },
+		[CALL_UNLINKAT] = { .first = ACCESS_CHANGE },
+		[CALL_SYMLINK] = { .first = ACCESS_CHANGE },
+		[CALL_SYMLINKAT] = { .first = ACCESS_CHANGE },
+		[CALL_TRUNCATE] = { .first = ACCESS_CHANGE },
 		[CALL_RENAME] = { ACCESS_CHANGE, ACCESS_CHANGE },
 		[CALL_RENAMEAT] = { ACCESS_CHANGE, ACCESS_CHANGE },
 		[CALL_RENAMEAT2] = { ACCESS_CHANGE, ACCESS_CHANGE },

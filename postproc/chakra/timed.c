@@ -93,22 +93,22 @@ static void write_call(struct timed *t, const struct held_call *h)
 		nest_note_call(t->nest, mark.node, h->id, op);
 }
 
-static void write_earliest(struct timed *t)
+static void write_held(struct timed *t, const struct held_call *h)
 {
-	struct held_call *h = heap_pop(&t->held);
-
 	if (h->is_call)
 		write_call(t, h);
 	else
 		thread_order_event(t->threads, &h->event);
-	free(h);
 }
 
 static void hold_take(struct timed *t, struct held_call *h, uint64_t start_ns)
 {
 	heap_push(&t->held, start_ns, t->arrivals++, h);
-	if (t->held.count > HELD_LIMIT)
-		write_earliest(t);
+	if (t->held.count > HELD_LIMIT) {
+		h = heap_pop(&t->held);
+		write_held(t, h);
+		free(h);
+	}
 }
 
 /* Takes the operation with its real names. Other files in memory may be a job's data. */
@@ -212,18 +212,23 @@ static void write_lacks(struct timed *t)
 	et_end(t->w);
 }
 
+static int compare_held(const void *a, const void *b)
+{
+	return heap_before(b, a) - heap_before(a, b);
+}
+
 static void finish(void *context)
 {
 	struct timed *t = context;
-	size_t calls = 0;
+	size_t count = t->held.count;
 
+	if (count)
+		qsort(t->held.entries, count, sizeof(*t->held.entries), compare_held);
 	/* Exits after the last call would only add pauses to the end. */
-	for (size_t i = 0; i < t->held.count; i++)
-		calls += ((struct held_call *)t->held.entries[i].item)->is_call;
-	while (calls) {
-		calls -= ((struct held_call *)t->held.entries[0].item)->is_call;
-		write_earliest(t);
-	}
+	while (count && !((struct held_call *)t->held.entries[count - 1].item)->is_call)
+		count--;
+	for (size_t i = 0; i < count; i++)
+		write_held(t, t->held.entries[i].item);
 	write_lacks(t);
 	graph_write_loss(t->w, t->source);
 }
@@ -237,8 +242,8 @@ void timed_free(struct timed *t)
 {
 	if (!t)
 		return;
-	while (t->held.count)
-		free(heap_pop(&t->held));
+	for (size_t i = 0; i < t->held.count; i++)
+		free(t->held.entries[i].item);
 	free(t->held.entries);
 	vec_free(&t->needed);
 	thread_order_free(t->threads);

@@ -68,11 +68,11 @@ static void add_step(struct sums *s, const struct step *step)
 
 static void put_row(struct table *t, const struct sum *sum, const char *name)
 {
-	char ratio[32] = "-";
+	double times = (double)sum->replayed_ns / (double)MAX(sum->traced_ns, 1);
+	char ratio[32] = "    -";
 
 	if (sum->traced_ns)
-		snprintf(ratio, sizeof(ratio), "%5.2f",
-			 (double)sum->replayed_ns / (double)sum->traced_ns);
+		snprintf(ratio, sizeof(ratio), "%5.*f", times < 99 ? 2 : 0, times);
 	table_number(t, true, sum->calls);
 	table_number(t, sum->bytes, sum->bytes);
 	table_number(t, true, sum->traced_ns);
@@ -225,8 +225,8 @@ static void print_doubts(FILE *out, const struct plan *plan, const struct root *
 		     text_count(root->cached_files).text, plural(root->cached_files));
 	else if (s->warm.replayed_ns > add_capped(s->warm.traced_ns, replayed->ns / 50))
 		note(&n,
-		     "reads of files that the job found in the cache took %s, not %s;\n"
-		     "    convert --path can leave out programs and libraries",
+		     "a replay starts cold, so reads of files that the job had cached took %s, not "
+		     "%s",
 		     text_duration(s->warm.replayed_ns).text,
 		     text_duration(s->warm.traced_ns).text);
 	if (own_ns > replayed->ns / 20)
@@ -244,10 +244,12 @@ void outcome_print(FILE *out, const struct plan *plan, const struct root *root,
 		add_step(&s, plan_step(plan, i));
 	fputs("Replayed in ", out);
 	text_print(out, root->path);
-	fprintf(out, " by %s thread%s, after making %s file%s (%s) that the job found.\n",
-		text_count(plan->needs.threads).text, plural(plan->needs.threads),
+	fprintf(out,
+		", after making %s file%s (%s) that the job found.\n"
+		"Up to %s thread%s ran at once.\n",
 		text_count(root->files).text, plural(root->files),
-		text_bytes(root->file_bytes).text);
+		text_bytes(root->file_bytes).text, text_count(plan->needs.threads).text,
+		plural(plan->needs.threads));
 	print_tables(
 		out, &s,
 		&(struct sum){ pauses ? "the whole job" : "the whole job, replayed without pauses",

@@ -133,22 +133,22 @@ static int truncate_path(const struct step *step, int root)
 	return result;
 }
 
-/* Modes, owners and times are not recorded. The calls change what they can without harm. */
-static int64_t call(const struct step *step, int root, void *buffer)
-{
-	const char *path = step->path;
-	int fd = step->handle ? step->handle->fd : root;
-	bool named = !step->handle;
-	off_t offset = (off_t)step->offset, size = (off_t)step->size_bytes;
-	union {
-		struct stat stat;
-		struct statfs fs;
-		char bytes[LIST_BYTES];
-	} out;
+union results {
+	struct stat stat;
+	struct statfs fs;
+	char bytes[LIST_BYTES];
+};
 
-	switch ((enum action)step->action) {
-	case ACTION_OPEN:
-		return open_step(step, root);
+/*
+ * The plan gives each action the kind of target that it has a case for. Modes, owners and times are
+ * not recorded, so their calls change what they can without harm.
+ */
+static int64_t call_on_file(const struct step *step, int fd, void *buffer)
+{
+	off_t offset = (off_t)step->offset, size = (off_t)step->size_bytes;
+	union results out;
+
+	switch (step->action) {
 	case ACTION_CLOSE:
 		return close_handle(step->handle);
 	case ACTION_READ:
@@ -165,14 +165,49 @@ static int64_t call(const struct step *step, int root, void *buffer)
 	case ACTION_SYNC_ALL:
 		return syncfs(fd);
 	case ACTION_STAT:
-		return named ? fstatat(root, path, &out.stat, AT_SYMLINK_NOFOLLOW)
-			     : fstat(fd, &out.stat);
+		return fstat(fd, &out.stat);
+	case ACTION_LIST:
+		return syscall(SYS_getdents64, fd, out.bytes, MIN(step->size_bytes, LIST_BYTES));
+	case ACTION_TRUNCATE:
+		return ftruncate(fd, size);
+	case ACTION_ALLOCATE:
+		return fallocate(fd, (int)(step->flags & ALLOCATE_FLAGS), offset, size);
+	case ACTION_CHMOD:
+		return fchmod(fd, ROOT_DIRECTORY_MODE);
+	case ACTION_CHOWN:
+		return fchown(fd, -1, -1);
+	case ACTION_UTIME:
+		return futimens(fd, NULL);
+	case ACTION_STATFS:
+		return fstatfs(fd, &out.fs);
+	case ACTION_FLOCK:
+		return flock(fd, LOCK_UN);
+	case ACTION_FCNTL:
+		return fcntl(fd, F_GETLK, &(struct flock){ .l_type = F_RDLCK });
+	case ACTION_ADVISE:
+		return advise(step, step->size_bytes, step->flags);
+	case ACTION_MAP:
+		return map(step, step->size_bytes, step->flags & TRACED_MAP_POPULATE);
+	}
+	g_return_val_if_reached(0);
+}
+
+static int64_t call_on_path(const struct step *step, int root)
+{
+	const char *path = step->path;
+	union results out;
+
+	switch (step->action) {
+	case ACTION_OPEN:
+		return open_step(step, root);
+	case ACTION_SYNC_ALL:
+		return syncfs(root);
+	case ACTION_STAT:
+		return fstatat(root, path, &out.stat, AT_SYMLINK_NOFOLLOW);
 	case ACTION_ACCESS:
 		return faccessat(root, path, F_OK, 0);
 	case ACTION_READLINK:
 		return readlinkat(root, path, out.bytes, sizeof(out.bytes));
-	case ACTION_LIST:
-		return syscall(SYS_getdents64, fd, out.bytes, MIN(step->size_bytes, LIST_BYTES));
 	case ACTION_MKDIR:
 		return mkdirat(root, path, ROOT_DIRECTORY_MODE);
 	case ACTION_RMDIR:
@@ -187,37 +222,24 @@ static int64_t call(const struct step *step, int root, void *buffer)
 	case ACTION_MAKE_FILE:
 		return mknodat(root, path, S_IFREG | ROOT_FILE_MODE, 0);
 	case ACTION_TRUNCATE:
-		return named ? truncate_path(step, root) : ftruncate(fd, size);
-	case ACTION_ALLOCATE:
-		return fallocate(fd, (int)(step->flags & ALLOCATE_FLAGS), offset, size);
+		return truncate_path(step, root);
 	case ACTION_CHMOD:
-		return named ? fchmodat(root, path, ROOT_DIRECTORY_MODE, 0)
-			     : fchmod(fd, ROOT_DIRECTORY_MODE);
+		return fchmodat(root, path, ROOT_DIRECTORY_MODE, 0);
 	case ACTION_CHOWN:
-		return named ? fchownat(root, path, -1, -1, AT_SYMLINK_NOFOLLOW)
-			     : fchown(fd, -1, -1);
+		return fchownat(root, path, -1, -1, AT_SYMLINK_NOFOLLOW);
 	case ACTION_UTIME:
-		return named ? utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW)
-			     : futimens(fd, NULL);
+		return utimensat(root, path, NULL, AT_SYMLINK_NOFOLLOW);
 	case ACTION_STATFS:
-		return fstatfs(fd, &out.fs);
-	case ACTION_FLOCK:
-		return flock(fd, LOCK_UN);
-	case ACTION_FCNTL:
-		return fcntl(fd, F_GETLK, &(struct flock){ .l_type = F_RDLCK });
-	case ACTION_ADVISE:
-		return advise(step, step->size_bytes, step->flags);
-	case ACTION_MAP:
-		return map(step, step->size_bytes, step->flags & TRACED_MAP_POPULATE);
-	case ACTION_PAUSE:
-		break;
+		return fstatfs(root, &out.fs);
 	}
-	return 0;
+	g_return_val_if_reached(0);
 }
 
 int64_t step_perform(const struct step *step, int root, void *buffer)
 {
-	int64_t result = call(step, root, buffer);
+	int64_t result = step->handle && step->action != ACTION_OPEN
+				 ? call_on_file(step, step->handle->fd, buffer)
+				 : call_on_path(step, root);
 
 	return result < 0 ? -errno : result;
 }

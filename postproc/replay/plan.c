@@ -7,8 +7,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "chakra/et_reader.h"
 
 struct planner {
@@ -168,6 +170,15 @@ static int follow_all(struct planner *r, uint32_t number, const uint64_t *ids, s
 	return 0;
 }
 
+/* One node may bring a million edges or thousands of directories, so nodes are no measure. */
+static bool over_memory(const ChakraProtoMsg__Node *node)
+{
+	struct rusage usage;
+
+	return node->id % 16 == 0 && getrusage(RUSAGE_SELF, &usage) == 0 &&
+	       (uint64_t)usage.ru_maxrss > PLAN_MEMORY_LIMIT / 1024;
+}
+
 static int add_node(struct planner *r, const ChakraProtoMsg__Node *node, struct error *err)
 {
 	struct plan *p = r->p;
@@ -177,9 +188,10 @@ static int add_node(struct planner *r, const ChakraProtoMsg__Node *node, struct 
 
 	if (node->id != r->step_of_node->len + 1)
 		return error_set(err, "is out of order; a timed graph's ids count from 1");
-	if (node->id > PLAN_NODE_LIMIT || p->edges->len > PLAN_EDGE_LIMIT)
-		return error_set(err, "is over the limit of %u nodes or %u edges", PLAN_NODE_LIMIT,
-				 PLAN_EDGE_LIMIT);
+	if (over_memory(node))
+		return error_set(
+			err, "takes the plan over its limit of %s; give convert --from and --to",
+			text_bytes(PLAN_MEMORY_LIMIT).text);
 	if (node->type == CHAKRA_PROTO_MSG__NODE_TYPE__METADATA_NODE)
 		note_lacks(p, node);
 	step_read(&step, &facts, node, p->paths);

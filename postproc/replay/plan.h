@@ -12,8 +12,8 @@
 #include "base/extent.h"
 #include "replay/handles.h"
 
-#define PLAN_NODE_LIMIT 20000000U
-#define PLAN_EDGE_LIMIT 100000000U
+/* It also keeps the numbers of steps and edges within 32 bits. */
+#define PLAN_MEMORY_LIMIT (4ULL << 30)
 
 /* The steps of one thread of the job. */
 struct chain {

@@ -165,7 +165,7 @@ int root_claim(struct root *root, const char *directory, uint64_t rank, const st
 	       struct error *err)
 {
 	g_autofree char *name = g_strdup_printf("rank-%" PRIu64, rank);
-	struct sweep s;
+	struct sweep s = { 0 };
 
 	*root = (struct root){ .fd = -1, .path = g_build_filename(directory, name, NULL) };
 	if (mkdir(directory, 0777) < 0 && errno != EEXIST)
@@ -192,7 +192,7 @@ struct filling {
 	struct root *root;
 	struct watcher watcher;
 	uint64_t state, total_bytes;
-	uint64_t *chunk;
+	uint64_t chunk[CHUNK_BYTES / sizeof(uint64_t)];
 };
 
 /* These return -1 with errno set. */
@@ -250,23 +250,36 @@ static int fail_on(const struct root *root, const struct inode *file, struct err
 	return error_set(err, "%s%s: %s", root->path, file->origin + strlen("."), strerror(errno));
 }
 
-int root_fill(struct root *root, const struct plan *plan, struct watcher watcher, struct error *err)
+static int make_all(struct root *root, const GPtrArray *inodes, struct watcher watcher,
+		    struct error *err)
 {
-	const GPtrArray *inodes = plan->model.inodes;
-	g_autofree uint64_t *chunk = g_malloc(CHUNK_BYTES);
-	struct filling f = { root, watcher, noise_seed(), 0, chunk };
+	struct filling *f = g_new0(struct filling, 1);
+	int result = 0;
 
+	f->root = root;
+	f->watcher = watcher;
+	f->state = noise_seed();
 	for (guint i = 1; i < inodes->len; i++)
 		if (has_data(inodes->pdata[i]))
-			f.total_bytes += ((struct inode *)inodes->pdata[i])->found_bytes;
-	for (guint i = 1; i < inodes->len; i++) {
+			f->total_bytes += ((struct inode *)inodes->pdata[i])->found_bytes;
+	for (guint i = 1; result == 0 && i < inodes->len; i++) {
 		const struct inode *file = inodes->pdata[i];
 
 		if (inode_was_found(file) &&
 		    (file->directory ? mkdirat(root->fd, file->origin, ROOT_DIRECTORY_MODE)
-				     : make_file(&f, file)) < 0)
-			return fail_on(root, file, err);
+				     : make_file(f, file)) < 0)
+			result = fail_on(root, file, err);
 	}
+	g_free(f);
+	return result;
+}
+
+int root_fill(struct root *root, const struct plan *plan, struct watcher watcher, struct error *err)
+{
+	const GPtrArray *inodes = plan->model.inodes;
+
+	if (make_all(root, inodes, watcher, err) < 0)
+		return -1;
 	if (syncfs(root->fd) < 0)
 		return fail(root->path, err);
 	for (guint i = 1; i < inodes->len; i++) {

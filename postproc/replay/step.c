@@ -30,7 +30,7 @@ static const struct {
 	enum departure departure;
 	bool vectored;
 } ways[CALL_COUNT] = {
-#define WAY(call, ...) [CALL_##call] = { ACTION_##__VA_ARGS__ }
+#define WAY(call, what, ...) [CALL_##call] = { .action = ACTION_##what, .target = __VA_ARGS__ }
 	WAY(OPEN, OPEN, ON_EITHER), WAY(OPENAT, OPEN, ON_EITHER), WAY(OPENAT2, OPEN, ON_EITHER),
 	WAY(CREAT, OPEN, ON_EITHER), WAY(CLOSE, CLOSE, ON_FILE),
 	WAY(READ, READ, ON_FILE), WAY(PREAD64, READ, ON_FILE),
@@ -121,12 +121,11 @@ static void refine(struct step *step, ChakraProtoMsg__FsOp__OpType op)
 		step->action = ACTION_RMDIR;
 	} else if (step->action == ACTION_STATFS && step->result == -ENOENT) {
 		step->action = ACTION_ACCESS;
-	} else if (step->call == CALL_READAHEAD) {
+	} else if (step->call == CALL_READAHEAD ||
+		   (step->call == CALL_MADVISE && step->flags == TRACED_MADV_WILLNEED)) {
 		step->flags = POSIX_FADV_WILLNEED;
 	} else if (step->call == CALL_MADVISE && step->flags == TRACED_MADV_RANDOM) {
 		step->flags = POSIX_FADV_RANDOM;
-	} else if (step->call == CALL_MADVISE && step->flags == TRACED_MADV_WILLNEED) {
-		step->flags = POSIX_FADV_WILLNEED;
 	} else if (step->call == CALL_MADVISE) {
 		step->action = ACTION_PAUSE;
 	}
