@@ -134,7 +134,8 @@ void counters_visit(const struct counters *c,
 	int64_t in_flight = 0;
 
 	for (const GList *node = all; node; node = node->next) {
-		const struct interval *i = node->data, *next = node->next ? node->next->data : NULL;
+		const struct interval *i = node->data;
+		struct interval next = { .owner = i->owner, .index = i->index + 1 };
 		struct counter_sample sample = {
 			.owner = i->owner,
 			.time_ns = i->index * c->interval_ns,
@@ -145,7 +146,7 @@ void counters_visit(const struct counters *c,
 
 		visit(context, &sample);
 		in_flight += i->change;
-		if (!next || next->owner != i->owner || next->index != i->index + 1)
+		if (!g_hash_table_contains(c->intervals, &next))
 			visit(context,
 			      &(struct counter_sample){ i->owner, sample.time_ns + c->interval_ns,
 							0, 0, (double)in_flight });

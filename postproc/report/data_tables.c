@@ -9,7 +9,7 @@
 #include "findings/overview.h"
 #include "training/tracks.h"
 
-#define CHECKPOINT_ROWS 10U /* they are few, and each matters */
+#define FEW_ROWS 10U /* checkpoints and passes are few, and each matters */
 
 /* clang-format off */
 #define TIMES { "Start", UNIT_NS, false }, { "Time", UNIT_NS, false }
@@ -223,6 +223,14 @@ static GPtrArray *make_rows(const struct data_set *set)
 	return rows;
 }
 
+static bool has_several_passes(const GPtrArray *rows)
+{
+	for (guint i = 0; i < rows->len; i++)
+		if (((const struct data_row *)rows->pdata[i])->numbered)
+			return true;
+	return false;
+}
+
 static uint64_t time_of(const GPtrArray *ops)
 {
 	uint64_t time_ns = 0;
@@ -246,8 +254,8 @@ static struct table *make_table(const struct data_set *set, const struct known *
 	if (count > 1)
 		add_total(t, set, count,
 			  set->duration_ns.sum - time_of(set->listed) + time_of(rows), known);
-	if (set->kind == DATA_CHECKPOINT)
-		limit = MAX(limit, CHECKPOINT_ROWS);
+	if (set->kind == DATA_CHECKPOINT || has_several_passes(rows))
+		limit = MAX(limit, FEW_ROWS);
 	g_ptr_array_sort(rows, compare_weights);
 	g_ptr_array_set_size(rows, MIN(rows->len, limit));
 	g_ptr_array_sort(rows, data_op_compare_starts);

@@ -67,6 +67,14 @@ def test_the_report_gives_each_epochs_bandwidth(stap2chakra, tmp_path):
     assert [float(row[0]) for row in rows] == pytest.approx([1 / 0.256, 1 / 0.128], rel=0.01)
 
 
+def test_the_short_report_has_room_for_ten_epochs(stap2chakra, tmp_path):
+    job = Loader(2)
+    for number in [0, 1] * 10:
+        job.sample(number)
+    text = stap2chakra(job.save(tmp_path), "--dataloader=/data", cwd=tmp_path).stdout
+    assert re.findall(r"pass (\d+), 2 files", text) == [str(number) for number in range(1, 11)]
+
+
 def test_an_epoch_that_the_capture_cuts_short_is_a_pass(passes):
     job = Loader(300)
     for number in shuffled(300, 1) + shuffled(300, 2)[:40]:

@@ -330,6 +330,7 @@ static void plan_operators(struct splicer *s, struct heap *steps, uint32_t main_
 		if (op->waits_for_workers && op->end_ns > op->start_ns)
 			g_array_append_vals(s->waits, &(struct loader_wait){ .op = op }, 1);
 	}
+	g_assert(s->main); /* a graph without an operator was refused */
 	g_array_sort(s->waits, compare_waits);
 	for (guint i = 0; i < s->waits->len; i++) {
 		const struct loader_wait *wait = &g_array_index(s->waits, struct loader_wait, i);
@@ -405,7 +406,7 @@ void splice_calls(struct host_graph *g, uint32_t main_tid, const GArray *calls, 
 	g_autoptr(GHashTable) threads = g_hash_table_new_full(NULL, NULL, NULL, free);
 	g_autoptr(GHashTable) others = g_hash_table_new_full(NULL, NULL, NULL, free);
 	g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct loader_wait));
-	g_autofree uint64_t *took_us = g_new0(uint64_t, g->operators->len);
+	uint64_t *took_us = xcalloc(g->operators->len + 1, sizeof(*took_us));
 	struct splicer s = { g, g->store, data_ops, spans, threads, others, NULL, waits, took_us };
 	struct heap steps = { 0 };
 
@@ -415,4 +416,5 @@ void splice_calls(struct host_graph *g, uint32_t main_tid, const GArray *calls, 
 	walk(&s, &steps);
 	mark_results(&s);
 	free(steps.entries);
+	free(took_us);
 }
