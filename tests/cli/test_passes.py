@@ -163,11 +163,15 @@ def test_another_job_on_the_same_data_has_its_own_passes(passes):
 
 
 def test_more_files_than_are_followed_or_remembered(passes):
-    job = Loader(35_000)
-    for number in list(range(35_000)) + shuffled(35_000, 1)[:17_000]:
+    job = Loader(17_000)
+    other = job.process("python")
+    for number in 0, 1, 2, 0, 1:  # on trial when its files are pushed out
+        job.sample(number, other)
+    for number in list(range(17_000)) + shuffled(17_000, 1)[:2_000]:
         job.read_at(number, 0)
     sizes = [size // SAMPLE for (size,) in passes(job, "read_bytes")]
-    assert sum(sizes) == 52_000 and sizes == pytest.approx([35_000, 17_000], abs=35)
+    assert sizes[:2] == [3, 2] and sum(sizes[2:]) == 19_000
+    assert sizes[2:] == pytest.approx([17_000, 2_000], abs=17)
 
 
 def test_a_real_jobs_two_passes(stap2chakra):
