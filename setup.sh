@@ -14,8 +14,8 @@ APT_LINT="clang clang-format clang-tidy libclang-rt-dev shellcheck black"
 DNF_BUILD="gcc make autoconf automake pkgconf-pkg-config protobuf-c-devel protobuf-c-compiler
 	jansson-devel glib2-devel zlib-devel libzstd-devel ncurses-devel"
 DNF_TEST="libcmocka-devel python3-pytest python3-pytest-xdist python3-protobuf python3-jsonschema
-	protobuf-compiler git-core zstd jq man-db groff-base time rpm-build openmpi fio blktrace strace chromium
-	tmux"
+	protobuf-compiler git-core zstd jq man-db groff-base time rpm-build openmpi fio blktrace chromium
+	tmux strace"
 DNF_LINT="clang clang-tools-extra compiler-rt ShellCheck black python3-mypy"
 
 usage() {
