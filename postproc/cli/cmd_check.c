@@ -47,7 +47,7 @@ static const char *plural(uint64_t count)
 	return count == 1 ? "" : "s";
 }
 
-static void print_legs(const struct critical_path *path)
+static void print_legs(const struct critical_path *path, bool anonymize)
 {
 	static const struct heading headings[] = {
 		{ "start", UNIT_NS, false },    { "time", UNIT_NS, false },
@@ -64,7 +64,7 @@ static void print_legs(const struct critical_path *path)
 		table_number(t, true, leg->ns);
 		table_number(t, true, leg->nodes);
 		table_text(t, leg->tid ? tid : "-");
-		table_text(t, text_terminal(scratch, leg->mostly));
+		table_text(t, anonymize ? "-" : text_terminal(scratch, leg->mostly));
 	}
 	t->omitted = path->legs_omitted;
 	table_print(t, stdout);
@@ -73,7 +73,7 @@ static void print_legs(const struct critical_path *path)
 }
 
 /* Storage nodes outside the timed profile have no pauses between them, and overlap their causes. */
-static void print_path(const struct et_verdict *v)
+static void print_path(const struct et_verdict *v, bool anonymize)
 {
 	const struct critical_path *path = &v->path;
 
@@ -87,11 +87,11 @@ static void print_path(const struct et_verdict *v)
 		return;
 	}
 	putchar('\n');
-	print_legs(path);
+	print_legs(path, anonymize);
 }
 
 /* Returns whether the graph has no fault. */
-static bool print_verdict(const char *path, const struct et_verdict *v)
+static bool print_verdict(const char *path, const struct et_verdict *v, bool anonymize)
 {
 	uint64_t faults = 0, warnings = 0;
 
@@ -100,7 +100,7 @@ static bool print_verdict(const char *path, const struct et_verdict *v)
 		if (v->breaches[rule].count)
 			print_breach(rule, &v->breaches[rule]);
 	}
-	print_path(v);
+	print_path(v, anonymize);
 	if (v->foreign_nodes && !v->astra_sim)
 		puts("note: ASTRA-sim exits on storage nodes; convert --profile astra-sim is for "
 		     "it");
@@ -124,7 +124,7 @@ static int run(const struct invocation *inv, struct error *err)
 			fflush(stdout);
 			message("%s", err->text);
 			status = STATUS_FAILED;
-		} else if (!print_verdict(inv->operands[i], &verdict)) {
+		} else if (!print_verdict(inv->operands[i], &verdict, inv->rewriter != NULL)) {
 			status = STATUS_FAILED;
 		}
 		et_verdict_clear(&verdict);

@@ -20,6 +20,7 @@ COMMANDS = [
     f"convert --background {DATA} ../scene.iot",
     "convert --gzip ../scene.iot",
     "convert --profile=astra-sim ../scene.iot",
+    f"convert --profile=timed {DATA} ../scene.iot",
     f"summary {DATA} --dataloader=samples ../scene.iot",
     "summary --interval=5ms --path=/srv --comm=python ../scene.iot",
     f"report --html=page {DATA} ../scene.iot",
@@ -85,8 +86,8 @@ def test_no_name_is_left(outputs, command):
 def test_the_search_covers_every_name_and_every_command(stap2chakra, outputs):
     assert set().union(*(names_in(outputs(command)) for command in COMMANDS)) == set(NAMES)
     section = stap2chakra("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    # check prints ids, and no text from a graph.
-    assert {line.split()[0] for line in section.splitlines()} == {"check"} | {
+    # test_timed.py has the names that check prints. replay refuses the option.
+    assert {line.split()[0] for line in section.splitlines()} == {"check", "replay"} | {
         command.split()[0] for command in COMMANDS
     }
 

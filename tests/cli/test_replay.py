@@ -332,3 +332,7 @@ def test_another_profile_or_a_graph_cut_short_is_refused(stap2chakra, replay, tm
     stap2chakra(DATA / "format-1.iot", "-o", tmp_path / "plain")
     assert "convert --profile timed" in replay((tmp_path / "plain.0.et").read_bytes(), status=1)
     assert "is cut short" in replay(bytes(every_call())[:-5], status=1)
+
+
+def test_it_does_not_pretend_to_anonymize(replay):
+    assert "give --anonymize to convert" in replay(every_call(), "--anonymize", status=2)

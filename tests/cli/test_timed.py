@@ -215,3 +215,4 @@ def test_check_finds_the_longest_way_through_anyones_graph(stap2chakra, tmp_path
         "0 8.00 ms 2 1 long 75%, first 25%",
         r"8.00 ms 1.00 ms 1 2 end\x1b[2J 100%",
     ]
+    assert "long" not in stap2chakra("check", "--anonymize", "g.et", cwd=tmp_path).stdout
