@@ -20,7 +20,6 @@ COMMANDS = [
     f"convert --background {DATA} ../scene.iot",
     "convert --gzip ../scene.iot",
     "convert --profile=astra-sim ../scene.iot",
-    f"convert --profile=timed {DATA} ../scene.iot",
     f"summary {DATA} --dataloader=samples ../scene.iot",
     "summary --interval=5ms --path=/srv --comm=python ../scene.iot",
     f"report --html=page {DATA} ../scene.iot",
@@ -35,6 +34,7 @@ COMMANDS = [
     "merge -o out ../scene.0.summary.json",
     "top --by=thread ../scene.iot",
     "diff ../scene.iot ../scene.0.summary.json",
+    f"convert --profile=timed {DATA} ../scene.iot",
 ]
 
 
