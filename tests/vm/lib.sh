@@ -35,6 +35,18 @@ trace_armed() {
 	[ -s "$1" ]
 }
 
+# trace_catch_up FILE: returns once all that CPU 0 has recorded so far is in FILE. After a loss,
+# SystemTap's reader waits some seconds for the missing frames, and drops the rest if it is stopped.
+trace_catch_up() {
+	wait_for trace_shows_mark "$1" "mark.$RANDOM.$RANDOM"
+}
+
+# A mark can be lost as well, so each try makes a new one.
+trace_shows_mark() {
+	taskset 1 touch "$2.$RANDOM"
+	grep -qF "$2" "$1"
+}
+
 # trace_stop: as Ctrl-C does. Returns once the capture is complete and the module is gone.
 trace_stop() {
 	kill -INT "$TRACE_PID"

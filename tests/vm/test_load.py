@@ -34,8 +34,9 @@ SCRIPT = f"""
     kill -STOP $TRACE_PID
     taskset 1 numbered numbered {READS}
     kill -CONT $TRACE_PID
-    sleep 1
+    trace_catch_up $OUT/small.iot
     taskset 1 numbered later 1000
+    trace_catch_up $OUT/small.iot
     trace_stop
 
     dd if=/dev/zero of=load bs=1 oflag=dsync status=none &
