@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from lib import browser as chromium
 from lib.guest import NAMES, Guest
 from vm.harness.guest import obstacle
 from vm.harness.payload import converter
@@ -86,3 +87,34 @@ def stap2chakra() -> Callable[..., "subprocess.CompletedProcess[Any]"]:
         return done
 
     return run
+
+
+@pytest.fixture(scope="module")
+def chrome(tmp_path_factory: pytest.TempPathFactory) -> Generator[chromium.Browser, None, None]:
+    if not chromium.program():
+        if os.environ.get("CI"):
+            pytest.fail("needs Chromium")
+        pytest.skip("needs Chromium")
+    tab = chromium.Browser(tmp_path_factory.mktemp("profile"))
+    yield tab
+    tab.close()
+
+
+@pytest.fixture
+def browser(chrome: chromium.Browser) -> Generator[chromium.Browser, None, None]:
+    """Whatever a test does, the page logs nothing and loads nothing but itself."""
+    yield chrome
+    chrome.evaluate("0")
+    assert chrome.complaints == [] and len(chrome.requests) == 1
+
+
+@pytest.fixture
+def page(stap2chakra: Callable[..., Any], tmp_path: Path) -> Callable[..., Path]:
+    """Makes the HTML page of a scene or of a capture's path, with further options."""
+
+    def make(source: Any, *args: object) -> Path:
+        capture = source if isinstance(source, Path) else source.save(tmp_path)
+        stap2chakra("report", capture, "--html", tmp_path / "report.html", *args)
+        return tmp_path / "report.html"
+
+    return make

@@ -142,6 +142,7 @@ static void print_result(const struct conversion *c)
 {
 	uint64_t nodes = c->merge ? c->merged.nodes : et_node_count(c->writer);
 
+	diagnosis_finish(c->diagnosis, c->data.ops);
 	text_report_print(stdout, c->diagnosis, c->data.ops, REPORT_ROWS);
 	fputs("\nGraph:   ", stdout);
 	text_print(stdout, c->graph_path);

@@ -58,7 +58,10 @@ static int print_trees(const GPtrArray *trees, const struct invocation *inv, str
 static int run(const struct invocation *inv, struct error *err)
 {
 	const struct settings *s = inv->settings;
-	struct tree_choice choice = { s->slowest, s->id == NO_ID ? 0 : s->id, s->at_ns, s->unfold };
+	struct tree_choice choice = { .count = s->slowest,
+				      .id = s->id == NO_ID ? 0 : s->id,
+				      .at_ns = s->at_ns,
+				      .unfolded = s->unfold };
 
 	if (!s->slowest || s->slowest > TREES_LIMIT)
 		return usage_error(err, "--slowest takes a number from 1 to %u", TREES_LIMIT);

@@ -18,7 +18,7 @@ static const struct settings defaults = { .top = 5 };
 
 static const struct option_spec options[] = {
 	{ "html", 0, "FILE", option_path, offsetof(struct settings, html),
-	  "also write a page with charts" },
+	  "also write a page to investigate in" },
 	{ "json", 0, NULL, option_flag, offsetof(struct settings, json),
 	  "print the findings and blind spots as JSON" },
 	{ "top", 0, "N", option_number, offsetof(struct settings, top),
@@ -30,10 +30,8 @@ struct report {
 	struct diagnosis *diagnosis;
 	struct data_run data;
 	/* For the page alone. */
-	FILE *page;
-	struct timeline *timeline;
-	struct flows *flows;
-	struct trees *trees;
+	FILE *html;
+	struct page *page;
 };
 
 static void add_consumers(struct report *r, struct pipeline *p)
@@ -42,15 +40,10 @@ static void add_consumers(struct report *r, struct pipeline *p)
 
 	r->diagnosis = diagnosis_new(source);
 	pipeline_add(p, diagnosis_consumer(r->diagnosis));
-	if (!r->page)
+	if (!r->html)
 		return;
-	r->timeline = timeline_new(source);
-	r->flows = flows_new();
-	r->trees = trees_new(source,
-			     (struct tree_choice){ .count = HTML_TREES, .at_ns = TIME_UNKNOWN });
-	pipeline_add(p, timeline_consumer(r->timeline));
-	pipeline_add(p, flows_consumer(r->flows));
-	pipeline_add(p, trees_consumer(r->trees));
+	r->page = page_new(source, r->diagnosis);
+	pipeline_add(p, page_consumer(r->page));
 }
 
 static int report(struct report *r, const struct invocation *inv, struct error *err)
@@ -62,16 +55,18 @@ static int report(struct report *r, const struct invocation *inv, struct error *
 		return usage_error(err, "--json and --html - cannot share standard output");
 
 	if (pipeline_open(inv->pipeline, err) < 0 ||
-	    (s->html && pipeline_output(inv->pipeline, s->html, 0, &r->page, err) < 0))
+	    (s->html && pipeline_output(inv->pipeline, s->html, 0, &r->html, err) < 0))
 		return -1;
 	add_consumers(r, inv->pipeline);
 	if (data_run_start(&r->data, inv, NULL, (struct data_sink){ 0 }, err) < 0 ||
 	    pipeline_run(inv->pipeline, err) < 0 || data_run_finish(&r->data, err) < 0)
 		return -1;
 
+	diagnosis_finish(r->diagnosis, r->data.ops);
 	if (r->page)
-		html_write(r->page, &(struct html_content){ r->diagnosis, r->timeline, r->flows,
-							    trees_list(r->trees), r->data.ops });
+		html_write(r->html, r->page, r->data.ops,
+			   &(struct page_origin){ inv->operands, inv->operand_count,
+						  inv->rewriter != NULL });
 	if (pipeline_commit(inv->pipeline, err) < 0)
 		return -1;
 	if (s->json)
@@ -87,9 +82,7 @@ static int run(const struct invocation *inv, struct error *err)
 	int result = report(&r, inv, err);
 
 	data_run_clear(&r.data);
-	trees_free(r.trees);
-	flows_free(r.flows);
-	timeline_free(r.timeline);
+	page_free(r.page);
 	diagnosis_free(r.diagnosis);
 	return result;
 }

@@ -133,6 +133,13 @@ void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter)
 	p->rewriter = rewriter;
 }
 
+static void pass_late(struct pipeline *p, const struct consumer *c, const struct op *op)
+{
+	p->source.real_op = op = filter_late_op(p->filter, op);
+	if (op)
+		c->late(c->context, p->rewriter.op ? p->rewriter.op(p->rewriter.context, op) : op);
+}
+
 static void pass_op(void *context, const struct op *op)
 {
 	struct pipeline *p = context;
@@ -141,9 +148,12 @@ static void pass_op(void *context, const struct op *op)
 
 	if (!kept) {
 		p->skipped++;
-		for (const struct consumer *c = p->consumers; c < end; c++)
+		for (const struct consumer *c = p->consumers; c < end; c++) {
 			if (c->skipped)
 				c->skipped(c->context, op);
+			if (c->late)
+				pass_late(p, c, op);
+		}
 		return;
 	}
 

@@ -15,6 +15,7 @@
 
 #define STEPS_IN_ALL 400000U
 #define STEPS_IN_A_TREE 20000U
+#define FEWEST_STEPS 64U
 #define DEPTH_LIMIT 12U
 
 struct held {
@@ -28,7 +29,6 @@ struct held {
 struct trees {
 	const struct source *source;
 	struct tree_choice choice;
-	size_t step_limit;
 	GPtrArray *list;
 	GPtrArray *touched;  /* the trees whose parent is set */
 	struct held *latest; /* the last call's tree, if it got one */
@@ -41,7 +41,6 @@ struct trees *trees_new(const struct source *source, struct tree_choice choice)
 
 	t->source = source;
 	t->choice = choice;
-	t->step_limit = MIN(STEPS_IN_A_TREE, STEPS_IN_ALL / choice.count);
 	t->list = g_ptr_array_new();
 	t->touched = g_ptr_array_new();
 	return t;
@@ -256,6 +255,25 @@ static void release(struct trees *t, struct tree *tree)
 	free(tree);
 }
 
+void trees_sweep(struct trees *t, bool (*keeps)(void *context, const struct tree *tree),
+		 void *context)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < t->list->len; i++) {
+		void *tree = t->list->pdata[i];
+
+		if (keeps(context, tree)) {
+			t->list->pdata[kept++] = tree;
+			continue;
+		}
+		if (tree == t->latest)
+			t->latest = NULL;
+		release(t, tree);
+	}
+	g_ptr_array_set_size(t->list, kept);
+}
+
 static void offer_root(struct trees *t, const struct op *op)
 {
 	const struct tree_choice *choice = &t->choice;
@@ -265,6 +283,11 @@ static void offer_root(struct trees *t, const struct op *op)
 	t->latest = NULL;
 	if (choice->id ? choice->id != op->self->id : op_is_pseudo(op))
 		return;
+	if (choice->wants) {
+		if (choice->wants(choice->context, op))
+			g_ptr_array_add(t->list, t->latest = hold(t, op));
+		return;
+	}
 	if (choice->at_ns != TIME_UNKNOWN &&
 	    (op->start_ns > choice->at_ns || op->end_ns < choice->at_ns))
 		return;
@@ -289,6 +312,15 @@ static void join_halves(struct trees *t, const struct op *op)
 	map_insert(&t->steps, &held->second_half.node, op->self->id);
 }
 
+/* Where the number of trees is not known, each may take a part of the room that is left. */
+static size_t step_limit(const struct trees *t)
+{
+	size_t left = STEPS_IN_ALL - MIN(t->steps.count, STEPS_IN_ALL);
+
+	return t->choice.wants ? MAX(left / (STEPS_IN_ALL / STEPS_IN_A_TREE), FEWEST_STEPS)
+			       : MIN(STEPS_IN_A_TREE, STEPS_IN_ALL / t->choice.count);
+}
+
 /* The end of a long sync, its commit and flush, must not find the tree full of data. */
 static bool has_room(const struct trees *t, const struct held *held, const struct op *op)
 {
@@ -296,7 +328,7 @@ static bool has_room(const struct trees *t, const struct held *held, const struc
 		       (op->block.op == BLOCK_FLUSH ||
 			(op->block.share_count && op->block.shares[0].io_class == CLASS_JOURNAL));
 
-	return held->tree.steps->len < (closing ? t->step_limit : t->step_limit / 8 * 7) &&
+	return held->tree.steps->len < (closing ? step_limit(t) : step_limit(t) / 8 * 7) &&
 	       held->parent->depth < DEPTH_LIMIT;
 }
 
@@ -337,7 +369,7 @@ static void hang(struct trees *t, const struct op *op)
 /* Where there are calls, a request stands alone only if it hung with none to show it. */
 static bool is_root(const struct trees *t, const struct op *op, bool has_calls)
 {
-	if (op_stuck(op) && op->self->id == t->choice.id)
+	if (op_stuck(op) && (op->self->id == t->choice.id || t->choice.wants))
 		return true;
 	if (has_calls)
 		return op_stuck(op) && op->background;

@@ -18,6 +18,10 @@ struct tree_choice {
 	uint64_t id;    /* only this one; 0 for any */
 	uint64_t at_ns; /* only those in progress then; TIME_UNKNOWN for any */
 	bool unfolded;  /* keeps each of a run of like steps */
+
+	/* If set, it chooses in place of the first three, and the caller sweeps. */
+	bool (*wants)(void *context, const struct op *op);
+	void *context;
 };
 
 struct trees;
@@ -26,8 +30,15 @@ struct trees *trees_new(const struct source *source, struct tree_choice choice);
 
 struct consumer trees_consumer(struct trees *t);
 
-/* Of struct tree, the longest first. Valid once the capture has ended. */
+/*
+ * Of struct tree, the longest first; or under wants, the oldest first. They are whole once the
+ * capture has ended.
+ */
 const GPtrArray *trees_list(const struct trees *t);
+
+/* Drops the trees that are not kept. */
+void trees_sweep(struct trees *t, bool (*keeps)(void *context, const struct tree *tree),
+		 void *context);
 
 void trees_free(struct trees *t);
 

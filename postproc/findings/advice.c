@@ -271,6 +271,16 @@ static const char *small_requests(const struct finding *f)
 	       "(threads, libaio, io_uring).";
 }
 
+static const char *unsynced(const struct finding *f)
+{
+	if (f->save && f->save->durability.in_memory)
+		return "It is on a file system in memory, where a sync saves nothing. Copy it to a "
+		       "disk or a server, and sync it there.";
+	return "Call fsync on each file before the checkpoint is renamed or counted on, and then "
+	       "on "
+	       "its directory. torch.save does neither.";
+}
+
 static const char *tiny_calls(const struct finding *f)
 {
 	if (most(f->traffic->scattered_tiny_calls, f->traffic->tiny_calls.count))

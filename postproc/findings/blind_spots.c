@@ -101,6 +101,25 @@ static void unknown_sources(GString *out, const struct totals *t, const struct o
 		    percent_of(bytes, o->io.read_bytes), text_bytes(bytes).text);
 }
 
+static void untimed_requests(GString *out, const struct totals *t, const struct overview *o)
+{
+	uint64_t count = 0, timed = 0;
+
+	(void)o;
+	for (size_t i = 0; i < t->device_count; i++) {
+		for (enum block_op op = 0; op < BLOCK_OP_COUNT; op++) {
+			count += block_op_transfers(op) ? t->devices[i]->ops[op].count : 0;
+			timed += block_op_transfers(op) ? t->devices[i]->ops[op].total_ns.count : 0;
+		}
+	}
+	if (over_a_fifth(count - timed, count))
+		say(out,
+		    "%u%% of the reads and writes of devices (%s) were not seen to be queued, so "
+		    "how "
+		    "long they took is unknown.",
+		    percent_of(count - timed, count), text_count(count - timed).text);
+}
+
 static void untimed_faults(GString *out, const struct totals *t, const struct overview *o)
 {
 	uint64_t bytes = t->class_bytes[CLASS_MMAP];
@@ -205,9 +224,9 @@ static char *describe_cap(const struct cap_info *cap, uint64_t count)
 GPtrArray *blind_spots_make(const struct totals *t, const struct overview *o)
 {
 	static check *const checks[] = {
-		lost_records,  short_ring,      missing_layers, unexplained_time,
-		unknown_bytes, unknown_sources, untimed_faults, long_opens,
-		unseen_pages,  unseen_journal,  unseen_threads, unseen_rpcs,
+		lost_records,    short_ring,     missing_layers,   unexplained_time, unknown_bytes,
+		unknown_sources, untimed_faults, long_opens,       unseen_pages,     unseen_journal,
+		unseen_threads,  unseen_rpcs,    untimed_requests,
 	};
 	GPtrArray *spots = g_ptr_array_new_with_free_func(g_free);
 

@@ -32,15 +32,13 @@ static void add(void *context, const struct op *op)
 	evidence_add(d->evidence, op);
 }
 
-static void finish(void *context)
+void diagnosis_finish(struct diagnosis *d, const struct data_ops *data_ops)
 {
-	struct diagnosis *d = context;
-
 	totals_finish(d->totals, d->source->now_ns);
 	for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
 		d->totals->loss.caps[CAP_TALLIES] += evidence_tallies(d->evidence, scope)->evicted;
 	overview_finish(&d->overview, d->totals);
-	findings_make(&d->findings, d->evidence, d->totals);
+	findings_make(&d->findings, d->evidence, d->totals, data_ops);
 	d->blind_spots = blind_spots_make(d->totals, &d->overview);
 	blind_spots_add_lost_ends(d->blind_spots, evidence_hangs(d->evidence));
 	if (d->findings.omitted)
@@ -52,7 +50,7 @@ static void finish(void *context)
 
 struct consumer diagnosis_consumer(struct diagnosis *d)
 {
-	return (struct consumer){ .context = d, .op = add, .finish = finish };
+	return (struct consumer){ .context = d, .op = add };
 }
 
 const char *diagnosis_verdict(const struct diagnosis *d)

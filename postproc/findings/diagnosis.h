@@ -8,7 +8,7 @@
 #include "findings/findings.h"
 #include "findings/overview.h"
 
-/* Its members are valid once the capture has ended. */
+/* Its members are valid once it is finished. */
 struct diagnosis {
 	struct totals *totals;
 	struct overview overview;
@@ -23,6 +23,9 @@ struct diagnosis {
 struct diagnosis *diagnosis_new(const struct source *source);
 
 struct consumer diagnosis_consumer(struct diagnosis *d);
+
+/* After the capture has ended. Borrows the finished data operations, which may be NULL. */
+void diagnosis_finish(struct diagnosis *d, const struct data_ops *data_ops);
 
 /* The sentence that stands in the place of findings when there are none. */
 const char *diagnosis_verdict(const struct diagnosis *d);

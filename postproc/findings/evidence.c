@@ -75,6 +75,11 @@ const struct rows *evidence_tallies(const struct evidence *e, enum scope scope)
 	return &e->tallies.scopes[scope];
 }
 
+struct targets evidence_targets(struct evidence *e, const struct op *call)
+{
+	return tallies_find(&e->tallies, call->file, NULL, call->process);
+}
+
 const struct hangs_seen *evidence_hangs(const struct evidence *e)
 {
 	return &e->hangs;

@@ -20,6 +20,9 @@ void evidence_add(struct evidence *e, const struct op *op);
 /* Borrowed until the next operation is added. Each row is a struct tally. */
 const struct rows *evidence_tallies(const struct evidence *e, enum scope scope);
 
+/* The tallies that a finished call was just counted in. */
+struct targets evidence_targets(struct evidence *e, const struct op *call);
+
 const struct hangs_seen *evidence_hangs(const struct evidence *e);
 
 void evidence_free(struct evidence *e);

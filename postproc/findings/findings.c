@@ -145,8 +145,21 @@ static void put_victims_first(struct findings *out, uint64_t covered_ns)
 	}
 }
 
+/* Where saves are known both by path and by span, one finding tells of them. */
+static void insert_unsynced(struct findings *out, const struct data_ops *data_ops)
+{
+	struct finding f;
+
+	for (size_t i = 0; data_ops && i < DATA_SET_COUNT; i++) {
+		if (rules_for_saves(&data_ops->sets[i], &f)) {
+			insert(out, &f);
+			return;
+		}
+	}
+}
+
 void findings_make(struct findings *out, const struct evidence *evidence,
-		   const struct totals *totals)
+		   const struct totals *totals, const struct data_ops *data_ops)
 {
 	const struct hangs_seen *hangs = evidence_hangs(evidence);
 
@@ -160,6 +173,7 @@ void findings_make(struct findings *out, const struct evidence *evidence,
 			insert(out, &f);
 		}
 	}
+	insert_unsynced(out, data_ops);
 	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
 		enum scope scope = choose_scope(kind, evidence, totals);
 

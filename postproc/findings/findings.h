@@ -18,8 +18,8 @@ struct findings {
 	size_t omitted;
 };
 
-/* The totals are finished. The findings borrow from the evidence. */
+/* The totals are finished, as are the data operations, if any. The findings borrow from all. */
 void findings_make(struct findings *out, const struct evidence *evidence,
-		   const struct totals *totals);
+		   const struct totals *totals, const struct data_ops *data_ops);
 
 #endif

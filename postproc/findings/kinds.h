@@ -9,6 +9,7 @@
 
 #include "findings/hang_evidence.h"
 #include "findings/tallies.h"
+#include "training/data_ops.h"
 
 /* What is listed first, whatever it cost. */
 enum urgency {
@@ -30,6 +31,7 @@ enum urgency {
 #define FINDING_TABLE(ROW) \
 	ROW(STUCK, "stuck", stuck, CPU, "Stuck", "on") \
 	ROW(ERRORS, "io-errors", errors, CPU, "I/O errors", "on") \
+	ROW(UNSYNCED, "unsynced-checkpoint", unsynced, CPU, "A checkpoint was never synced", "") \
 	ROW(SILENT_SERVER, "silent-server", silent_server, CPU, "A server did not answer RPCs", \
 	    "for") \
 	ROW(CONTENTION, "contention", contention, CPU, "Calls", "on") \
@@ -90,12 +92,14 @@ enum doubt {
 /* It borrows from the evidence. Any pointer may be NULL. */
 struct finding {
 	enum finding_kind kind;
-	const struct tally *tally; /* its evidence, but for FINDING_STUCK */
-	const struct hang *hang;   /* the evidence for that */
+	const struct tally *tally;    /* its evidence, but for the next two kinds */
+	const struct hang *hang;      /* FINDING_STUCK */
+	const struct data_set *saves; /* FINDING_UNSYNCED, */
+	const struct data_op *save;   /* with the latest of them that is not durable */
 	enum urgency urgency;
 	uint64_t cost_ns;
 	const char *reason;  /* the name of the reason that most of the cost has */
-	uint64_t example_id; /* of an operation to explain; 0 if there is none */
+	uint64_t example_id; /* of an operation that examples.c knows of; 0 if there is none */
 	enum doubt doubt;
 	size_t like_it; /* further files or processes, whose findings are in its cost */
 

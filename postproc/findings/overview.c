@@ -5,6 +5,7 @@
 #include "findings/overview.h"
 
 #include "findings/labels.h"
+#include "select/filter.h"
 
 static void add_call(struct overview *o, const struct op *op)
 {
@@ -32,6 +33,10 @@ void overview_add(struct overview *o, const struct op *op)
 		add_call(o, op);
 	else if (op->kind == OP_PAGE && op->page.op == PAGE_ADD && op->page.io_class == CLASS_MMAP)
 		o->faulted_bytes += op->page.size_bytes;
+	else if (op->kind == OP_BLOCK && op->incomplete && op->block.bottom &&
+		 block_op_transfers(op->block.op))
+		usage_add(&o->unended[block_op_direction(op->block.op)], op->block.size_bytes, 0,
+			  0);
 }
 
 void overview_leave_out(struct overview *o, const struct op *op)
@@ -53,7 +58,7 @@ void overview_finish(struct overview *o, const struct totals *t)
 	for (size_t i = 0; i < t->process_count; i++)
 		io_totals_add(&o->io, &t->processes[i]->io);
 	for (size_t i = 0; i < t->device_count; i++) {
-		if (t->devices[i]->device.stacked)
+		if (!filter_is_bottom(t->filter, &t->devices[i]->device))
 			continue;
 		o->disk_read_bytes += t->devices[i]->ops[BLOCK_READ].bytes;
 		o->disk_write_bytes += t->devices[i]->ops[BLOCK_WRITE].bytes;

@@ -15,8 +15,9 @@ struct overview {
 	const struct kernel_stack *unexplained_stack; /* of the longest such sleep; or NULL */
 	uint64_t unexplained_stack_ns;
 	struct usage unfinished;
-	uint64_t faults;       /* that were timed, and are in call_ns */
-	uint64_t pseudo_calls; /* which are in no other figure */
+	struct usage unended[2]; /* requests on the bottom devices, by direction */
+	uint64_t faults;         /* that were timed, and are in call_ns */
+	uint64_t pseudo_calls;   /* which are in no other figure */
 	struct usage
 		long_opens;     /* of those, the ones that would be stuck, were they not of FIFOs */
 	uint64_t faulted_bytes; /* that faults on mapped files brought into the cache */
@@ -24,7 +25,7 @@ struct overview {
 	/* Set by overview_finish. */
 	uint64_t calls;
 	struct io_totals io;                        /* of all processes */
-	uint64_t disk_read_bytes, disk_write_bytes; /* of the devices that are not stacked */
+	uint64_t disk_read_bytes, disk_write_bytes; /* of the bottom devices */
 };
 
 /* Starts from a zeroed overview. */

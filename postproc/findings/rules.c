@@ -87,6 +87,12 @@ static bool stuck(struct finding *f, const struct totals *totals)
 	return false;
 }
 
+/* So have checkpoints, for rules_for_saves. */
+static bool unsynced(struct finding *f, const struct totals *totals)
+{
+	return stuck(f, totals);
+}
+
 static bool errors(struct finding *f, const struct totals *totals)
 {
 	const struct tally *t = f->tally;
@@ -512,4 +518,21 @@ struct finding rules_for_hang(const struct hang *hang, const struct totals *tota
 		.user = user,
 		.by_kernel = user && is_kernel_thread(user, &totals->info),
 	};
+}
+
+bool rules_for_saves(const struct data_set *saves, struct finding *out)
+{
+	*out = (struct finding){ .kind = FINDING_UNSYNCED,
+				 .saves = saves,
+				 .urgency = URGENCY_ERROR };
+	for (size_t i = 0; saves->unsynced && i < saves->listed->len; i++) {
+		const struct data_op *save = saves->listed->pdata[i];
+
+		if (data_op_synced(save) != ANSWER_NO)
+			continue;
+		out->save = save;
+		out->path = save->grouping == BY_PATH ? save->name : NULL;
+		out->doubt = save->unsure ? DOUBT_LOSS : DOUBT_NONE;
+	}
+	return saves->unsynced;
 }

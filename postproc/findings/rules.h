@@ -14,4 +14,7 @@ bool rules_apply(enum finding_kind kind, const struct tally *tally, const struct
 
 struct finding rules_for_hang(const struct hang *hang, const struct totals *totals);
 
+/* Says whether some of these finished data operations saved what is not durable. */
+bool rules_for_saves(const struct data_set *saves, struct finding *out);
+
 #endif

@@ -332,6 +332,27 @@ static void cache_misses(struct wording *w, const struct finding *f)
 	say(w, ".");
 }
 
+static void unsynced(struct wording *w, const struct finding *f)
+{
+	const struct data_op *save = f->save;
+
+	w->cost = (struct short_text){ "data at risk" };
+	say(w, "%s of ", text_count(f->saves->unsynced).text);
+	label_count(w->evidence, f->saves->duration_ns.count, "save");
+	say(w, " would not have outlived a crash at the end of the capture.");
+	if (!save)
+		return;
+	label_name(g_string_append(w->title, ": "), save->name);
+	label_instant(g_string_append(w->evidence, " This one began at "), save->start_ns);
+	say(w, ", in pid %u, and wrote %s. Of its ", save->pid,
+	    text_bytes(save->io.write_bytes).text);
+	label_count(w->evidence, save->durability.files, "file");
+	say(w,
+	    save->durability.in_memory ? ", %s had no sync or no disk under it."
+				       : ", %s had no sync after the last write.",
+	    text_count(save->durability.data[ANSWER_NO]).text);
+}
+
 static void major_faults(struct wording *w, const struct finding *f)
 {
 	const struct usage *misses = &f->tally->fault_misses;
@@ -413,6 +434,7 @@ struct wording wording_make(const struct finding *f)
 	struct wording w = {
 		.title = g_string_new(kinds[f->kind].title),
 		.evidence = g_string_new(f->like_it ? "In the worst of them: " : NULL),
+		.cost = text_duration(f->cost_ns),
 		.advice = advice_for(f),
 		.doubt = doubts[f->doubt],
 	};

@@ -7,11 +7,13 @@
 
 #include <glib.h>
 
+#include "base/text.h"
 #include "findings/kinds.h"
 
 /* The texts are safe on a terminal. */
 struct wording {
 	GString *title, *evidence;
+	struct short_text cost;
 	const char *advice;
 	const char *doubt; /* or NULL */
 };

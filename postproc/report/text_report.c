@@ -70,12 +70,27 @@ static void print_time(FILE *out, const struct overview *o)
 	text_report_wrap(out, "Time:    ", line->str);
 }
 
+static struct short_text moved(uint64_t bytes, const struct usage *unended)
+{
+	return bytes || !unended->count ? text_bytes(bytes)
+					: (struct short_text){ "an unknown amount" };
+}
+
 static void print_disks(FILE *out, const struct totals *t, const struct overview *o)
 {
 	g_autoptr(GString) line = g_string_new(NULL);
+	const struct usage *reads = &o->unended[DIRECTION_READ];
+	const struct usage *writes = &o->unended[DIRECTION_WRITE];
 
-	fprintf(out, "Disks:   read %s and wrote %s\n", text_bytes(o->disk_read_bytes).text,
-		text_bytes(o->disk_write_bytes).text);
+	g_string_printf(line, "read %s and wrote %s", moved(o->disk_read_bytes, reads).text,
+			moved(o->disk_write_bytes, writes).text);
+	if (reads->count || writes->count) {
+		label_count(g_string_append(line, "; "), reads->count + writes->count, "request");
+		g_string_append_printf(line, " for %s did not end in the capture",
+				       text_bytes(reads->bytes + writes->bytes).text);
+	}
+	text_report_wrap(out, "Disks:   ", line->str);
+	g_string_truncate(line, 0);
 	for (enum io_class c = 0; c < CLASS_COUNT && t->known.attribution; c++) {
 		if (t->class_bytes[c])
 			g_string_append_printf(line, "%s%s %s", line->len ? ", " : "",
@@ -123,7 +138,7 @@ static void print_finding(FILE *out, const struct finding *f, size_t rank)
 	struct wording w = wording_make(f);
 
 	fprintf(out, "%zu. %s [%s, %s]\n", rank, w.title->str, wording_kind_name(f->kind),
-		text_duration(f->cost_ns).text);
+		w.cost.text);
 	text_report_wrap(out, "   ", w.evidence->str);
 	if (w.doubt)
 		text_report_wrap(out, "   Unsure: ", w.doubt);

@@ -15,6 +15,8 @@ struct consumer {
 	void (*op)(void *context, const struct op *op);
 	/* Each operation that they do not. */
 	void (*skipped)(void *context, const struct op *op);
+	/* Of those, each that they would keep if it did not end after --to. */
+	void (*late)(void *context, const struct op *op);
 	/* Each event that the filters keep, the header first, just after the join has seen it. */
 	void (*event)(void *context, const struct event *ev);
 	/*

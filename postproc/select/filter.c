@@ -166,6 +166,13 @@ bool filter_keeps_file_system(const struct filter *f, uint32_t dev)
 	       g_hash_table_contains(f->above, GUINT_TO_POINTER(dev));
 }
 
+bool filter_is_bottom(const struct filter *f, const struct device *device)
+{
+	return !device->stacked ||
+	       (f && f->settings->devices &&
+		!g_hash_table_contains(f->above, GUINT_TO_POINTER(device->dev)));
+}
+
 static bool keeps_process(const struct filter *f, const struct process *process)
 {
 	if (!process)
@@ -223,10 +230,7 @@ static const struct op *filter_request(struct filter *f, const struct op *op)
 	f->narrowed = *op;
 	if (f->shares->len < block->share_count)
 		narrow(f, &f->narrowed);
-	/* With the devices under it left out, a stacked device is the bottom. */
-	if (f->settings->devices && block->device->stacked &&
-	    !g_hash_table_contains(f->above, GUINT_TO_POINTER(block->device->dev)))
-		f->narrowed.block.bottom = true;
+	f->narrowed.block.bottom |= block->device->stacked && filter_is_bottom(f, block->device);
 	return &f->narrowed;
 }
 
@@ -302,10 +306,8 @@ static const struct op *stuck_at_end(struct filter *f, const struct op *op)
 	return &f->cut;
 }
 
-const struct op *filter_op(struct filter *f, const struct op *op)
+static const struct op *filter_at_any_time(struct filter *f, const struct op *op)
 {
-	if (!filter_keeps_time(f, op->end_ns) && !(op = stuck_at_end(f, op)))
-		return NULL;
 	if (op->kind == OP_BLOCK)
 		return filter_request(f, op);
 	if (!keeps_process(f, op->process) || !keeps_place(f, op) || !keeps_any_name(f, op) ||
@@ -314,6 +316,20 @@ const struct op *filter_op(struct filter *f, const struct op *op)
 	if (op->kind == OP_RENAME && !f->missed_name && !filter_keeps_path(f, op->old_path))
 		f->missed_name = g_strdup(op->old_path);
 	return op;
+}
+
+const struct op *filter_op(struct filter *f, const struct op *op)
+{
+	if (!filter_keeps_time(f, op->end_ns) && !(op = stuck_at_end(f, op)))
+		return NULL;
+	return filter_at_any_time(f, op);
+}
+
+const struct op *filter_late_op(struct filter *f, const struct op *op)
+{
+	uint64_t to_ns = f->settings->to_ns;
+
+	return op->start_ns < to_ns && op->end_ns >= to_ns ? filter_at_any_time(f, op) : NULL;
 }
 
 const char *filter_missed_name(const struct filter *f)

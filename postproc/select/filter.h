@@ -39,6 +39,12 @@ void filter_observe(struct filter *f, const struct event *ev);
 /* Returns op, NULL, or a request narrowed to some of its shares that lasts until the next call. */
 const struct op *filter_op(struct filter *f, const struct op *op);
 
+/* The same for one that is in progress at --to, and fails no test but that of time. */
+const struct op *filter_late_op(struct filter *f, const struct op *op);
+
+/* Whether it has no device under it, or --device leaves those out. f may be NULL. */
+bool filter_is_bottom(const struct filter *f, const struct device *device);
+
 /* The single tests. Each passes if its kind was not asked for. A path or a cgroup may be NULL. */
 bool filter_keeps_time(const struct filter *f, uint64_t time_ns);
 bool filter_keeps_pid(const struct filter *f, uint32_t pid);

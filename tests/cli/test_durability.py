@@ -22,6 +22,8 @@ def saved(stap2chakra, tmp_path):
         found = summary.parse(path.read_text())
         (op,), (total,) = found["data_ops"], found["data_op_totals"]
         assert (total["unsynced"], total["unsure"]) == (op["synced"] is False, op["unsure"])
+        told = "A checkpoint was never synced" in done.stdout
+        assert told == (op["synced"] is False)
         row = done.stdout.split("Checkpoints saved:\n")[1].splitlines()[1]
         return {**op, "word": re.split(r"  +", row)[-2]}
 

@@ -16,12 +16,8 @@ TIMEOUT_S = 180
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-dev-shm-usage --hide-scrollbars
     --remote-debugging-pipe""".split()
-# Charts are drawn once their cards have a width, which takes a frame and a timer.
-SETTLE = """new Promise(done => {
-    const drawn = () => [...document.querySelectorAll("[role=img]")].every(n => n.firstChild);
-    const check = () => document.readyState === "complete" && drawn() ? done() : setTimeout(check);
-    check();
-})"""
+# The page answers a change of its address in a task of its own.
+SETTLE = "new Promise(done => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def program() -> str | None:
@@ -84,17 +80,51 @@ class Browser:
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
-    def open(self, page: Path, *, dark: bool = False, width: int = 1280) -> None:
+    def open(self, page: Path, *, dark: bool = False, width: int = 1280, view: str = "") -> None:
+        """view is what follows the # in its address."""
+        self.load("Page.navigate", url="about:blank")
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
         self.call("Emulation.setEmulatedMedia", features=[scheme])
         self.call(
             "Emulation.setDeviceMetricsOverride",
             **{"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False},
         )
+        self.load("Page.navigate", url=page.resolve().as_uri() + (view and f"#{view}"))
+
+    def load(self, method: str, **params: Any) -> None:
         self.complaints, self.requests, self._loaded = [], [], False
-        self.call("Page.navigate", url=page.resolve().as_uri())
+        self.call(method, **params)
         while not self._loaded:
             self._receive()
+        self.evaluate(SETTLE)
+
+    def press(self, key: str, *, shift: bool = False) -> None:
+        code = {"Enter": 13, "Tab": 9}.get(key, 0)
+        facts = {"key": key, "modifiers": 8 * shift, "windowsVirtualKeyCode": code}
+        self.call("Input.dispatchKeyEvent", type="keyDown", text="\r" * (code == 13), **facts)
+        self.call("Input.dispatchKeyEvent", type="keyUp", **facts)
+        self.evaluate(SETTLE)
+
+    def type(self, selector: str, text: str) -> None:
+        self.evaluate(f"document.querySelector({json.dumps(selector)}).select()")
+        self.call("Input.insertText", text=text)
+
+    def drag(self, selector: str, *shares: float, touch: bool = False) -> None:
+        """Across an element, through places that are given as shares of its width."""
+        box = self.evaluate(
+            f"""(node => (node.scrollIntoView({{block: "center"}}), node.getBoundingClientRect()))
+                (document.querySelector({json.dumps(selector)})).toJSON()"""
+        )
+        y = box["y"] + box["height"] / 2
+        points = [{"x": box["x"] + share * box["width"], "y": y} for share in shares]
+        steps = [(0, points[0]), *((1, point) for point in points[1:]), (2, points[-1])]
+        for stage, point in steps:
+            if touch:
+                kind = ("touchStart", "touchMove", "touchEnd")[stage]
+                self.call("Input.dispatchTouchEvent", type=kind, touchPoints=[point] * (stage < 2))
+            else:
+                kind = ("mousePressed", "mouseMoved", "mouseReleased")[stage]
+                self.call("Input.dispatchMouseEvent", type=kind, button="left", **point)
         self.evaluate(SETTLE)
 
     def texts(self, selector: str) -> Any:

@@ -1,163 +1,239 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// activity.js - the charts of one source of I/O, the calls or a device, over time.
+// activity.js - the charts of calls, requests or RPCs over time.
 "use strict";
 
-const HEAT_SHADES = 8;
+const HEAT_SHADES = 8, BAR_PIXELS = 4, FEW_COLUMNS = 20;
+const SERIES = ["read", "write", "sync", "flush", "other"];
 
-function columnStart(time, column) { return time.origin_ns + column * time.column_ns; }
+// A chart along the selection's time, in bars of whole columns. Each bar has the sums of its cells
+// by key(cell). paint(bars) gives {up, draw(plot), describe(bar)}.
+function timeChart(name, title, key, slice, cellKey, paint) {
+  return chartCard(name, title, key, width => {
+    const each = Math.ceil((slice.end - slice.first) * BAR_PIXELS / Math.max(width - 94, 40));
+    const bars = [];
 
-function columnAt(time, instant) { return Math.floor((instant - time.origin_ns) / time.column_ns); }
+    for (let column = slice.first; column < slice.end; column += each) {
+      const low = slice.instant(column), high = slice.instant(Math.min(column + each, slice.end));
 
-function columnBox(plot, time, column, low, high) {
-  return plot.box(columnStart(time, column), columnStart(time, column + 1), low, high);
-}
-
-function columnTitle(time, column) {
-  const lost = time.unsure.includes(column) ? " (records were lost)" : "";
-
-  return `${format.ns(time.column_ns)} from ${format.instant(columnStart(time, column))}${lost}`;
-}
-
-function timePlot(width, time, up) {
-  const end = columnStart(time, time.columns);
-  const across = decimalAxis(time.origin_ns, end, format.instant, Math.max(2, width / 80));
-  const plot = new Plot(width, 170, across, up);
-  const lost = time.unsure.map(column => columnBox(plot, time, column, up.low, up.high));
-
-  plot.add("path", {class: "lost", d: lost.join("")});
-  return plot;
-}
-
-// field: "bytes" or "counts". The series are stacked.
-function rateChart(name, title, time, source, field) {
-  const series = source.series.filter(one => one[field].some(value => value));
-  const rate = (one, column) => one[field][column] * 1e9 / time.column_ns;
-  const label = value => (field === "bytes" ? format.bytes(value) : format.rate(value)) + "/s";
-  const columns = [...Array(time.columns).keys()];
-  const peak = Math.max(5, ...columns.map(column => sum(series.map(one => rate(one, column)))));
-  const up = (field === "bytes" ? binaryAxis : decimalAxis)(0, peak * 1.05, label);
-
-  return chartCard(name, title, legend(series.map(one => [one.name, one.name])), width => {
-    const plot = timePlot(width, time, up);
-    const tops = columns.map(() => 0);
-
-    for (const one of series) {
-      const boxes = columns.filter(column => rate(one, column)).map(column => {
-        const low = tops[column];
-
-        tops[column] += rate(one, column);
-        return columnBox(plot, time, column, low, tops[column]);
-      });
-
-      plot.add("path", {class: "fill " + one.name, d: boxes.join("")});
+      // A sliver at the end would show a rate that rests on nothing.
+      if (bars.length && high - low < each * slice.step / 2)
+        bars[bars.length - 1].high = high;
+      else
+        bars.push({low, high: Math.max(high, low + 1), cells: []});
     }
-    return plot.finish(instant => {
-      const column = columnAt(time, instant);
-      const lines = series.map(one => `${one.name} ${label(rate(one, column))}`);
+    for (const cell of slice.cells)
+      bars[Math.min(Math.floor((cell[COLUMN] - slice.first) / each), bars.length - 1)].cells.push(
+          cell);
+    for (const bar of bars) bar.sums = slice.sumsBy(cellKey, bar.cells);
 
-      return [columnTitle(time, column), ...lines].join("\n");
-    });
+    const {up, draw, describe} = paint(bars);
+    const end = bars[bars.length - 1].high;
+    const letters =
+        seconds(Number(((end - slice.from) / 50).toPrecision(1)) + Math.floor(end / 1e9) * 1e9)
+            .length;
+    const across = decimalAxis(
+        slice.from, end, format.instant, Math.max(2, (width - 94) / (30 + 7 * letters)));
+    const plot = new Plot(width, 170, across, up);
+    const lost = (low, high) => data.lost.filter(([from, to]) => from < high && to >= low);
+    const band = ([from, to]) => plot.box(
+        Math.max(from, slice.from), Math.min(Math.max(to, from + (end - slice.from) / 300), end),
+        up.low, up.high);
+    const words = bar => `${format.instant(bar.low)} to ${format.instant(bar.high)}` +
+        `${lost(bar.low, bar.high).length ? ", with records lost" : ""}: ${
+                             describe(bar) || "none"}`;
+
+    plot.add("path", {class: "lost", d: lost(slice.from, end).map(band).join("")});
+    draw(plot);
+    return plot.finish(
+        "chart-" + name, title, bars, words,
+        (low, high) => visit({from: seconds(low), to: seconds(high)}));
   });
 }
 
-// A column of the heat map is its first bin, then the counts from that bin on.
-function heatChart(time, bins, source) {
-  const used = source.heat.filter(column => column.length);
-  const first = Math.min(...used.map(column => column[0]));
-  const last = Math.max(...used.map(column => column[0] + column.length - 2));
-  const peak = Math.max(...used.map(column => Math.max(...column.slice(1))));
-  const key = html("span", {class: "legend"}, `strongest shade: ${format.count(peak)}`);
+// For timeChart: value(bar, name) is stacked for each name, which is also its colour.
+function stacked(names, value, axis, least, label) {
+  return bars => {
+    const peak = Math.max(least, ...bars.map(bar => sum(names.map(name => value(bar, name)))));
+    const draw = plot => {
+      const tops = bars.map(() => 0);
+      const box = name => (bar, i) => value(bar, name) > 0 ?
+          plot.box(bar.low, bar.high, tops[i], tops[i] += value(bar, name)) :
+          "";
 
-  return chartCard("heat", "Latency over time", key, width => {
-    const plot = timePlot(width, time, latencyAxis(bins, first, last));
-    const shades = Array(HEAT_SHADES).fill("");
+      for (const name of names)
+        plot.add("path", {class: "fill " + name, d: bars.map(box(name)).join("")});
+    };
+    const describe = bar => names.filter(name => value(bar, name) > 0)
+                                .map(name => `${name} ${label(value(bar, name))}`)
+                                .join(", ");
 
-    source.heat.forEach(([base, ...counts], column) => counts.forEach((count, i) => {
-      const shade = Math.floor(Math.log(count) / Math.log(peak + 1) * HEAT_SHADES);
+    return {up: axis(0, peak * 1.05, label), draw, describe};
+  };
+}
 
-      if (count) shades[shade] += columnBox(plot, time, column, base + i, base + i + 1);
-    }));
-    shades.forEach((d, shade) => {
-      plot.add("path", {class: "heat", d, opacity: (shade + 4) / (HEAT_SHADES + 3)});
-    });
-    return plot.finish((instant, height) => {
-      const column = columnAt(time, instant), bin = Math.floor(height);
-      const [base, ...counts] = source.heat[column];
-      const count = format.count(counts[bin - base] || 0);
+function rateChart(name, title, slice, seriesOf, amount, axis, label) {
+  const totals = slice.sumsBy(seriesOf);
+  const names = SERIES.filter(series => totals.has(series) && amount(totals.get(series)) > 0);
+  const rate = (bar, series) =>
+      bar.sums.has(series) ? amount(bar.sums.get(series)) * 1e9 / (bar.high - bar.low) : 0;
 
-      return `${columnTitle(time, column)}\n${count} took ${binRange(bins, bin)}`;
-    });
+  return timeChart(
+      name, title, legend(names), slice, seriesOf,
+      stacked(names, rate, axis, 5, value => label(value) + "/s"));
+}
+
+function usedBins(all) {
+  return all.flatMap(sums => binsOf(sums).flatMap((count, bin) => count ? [bin] : []));
+}
+
+function heatChart(slice, test, total) {
+  const used = usedBins([total]), key = html("span", {class: "legend"}, "stronger is more");
+  const sumsOf = bar => bar.sums.get(0) ?? noSums();
+
+  return timeChart("heat", "Latency over time", key, slice, cell => test(cell) ? 0 : null, bars => {
+    const peak = Math.max(...bars.flatMap(bar => binsOf(sumsOf(bar))));
+    const draw = plot => {
+      const shades = Array(HEAT_SHADES).fill("");
+
+      bars.forEach(bar => binsOf(sumsOf(bar)).forEach((count, bin) => {
+        const shade = Math.floor(Math.log(count) / Math.log(peak + 1) * HEAT_SHADES);
+
+        if (count) shades[shade] += plot.box(bar.low, bar.high, bin, bin + 1);
+      }));
+      shades.forEach((d, shade) => {
+        plot.add("path", {class: "heat", d, opacity: (shade + 4) / (HEAT_SHADES + 3)});
+      });
+    };
+    const describe = bar => {
+      const sums = sumsOf(bar), middle = percentileBin(sums, 0.5);
+
+      return middle >= 0 &&
+          `${format.count(sum(binsOf(sums)))} ended. The middle one took ` +
+          `${binRange(data.bins, middle)}, and the longest ${format.ns(sums[M.longest])}`;
+    };
+
+    return {up: latencyAxis(data.bins, used[0], used[used.length - 1], 6), draw, describe};
   });
 }
 
-// A point is [time, offset, size, series].
-function offsetChart(time, source) {
-  const offsets = source.points.map(point => point[1]);
+// Offsets mean something on one device only, so of several it takes the busiest.
+function offsetChart(slice, source, test) {
+  const [TIME, OFFSET] = [7, 8], sample = data.offsets[source], matches = matcher(slice.selection);
+  const all = sample.points.filter(
+      point =>
+          matches(point) && test(point) && point[TIME] >= slice.from && point[TIME] <= slice.to);
+  const votes = [];
+
+  if (!all.length) return null;
+  for (const point of all) votes[point[DEVICE]] = (votes[point[DEVICE]] ?? 0) + 1;
+  const device = votes.indexOf(Math.max(...votes.filter(Boolean)));
+  const points = all.filter(point => point[DEVICE] === device);
+  const offsets = points.map(point => point[OFFSET]);
   const margin = Math.max((Math.max(...offsets) - Math.min(...offsets)) / 20, 65536);
   const low = Math.max(0, Math.min(...offsets) - margin), high = Math.max(...offsets) + margin;
   // Three digits may not tell the ticks of a narrow range apart.
   const label = value =>
       high - low > high / 20 ? format.bytes(value) : format.count(value / 1024) + "K";
-  const names = source.series.slice(0, 2).map(one => one.name);
-  const sample = source.point_step > 1 ? ` (1 in ${format.count(source.point_step)})` : "";
-  const title = `Offset ${source.calls ? "in the file" : "on the device"} over time${sample}`;
+  const names = ["read", "write"];
+  const title = `Offset ${device ? "on " + subjectLabel(DEVICE, device) : "in the file"}` +
+      (sample.step > 1 ? `, of 1 in ${format.count(sample.step)}` : "");
+  const draw = plot => names.forEach(name => {
+    const dot = point =>
+        kindOf(point).series === name ? `M${plot.x(point[TIME])} ${plot.y(point[OFFSET])}h0` : "";
 
-  return chartCard("offsets", title, legend(names.map(name => [name, name])), width => {
-    const plot = timePlot(width, time, binaryAxis(low, high, label));
-    const dot = point => `M${plot.x(point[0])} ${plot.y(point[1])}h0`;
-
-    names.forEach((name, series) => {
-      const d = source.points.filter(point => point[3] === series).map(dot).join("");
-
-      plot.add("path", {class: "dots " + name, d});
-    });
-    return plot.finish((x, y) => {
-      const near = point =>
-          Math.hypot(plot.x(point[0]) - plot.x(x), plot.y(point[1]) - plot.y(y)) < 5;
-      const [instant, offset, size, series] = source.points.find(near) || [];
-
-      return size &&
-          `${names[series]} of ${format.bytes(size)} at byte ` +
-          `${format.count(offset)}\nat ${format.instant(instant)}`;
-    });
+    plot.add("path", {class: "dots " + name, d: points.map(dot).join("")});
   });
-}
+  const describe = bar => {
+    const here =
+        offsets.filter((_, i) => points[i][TIME] >= bar.low && points[i][TIME] <= bar.high);
 
-function histogramChart(bins, one, across) {
-  const up = decimalAxis(0, Math.max(4, ...one.latency) * 1.05, format.rate, 4);
-  const key = html(
-      "span", {class: "legend"}, `p50 ${format.ns(one.p50_ns)} · p99 ${format.ns(one.p99_ns)}`);
+    return here.length &&
+        `${format.count(here.length)}, from byte ` +
+        `${format.count(Math.min(...here))} to ${format.count(Math.max(...here))}`;
+  };
 
-  return chartCard("histogram", one.name + " latency", key, width => {
-    const plot = new Plot(width, 120, across, up, 40);
-    const bar = (count, bin) => count ? plot.box(bin + 0.06, bin + 0.94, 0, count) : "";
-
-    plot.add("path", {class: "fill " + one.name, d: one.latency.map(bar).join("")});
-    return plot.finish(place => {
-      const bin = Math.floor(place);
-
-      return `${format.count(one.latency[bin] || 0)} took ${binRange(bins, bin)}`;
-    });
-  });
+  return timeChart(
+      "offsets", title, legend(names), slice, () => null,
+      () => ({up: binaryAxis(low, high, label), draw, describe}));
 }
 
 // They share one axis, so that they can be compared.
-function histograms(bins, source) {
-  const series = source.series.filter(one => sum(one.latency));
-  const used = series.flatMap(one => one.latency.flatMap((count, bin) => count ? [bin] : []));
-  const across = latencyAxis(bins, Math.min(...used), Math.max(...used));
+function histograms(totals) {
+  const names = SERIES.filter(name => totals.has(name) && sum(binsOf(totals.get(name))));
+  const used = usedBins(names.map(name => totals.get(name)));
+  const chart = name => {
+    const bins = binsOf(totals.get(name)), title = name + " latency";
+    const up = decimalAxis(0, Math.max(4, ...bins) * 1.05, format.rate, 4);
+    const key =
+        html("span", {class: "legend"}, "longest " + format.ns(totals.get(name)[M.longest]));
 
-  return html("div", {class: "multiples"}, series.map(one => histogramChart(bins, one, across)));
+    return chartCard("histogram", title, key, width => {
+      const across =
+          latencyAxis(data.bins, Math.min(...used), Math.max(...used), (width - 66) / 52);
+      const plot = new Plot(width, 120, across, up, 40);
+      const slots =
+          bins.map((count, low) => ({low, high: low + 1, count})).slice(across.low, across.high);
+      const bar = ({low, count}) => count ? plot.box(low + 0.06, low + 0.94, 0, count) : "";
+
+      plot.add("path", {class: "fill " + name, d: slots.map(bar).join("")});
+      return plot.finish(
+          "chart-" + name, title, slots,
+          ({low, count}) => `${format.count(count)} took ${binRange(data.bins, low)}`);
+    });
+  };
+
+  return html("div", {class: "multiples"}, names.map(chart));
 }
 
-function activityCharts({time, bins}, source) {
-  const unit = source.calls ? "Calls" : "IOPS: requests";
+function activityCharts(slice, source, noun) {
+  const test =
+      source === "request" ? tags => slice.onDisk(tags) : tags => kindOf(tags).of === source;
+  const seriesOf = cell => test(cell) ? kindOf(cell).series : null;
+  const total = slice.total(test), untimed = total[M.count] - sum(binsOf(total));
+  const moved = sums => sums[M.bytes] + sums[M.moving];
+  const charts = [
+    rateChart(
+        "throughput", "Throughput, while they ran", slice,
+        cell => seriesOf(cell) === "other" ? null : seriesOf(cell), moved, binaryAxis,
+        format.bytes),
+    rateChart(
+        "iops", `${noun}s that ended`, slice, seriesOf, sums => sums[M.count], decimalAxis,
+        format.rate),
+    untimed < total[M.count] && heatChart(slice, test, total),
+    source !== "rpc" && offsetChart(slice, source, test),
+  ];
+  const doubt = (count, text) =>
+      count && html("p", {class: "aside warn"}, `${format.count(count)} of these ${text}`);
 
   return [
-    html(
-        "div", {class: "pair"}, rateChart("throughput", "Throughput", time, source, "bytes"),
-        rateChart("iops", unit + " a second", time, source, "counts"),
-        heatChart(time, bins, source), source.points.length ? offsetChart(time, source) : null),
-    histograms(bins, source),
+    doubt(untimed, "were not seen to be queued, so their latency is unknown."),
+    doubt(total[M.unfinished], "were not seen to end, so their bytes and latency are unknown."),
+    html("div", {class: "pair"}, (total[M.count] || moved(total) > 0) && charts),
+    total[M.count] ? histograms(slice.sumsBy(seriesOf)) : aside("None ended in this selection."),
   ];
+}
+
+function activitySection(slice) {
+  const device = slice.selection.chosen[DEVICE];
+  const sources = [
+    ["call", "Calls", "Call"],
+    ["request", device === null ? "Disks" : subjectLabel(DEVICE, device), "Request"],
+    ["rpc", "NFS", "RPC"],
+  ].filter(([of]) => data.subjects[KIND].some(kind => kind.of === of));
+  const current = sources.find(([of]) => of === setting("source")) ??
+      sources.find(([of]) => of === "request" && device !== null) ?? sources[0];
+  const tab = source => link(
+      {source: source[0]}, {id: "tab-" + source[0], "aria-current": source === current}, source[1]);
+  const coarse = slice.selection.any && slice.end - slice.first < FEW_COLUMNS;
+
+  return current &&
+      section(
+             "activity", "Activity", html("div", {class: "tabs"}, sources.map(tab)), slice.caveat(),
+             coarse &&
+                 aside(
+                     `The page holds nothing finer than ${
+                         format.ns(slice.step)}. For a closer look: `,
+                     closerLook(slice.selection)),
+             activityCharts(slice, current[0], current[2]),
+             data.lost.length && aside("Records were lost in the red bands."));
 }

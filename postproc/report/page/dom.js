@@ -6,7 +6,7 @@
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(child => child));
+  node.append(...children.flat(Infinity).filter(child => child));
   return node;
 }
 
@@ -32,61 +32,46 @@ function scaled(value, step, units) {
   return Number(value.toPrecision(value < 1000 ? 3 : 6)) + units[unit];
 }
 
+function seconds(ns) { return (ns / 1e9).toFixed(9).replace(/\.?0+$/, ""); }
+
 const format = {
   text: value => value,
   count: value => value.toLocaleString("en-US"),
   rate: value => scaled(value, 1000, ["", "k", "M"]),
   bytes: value => scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]),
   ns: value => scaled(value, 1000, [" ns", " µs", " ms", " s"]),
-  instant: value => Number((value / 1e9).toFixed(6)) + " s",
+  instant: value => seconds(value) + " s",
   percent: value => value + "%",
 };
 
-function shorten(text, length) {
-  const letters = [...text];
+function counted(count, noun) { return `${format.count(count)} ${noun}${count === 1 ? "" : "s"}`; }
 
-  return letters.length > length ? "…" + letters.slice(1 - length).join("") : text;
+function aside(...text) { return html("p", {class: "aside"}, text); }
+
+function card(attributes, ...content) {
+  return html("div", {...attributes, class: "card " + (attributes.class || "")}, content);
 }
 
-// describe(event) gives the text to show beside the pointer, or nothing.
-function withTip(node, describe) {
-  const tip = document.getElementById("tip");
-
-  node.addEventListener("pointermove", event => {
-    tip.textContent = describe(event) || "";
-    tip.hidden = !tip.textContent;
-    const left = Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20);
-    const top = Math.min(event.clientY + 16, innerHeight - tip.offsetHeight - 8);
-
-    tip.style.left = left + "px";
-    tip.style.top = top + "px";
-  });
-  node.addEventListener("pointerleave", () => tip.hidden = true);
-  return node;
-}
-
-// entries: [class, label] pairs.
-function legend(entries) {
-  const entry = ([colour, label]) => html("span", {class: colour}, html("i"), label);
-
-  return html("div", {class: "legend"}, entries.map(entry));
-}
-
-// A card whose picture is drawn by draw(width), and again whenever that width changes.
-function chartCard(name, title, key, draw) {
-  const holder = html("div", {role: "img", "aria-label": title});
-  let drawn = 0;
-
-  // Drawing inside the observer would resize what it observes.
-  new ResizeObserver(() => setTimeout(() => {
-                       if (holder.clientWidth && holder.clientWidth !== drawn) {
-                         drawn = holder.clientWidth;
-                         holder.replaceChildren(draw(drawn));
-                       }
-                     }))
-      .observe(holder);
-  holder.style.overflow = "hidden";
+function section(id, title, ...content) {
   return html(
-      "div", {class: "card", "data-chart": name},
-      html("div", {class: "bar"}, html("h3", {}, title), key), holder);
+      "section", {id, "aria-label": title}, html("h2", {}, title),
+      html("div", {class: "stack"}, content));
+}
+
+function legend(names) {
+  return html("div", {class: "legend"}, names.map(name => html("span", {}, swatch(name), name)));
+}
+
+function swatch(colour) { return html("i", {class: "swatch " + colour}); }
+
+// A place for draw(width) to fill, once it is in the page and whenever its width has changed.
+function picture(draw) { return Object.assign(html("div", {class: "picture"}), {draw}); }
+
+function drawPictures() {
+  const all = [...document.querySelectorAll(".picture")].map(node => [node, node.clientWidth]);
+
+  for (const [node, width] of all.filter(([node, width]) => width && width !== node.drawn)) {
+    node.drawn = width;
+    node.replaceChildren(...node.draw(width));
+  }
 }

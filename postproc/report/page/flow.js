@@ -2,70 +2,87 @@
 // flow.js - disk bytes flowing from processes through files to devices.
 "use strict";
 
-const FLOW_BAR = 8, FLOW_GAP = 18, FLOW_HEIGHT = 220;
+const FLOW_NAMED = 8, FLOW_WIDEST = 20;
 
-// Gives each node its bytes and its place. Returns the pixels that a byte gets.
-function placeNodes(columns, links, width) {
-  for (const node of columns.flat()) {
-    const side = node.column ? "to" : "from";
+// A subject's number, or the words for what has none. A commit's bytes are not its file's.
+function flowKey(cell, dimension) {
+  const {cause} = kindOf(cell);
+  const ownCause = cause === "journal" || cause === "metadata" ||
+      (!cell[FILE] && !["syscall", "writeback", "unknown"].includes(cause));
 
-    node.bytes = sum(links.filter(link => link[side] === node).map(link => link.bytes));
+  return dimension === FILE && ownCause ? `(${cause})` : cell[dimension];
+}
+
+// Gives the column's nodes, the heaviest first, and the function that finds a cell's.
+function flowColumn(slice, cells, dimension) {
+  const all = [...slice.sumsBy(cell => flowKey(cell, dimension), cells)].map(
+      ([key, sums]) => ({key, bytes: sums[M.bytes]}));
+  const nodes = all.sort((a, b) => b.bytes - a.bytes).slice(0, FLOW_NAMED);
+  const rest = all.slice(FLOW_NAMED), byKey = new Map(nodes.map(node => [node.key, node]));
+
+  if (rest.length) nodes.push({key: "(all others)", bytes: sum(rest.map(node => node.bytes))});
+  for (const node of nodes) {
+    const name = typeof node.key === "string" ? html("span", {}, node.key) :
+                                                subjectLink(dimension, node.key);
+
+    node.box = html(
+        "div", {"data-value": node.bytes}, name, " ", html("small", {}, format.bytes(node.bytes)));
   }
-  const scale = FLOW_HEIGHT / sum(columns[0].map(node => node.bytes));
-  const most = Math.max(...columns.map(nodes => nodes.length));
-
-  columns.forEach((nodes, column) => {
-    let y = 8 + (most - nodes.length) * FLOW_GAP / 2;
-
-    for (const node of nodes.sort((a, b) => b.bytes - a.bytes)) {
-      node.x = (width - FLOW_BAR) * [0, 0.36, 1][column];
-      node.y = node.entered = node.left = y;
-      y += node.bytes * scale + FLOW_GAP;
-    }
-  });
-  return scale;
+  return {
+    nodes,
+    indexOf: cell => nodes.indexOf(byKey.get(flowKey(cell, dimension)) ?? nodes[FLOW_NAMED])
+  };
 }
 
-function ribbon(link, scale) {
-  const thickness = link.bytes * scale, drawn = Math.max(thickness, 0.8);
-  const x0 = link.from.x + FLOW_BAR, x1 = link.to.x, middle = (x0 + x1) / 2;
-  const y0 = link.from.left, y1 = link.to.entered;
-  const d = `M${x0} ${y0}C${middle} ${y0} ${middle} ${y1} ${x1} ${y1}v${drawn}` +
-      `C${middle} ${y1 + drawn} ${middle} ${y0 + drawn} ${x0} ${y0 + drawn}Z`;
-  const text = `${link.from.label} → ${link.to.label}\n${link.op} ${format.bytes(link.bytes)}`;
+function ribbons(slice, cells, left, right, corner, scale) {
+  const key = cell => `${left.indexOf(cell)} ${right.indexOf(cell)} ${kindOf(cell).series}`;
 
-  link.from.left += thickness;
-  link.to.entered += thickness;
-  return withTip(svg("path", {class: "ribbon " + link.op, d}), () => text);
-}
+  return [...slice.sumsBy(key, cells)].map(([key, sums]) => {
+    const [from, to, series] = key.split(" ");
+    const [a, b] =
+        [left.nodes[from], right.nodes[to]].map(node => node.box.getBoundingClientRect());
+    const y = box => box.top + box.height / 2 - corner.top + (series === "read" ? -3 : 3);
+    const x0 = a.right - corner.left, x1 = b.left - corner.left, middle = (x0 + x1) / 2;
 
-function flowNode(node, scale, width) {
-  const height = Math.max(node.bytes * scale, 1), last = node.column === 2;
-  const label =
-      svg("text", {
-        class: "label",
-        x: last ? node.x - 6 : node.x + FLOW_BAR + 6,
-        y: node.y + height / 2 + 4,
-        "text-anchor": last ? "end" : "start",
-      },
-          `${shorten(node.label, Math.round(width / 22))} · ${format.bytes(node.bytes)}`);
-
-  return [svg("rect", {class: "node", x: node.x, y: node.y, width: FLOW_BAR, height}), label];
-}
-
-function flowChart(flow) {
-  const nodes = flow.nodes.map(node => ({...node}));
-  const links = flow.links.map(link => ({...link, from: nodes[link.from], to: nodes[link.to]}));
-  const columns = [0, 1, 2].map(column => nodes.filter(node => node.column === column));
-  const height = FLOW_HEIGHT + Math.max(...columns.map(column => column.length)) * FLOW_GAP;
-  const key = legend([["read", "read"], ["write", "write"]]);
-
-  return chartCard("flow", "Process → file → device", key, width => {
-    const scale = placeNodes(columns, links, width);
-
-    links.sort((a, b) => a.from.y - b.from.y || a.to.y - b.to.y);
     return svg(
-        "svg", {width, height}, links.map(link => ribbon(link, scale)),
-        nodes.flatMap(node => flowNode(node, scale, width)));
+        "path", {
+          class: "ribbon " + series,
+          d: `M${x0} ${y(a)}C${middle} ${y(a)} ${middle} ${y(b)} ${x1} ${y(b)}`,
+          "stroke-width": Math.max(sums[M.bytes] * scale, 1),
+        },
+        svg("title", {}, `${series} ${format.bytes(sums[M.bytes])}`));
   });
+}
+
+function flowSection(selection) {
+  const dimensions = data.known.attribution ? [PROCESS, FILE, DEVICE] : [PROCESS, DEVICE];
+  const slice = new Slice(selection, dimensions.slice(0, -1));
+  const cells = slice.cells.filter(
+      cell => slice.owned(cell) && ["read", "write"].includes(kindOf(cell).series) &&
+          cell.some(
+              (measure, i) => i >= FIGURES && (i - FIGURES) % 2 === 0 && measure === M.bytes));
+  const columns = dimensions.map(dimension => flowColumn(slice, cells, dimension));
+  const scale = FLOW_WIDEST / Math.max(...columns[0].nodes.map(node => node.bytes));
+  const draw = () => {
+    const corner = lines.getBoundingClientRect();
+    const between = (right, i) => ribbons(slice, cells, columns[i], right, corner, scale);
+
+    return [svg(
+        "svg", {viewBox: `0 0 ${corner.width} ${corner.height}`, preserveAspectRatio: "none"},
+        columns.slice(1).map(between))];
+  };
+  const lines = picture(draw);
+  const title = dimensions.map(dimension => CHOICES[dimension]).join(" → ");
+
+  return (cells.length || !slice.held) &&
+      section(
+             "flow", "Who caused the disk I/O", slice.caveat(),
+             card(
+                 {"data-chart": "flow"},
+                 html("div", {class: "bar"}, html("h3", {}, title), legend(["read", "write"])),
+                 html(
+                     "div", {class: "flow"}, lines,
+                     columns.map(
+                         ({nodes}) =>
+                             html("div", {class: "nodes"}, nodes.map(node => node.box))))));
 }

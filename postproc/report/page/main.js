@@ -1,18 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// main.js - lay the report out from the data that the page carries.
+// main.js - lay the report out from the data that the page carries, and again when its address
+// changes.
 "use strict";
-
-function section(title, beside, ...content) {
-  return html(
-      "section", {}, html("div", {class: "bar"}, html("h2", {}, title), beside),
-      html("div", {class: "stack"}, ...content));
-}
-
-function aside(text) { return html("span", {class: "muted"}, text); }
-
-function omitted(count, what) {
-  return count ? aside(`${format.count(count)} more ${what} not shown`) : null;
-}
 
 function themeButton() {
   const button = html("button", {id: "theme"});
@@ -29,83 +18,79 @@ function themeButton() {
   return button;
 }
 
-function tile({title, unit, value}) {
-  return html(
-      "div", {class: "card"}, aside(title),
-      html("strong", {}, value === null ? "–" : format[unit](value)));
-}
+function heading() {
+  const filters = filterWords({chosen: []}).join(" ");
 
-function heading(data) {
   return html(
       "header", {}, html("div", {class: "bar"}, html("h1", {}, data.title), themeButton()),
-      html("p", {class: "muted"}, data.origin),
-      html("p", {id: "status", class: data.complete ? "good" : "warn"}, data.status),
-      html("div", {class: "tiles"}, data.tiles.map(tile)));
-}
-
-function findingCard(finding) {
-  const cost = finding.kind === "io-errors" ?
-      ["Errors"] :
-      [format.ns(finding.cost_ns), html("small", {}, "time it cost")];
-  const text = html(
-      "div", {}, html("h3", {}, finding.title), html("p", {}, finding.evidence),
-      finding.doubt && html("p", {class: "warn"}, "Unsure: " + finding.doubt),
       html(
-          "p", {class: "muted"}, html("b", {}, "Try: "), finding.advice, " ",
-          finding.example && html("code", {}, "explain --id " + finding.example)));
-
-  return html(
-      "div", {class: "card finding", "data-kind": finding.kind}, html("div", {class: "cost"}, cost),
-      text);
+          "p", {id: "origin", class: "muted"}, html("code", {}, data.capture), " ",
+          filters && ["with ", html("code", {}, filters), " "], data.origin),
+      html("p", {id: "status", class: data.complete ? "good" : "warn"}, data.status));
 }
 
-function findingsSection(data) {
-  const none = html("div", {class: data.blind_spots.length ? "card warn" : "card"}, data.verdict);
-  const blind = html(
-      "div", {class: "card", id: "blind-spots"}, html("h3", {}, "Blind spots"),
-      data.blind_spots.map(text => html("p", {}, text)));
-  const split = html(
-      "div", {class: "card"},
-      html("div", {class: "bar"}, html("h3", {}, "Where the calls' time went")),
-      reasonsBar(data.reasons), reasonsLegend(data.reasons));
+function sections(selection) {
+  const slice = new Slice(selection);
 
-  return section(
-      "Findings", omitted(data.findings_omitted, "findings"),
-      data.findings.length ? html("div", {class: "pair"}, data.findings.map(findingCard)) : none,
-      data.blind_spots.length ? blind : null, Object.keys(data.reasons).length ? split : null);
+  return [
+    findingsSection(selection),
+    totalsSection(slice),
+    timeSection(slice),
+    activitySection(slice),
+    slowSection(slice),
+    ...data.data_tables.map((table, index) => dataSection(selection, table, index)),
+    flowSection(selection),
+    ownerSection(selection, GROUP, "groups", "Groups", data.group_heading),
+    ownerSection(selection, PROCESS, "processes", "Processes", "Process"),
+    ownerSection(selection, FILE, "files", "Files", "File"),
+    ownerSection(selection, MOUNT, "mounts", "Mounts", "Mount"),
+    deviceSection(slice),
+    rpcSection(selection),
+    callSection(slice),
+  ].filter(Boolean);
 }
 
-function activitySection(data) {
-  const charts = html("div", {class: "stack"});
-  const tabs = data.sources.map(source => html("button", {}, source.name));
-  const choose = chosen => {
-    tabs.forEach((tab, i) => tab.setAttribute("aria-pressed", i === chosen));
-    charts.replaceChildren(...activityCharts(data, data.sources[chosen]));
-  };
+function topBar(all, selection) {
+  const short = {time: "Time", flow: "Causes"};
+  const entry = ({id, firstChild}) => link({at: id}, {}, short[id] ?? firstChild.textContent);
 
-  tabs.forEach((tab, i) => tab.addEventListener("click", () => choose(i)));
-  choose(0);
-  return section(
-      "Activity", html("div", {class: "tabs"}, tabs), charts,
-      data.time.unsure.length ? aside("Records were lost in the red bands.") : null,
-      omitted(data.devices_omitted, "devices"));
+  return html("div", {id: "top"}, html("nav", {}, all.map(entry)), selectionChips(selection));
+}
+
+// The section that the reader is in stays where it is on the screen, and keeps the focus.
+function show(body) {
+  const selection = readSelection(), all = sections(selection), focused = document.activeElement;
+  const inView = node => node && node.getBoundingClientRect().bottom > 100 &&
+      node.getBoundingClientRect().top < innerHeight;
+  const here = [focused.closest("section"), ...body.querySelectorAll("section")].find(inView);
+  const top = here?.getBoundingClientRect().top, byId = id => id && document.getElementById(id);
+
+  body.replaceChildren(topBar(all, selection), html("main", {}, all));
+  drawPictures();
+
+  const target = byId(setting("at")), place = target || byId(here?.id);
+  const focus = target?.querySelector(":scope > summary") ?? (target || byId(focused.id) || place);
+
+  if (place)
+    scrollBy(0, place.getBoundingClientRect().top - (target ? byId("top").offsetHeight + 8 : top));
+  if (focus?.tagName === "SECTION") focus.tabIndex = -1;
+  if (focus) focus.focus({preventScroll: true});
 }
 
 function main() {
-  const data = JSON.parse(document.getElementById("data").textContent);
+  const body = html("div");
 
   document.title = data.title;
-  document.body.append(html("div", {id: "tip", hidden: ""}));
-  document.body.append(heading(data), findingsSection(data));
-  if (data.sources.length) document.body.append(activitySection(data));
-  if (data.flow.links.length)
-    document.body.append(section("Who caused the disk I/O", null, flowChart(data.flow)));
-  if (data.slowest.length)
-    document.body.append(section(
-        data.has_calls ? "Slowest calls" : "Slowest requests", null, waterfalls(data.slowest)));
-
-  for (const table of data.tables)
-    document.body.append(section(table.name, omitted(table.omitted, "rows"), sortableTable(table)));
+  // A saved copy has the report as it was drawn.
+  document.getElementById("report").replaceChildren(heading(), body);
+  addEventListener("hashchange", () => show(body));
+  addEventListener("resize", drawPictures);
+  matchMedia("print").addEventListener("change", drawPictures);
+  // A link to where the address already is changes nothing, and so would not scroll.
+  body.addEventListener("click", event => {
+    if (event.target.closest("a")?.hash === location.hash) show(body);
+  });
+  show(body);
 }
 
 main();

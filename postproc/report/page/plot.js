@@ -37,20 +37,27 @@ function binRange(bins, bin) {
 }
 
 // In bins, widened to whole decades.
-function latencyAxis(bins, first, last) {
+function latencyAxis(bins, first, last, most) {
   const step = bins.per_decade;
   const low = Math.floor(first / step) * step;
   const high = Math.ceil((last + 1) / step) * step;
   const label = bin => format.ns(binEdge(bins, bin));
 
-  return {low, high, label, ticks: ticksBy(low, high, high - low > 6 * step ? 2 * step : step)};
+  return {
+    low,
+    high,
+    label,
+    ticks: ticksBy(low, high, step * Math.ceil((high - low) / step / most))
+  };
 }
 
 class Plot {
   constructor(width, height, across, up, left = 68) {
-    const area = {left, right: width - 22, top: 14, bottom: height - 20};
+    const area = {left, right: width - 26, top: 14, bottom: height - 20};
 
-    Object.assign(this, area, {across, up, node: svg("svg", {width, height})});
+    Object.assign(
+        this, area,
+        {across, up, width, node: svg("svg", {viewBox: `0 0 ${width} ${height}`, height})});
     for (const tick of up.ticks) {
       const y = this.y(tick);
 
@@ -84,19 +91,58 @@ class Plot {
     return `M${this.x(x0)} ${this.y(y0)}H${this.x(x1)}V${top}H${this.x(x0)}Z`;
   }
 
-  add(tag, attributes, text) { this.node.append(svg(tag, attributes, text)); }
+  add(tag, attributes, text) { return this.node.appendChild(svg(tag, attributes, text)); }
 
-  // describe(x, y) gets the pointer's place in the axes' units. Returns the picture.
-  finish(describe) {
-    const along = (axis, share) => axis.low + share * (axis.high - axis.low);
+  // slots: [{low, high}] along the axis. A pointer or the arrow keys go to one, and describe(slot)
+  // words it. If choose(low, high) is given, a drag or Shift takes in several. Returns the nodes.
+  finish(id, title, slots, describe, choose) {
+    const hint = choose ? "Drag to select a time, or use ← →, Shift and Enter." :
+                          "Point at a bar, or use ← →.";
+    const readout = html("p", {class: "readout", "aria-live": "polite"}, hint);
+    const cursor = this.add("path", {class: "cursor"});
+    const frame = html("div", {id, tabindex: 0, role: "group", "aria-label": title}, this.node);
+    let at = -1, anchor = null, pressed = null;
+    const span =
+        () => [slots[Math.min(at, anchor ?? at)].low, slots[Math.max(at, anchor ?? at)].high];
+    const go = index => {
+      at = Math.min(Math.max(index, 0), slots.length - 1);
+      cursor.setAttribute("d", this.box(...span(), this.up.low, this.up.high));
+      readout.textContent = describe(slots[at]);
+    };
+    const follow = event => {
+      const box = this.node.getBoundingClientRect();
+      const x = (event.clientX - box.left) * this.width / box.width;
 
-    return withTip(this.node, event => {
-      const corner = this.node.getBoundingClientRect();
-      const x = (event.clientX - corner.left - this.left) / (this.right - this.left);
-      const y = (this.bottom - event.clientY + corner.top) / (this.bottom - this.top);
+      go(slots.filter(slot => this.x(slot.high) <= x).length);
+    };
 
-      if (x < 0 || x >= 1 || y < 0 || y >= 1) return "";
-      return describe(along(this.across, x), along(this.up, y));
+    frame.addEventListener("pointerdown", event => {
+      anchor = null;
+      follow(event);
+      if (!choose || event.button) return;
+      [anchor, pressed] = [at, event.clientX];
+      frame.setPointerCapture(event.pointerId);
     });
+    frame.addEventListener("pointermove", follow);
+    frame.addEventListener("pointercancel", () => anchor = pressed = null);
+    frame.addEventListener("pointerup", event => {
+      if (pressed !== null && Math.abs(event.clientX - pressed) > 4) choose(...span());
+      anchor = pressed = null;
+    });
+    frame.addEventListener("keydown", event => {
+      const places = {ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: slots.length - 1};
+
+      if (event.key === "Enter" && choose && at >= 0) choose(...span());
+      if (!(event.key in places) || event.altKey) return;
+      event.preventDefault();
+      anchor = event.shiftKey && choose ? anchor ?? Math.max(at, 0) : null;
+      go(places[event.key]);
+    });
+    return [frame, readout];
   }
+}
+
+function chartCard(name, title, key, draw) {
+  return card(
+      {"data-chart": name}, html("div", {class: "bar"}, html("h3", {}, title), key), picture(draw));
 }

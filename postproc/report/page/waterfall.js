@@ -1,21 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// waterfall.js - each slow call, with its pages and requests laid out along its time.
+// waterfall.js - the slow calls, each with its holders, and its I/O laid out along its time.
 "use strict";
 
-// reasons: {name: ns}.
-function reasonsBar(reasons) {
-  const piece = ([name, ns]) => html("span", {class: name, style: `flex: ${ns} 0 0`});
-
-  return html("div", {class: "parts"}, Object.entries(reasons).map(piece));
-}
-
-function reasonsLegend(reasons) {
-  const total = sum(Object.values(reasons));
-  const entry =
-      ([name, ns]) => [name, `${name} ${format.ns(ns)} (${Math.round(100 * ns / total) || "<1"}%)`];
-
-  return legend(Object.entries(reasons).map(entry));
-}
+const SLOWEST_AT_FIRST = 6, OF_A_KIND_AT_FIRST = 2;
 
 // Times count from the call's start. What lies outside the call is cut off.
 function stepTrack(step, duration) {
@@ -36,30 +23,101 @@ function stepTrack(step, duration) {
 function stepRow(step, duration) {
   const timed = "start_ns" in step;
   const label = html(
-      "span", {style: `padding-left: ${14 * step.depth}px`}, step.label, " ",
+      "span", {style: `padding-left: ${12 * step.depth}px`}, step.label, " ",
       html("em", {}, step.notes));
-  const row = html(
-      "div", {class: "step"}, label, html("span", {}, timed ? format.ns(step.took_ns) : ""),
-      html("div", {class: "track"}, timed ? stepTrack(step, duration) : null));
 
-  return withTip(row, () => `${step.label}\n${step.notes}`);
+  return html("div", {class: step.holder ? "step holder" : "step"}, label, timed && [
+    html("span", {}, format.ns(step.took_ns)),
+    html("div", {class: "track"}, stepTrack(step, duration)),
+  ]);
+}
+
+function callBody(call) {
+  const owners = [PROCESS, FILE].filter(dimension => call.tags[dimension]);
+  const margin = call.duration_ns / 4, end = call.start_ns + call.duration_ns;
+  const around = {
+    ...NO_SELECTION,
+    ...wholeColumns(call.start_ns - margin, end + margin + 1),
+    at: "time"
+  };
+
+  return [
+    aside(call.facts),
+    html(
+        "div", {class: "chips"}, link(around, {}, "All that ran meanwhile"),
+        owners.map(dimension => subjectLink(dimension, call.tags[dimension]))),
+    reasonsList(call.reasons),
+    ...call.steps.map(step => stepRow(step, call.duration_ns)),
+  ];
 }
 
 function waterfall(call) {
-  const title = html("span", {title: call.title}, call.title);
+  const holder = call.steps.find(step => step.holder);
+  const who = call.tags[PROCESS] ? "by " + subjectLabel(PROCESS, call.tags[PROCESS]) : "";
+  const notes = [who, call.unfinished && "not seen to end", holder?.label].filter(Boolean);
+  const summary = html(
+      "summary", {}, html("span", {}, call.title, " ", html("em", {}, notes.join(", "))),
+      html("span", {}, format.ns(call.duration_ns)), reasonsBar(call.reasons));
+  const node = html("details", {id: "call-" + call.id, class: "call"}, summary);
+  const complete = () => node.childElementCount > 1 || node.append(...callBody(call));
 
-  return html(
-      "details", {id: "call-" + call.id, "data-chart": "waterfall"},
-      html(
-          "summary", {}, title, html("span", {}, format.ns(call.duration_ns)),
-          reasonsBar(call.reasons)),
-      html("div", {class: "legend"}, call.facts), reasonsLegend(call.reasons),
-      call.steps.map(step => stepRow(step, call.duration_ns)));
+  summary.addEventListener("click", () => {
+    complete();
+    remember({call: node.open ? null : call.id});
+  });
+  node.open = setting("call") === String(call.id);
+  if (node.open) complete();
+  return {
+    call,
+    node,
+    text: [
+      call.title, call.facts, ...Object.keys(call.reasons), ...call.steps.map(step => step.label)
+    ].join(" "),
+  };
 }
 
-function waterfalls(calls) {
-  const all = calls.map(waterfall);
+// At first it shows the slowest of all, and of each kind those that are slow enough to matter.
+function markExtras(items) {
+  const seen = new Map();
 
-  all[0].open = true;
-  return html("div", {class: "card"}, all);
+  return items.map((item, index) => {
+    const kind = kindOf(item.call.tags).label, place = seen.get(kind) ?? 0;
+    const matters = item.call.duration_ns >= items[0].call.duration_ns / 100;
+
+    seen.set(kind, place + 1);
+    return {
+      ...item,
+      extra:
+          !item.node.open && index >= SLOWEST_AT_FIRST && !(matters && place < OF_A_KIND_AT_FIRST)
+    };
+  });
+}
+
+function slowSection(slice) {
+  const {selection} = slice, matches = matcher(selection),
+        noun = data.known.calls ? "call" : "request";
+  const inside = call => matches(call.tags) && call.start_ns < (selection.to ?? Infinity) &&
+      call.start_ns + call.duration_ns >= (selection.from ?? 0);
+  const calls = data.slowest.filter(call => inside(call) || setting("call") === String(call.id));
+  const items = calls.sort((a, b) => b.duration_ns - a.duration_ns).map(waterfall);
+  const holder = card({"data-chart": "waterfall"});
+  const {controls} = searchable("slow", noun, holder, found => markExtras(items.filter(found)));
+  const total = slice.total(cell => kindOf(cell).of === noun);
+  const names = data.reasons.filter(name => calls.some(call => name in call.reasons));
+  const missing = total[M.longest] > (calls[0]?.duration_ns ?? 0);
+
+  return data.slowest.length &&
+      section(
+             "slow", `Slow ${noun}s`,
+             html(
+                 "p", {class: missing ? "aside warn" : "aside"},
+                 `The page holds ${
+                     counted(calls.length, noun)} in progress in this selection: the ` +
+                     "slowest of each kind, reason, process, file and stretch of time. ",
+                 missing && `The longest, of ${format.ns(total[M.longest])}, is not among them. `,
+                 "For others: ", command("explain --slowest=20", selection)),
+             calls.length && [
+               html("div", {class: "bar"}, controls, legend(names)), holder,
+               termsBox(["held by", "exact", "inferred"])
+             ]);
 }
