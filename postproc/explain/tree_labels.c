@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "findings/labels.h"
 
-static void label_actor(GString *out, const struct actor *actor)
+void label_actor(GString *out, const struct actor *actor)
 {
 	label_process(out, title_or_comm(actor->title, actor->comm), actor->pid, actor->cgroup);
 }

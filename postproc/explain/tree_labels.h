@@ -9,6 +9,8 @@
 
 #include "explain/outline.h"
 
+void label_actor(GString *out, const struct actor *actor);
+
 /* What a tree's root is, and the circumstances: who, when, with what result, behind whom. */
 void label_root(GString *out, const struct tree *tree);
 void label_root_facts(GString *out, const struct tree *tree);

@@ -15,7 +15,8 @@
 
 #define STEPS_IN_ALL 400000U
 #define STEPS_IN_A_TREE 20000U
-#define FEWEST_STEPS 64U
+#define STEPS_IN_MANY 128000U
+#define FEWEST_STEPS 32U
 #define DEPTH_LIMIT 12U
 
 struct held {
@@ -33,6 +34,7 @@ struct trees {
 	GPtrArray *touched;  /* the trees whose parent is set */
 	struct held *latest; /* the last call's tree, if it got one */
 	struct map steps;
+	size_t wait_count; /* in all trees' unmatched */
 };
 
 struct trees *trees_new(const struct source *source, struct tree_choice choice)
@@ -125,7 +127,16 @@ static void add_step(struct trees *t, struct held *held, const struct op *op)
 	map_insert(&t->steps, &step->node, op->self->id);
 }
 
-static void add_waits(struct held *held, const struct op_call *call)
+/* Where the number of trees is not known, each may take a part of the room that is left. */
+static size_t step_limit(const struct trees *t)
+{
+	size_t left = STEPS_IN_MANY - MIN(t->steps.count + t->wait_count, STEPS_IN_MANY);
+
+	return t->choice.wants ? MAX(left / 16, FEWEST_STEPS)
+			       : MIN(STEPS_IN_A_TREE, STEPS_IN_ALL / t->choice.count);
+}
+
+static void add_waits(struct trees *t, struct held *held, const struct op_call *call)
 {
 	struct tree *tree = &held->tree;
 	uint64_t longest_ns = 0;
@@ -135,9 +146,14 @@ static void add_waits(struct held *held, const struct op_call *call)
 
 		if (w->kind != WAIT_BIO)
 			continue;
+		if (tree->unmatched->len >= step_limit(t)) {
+			((struct step *)tree->steps->pdata[0])->dropped++;
+			continue;
+		}
 
 		struct step *step = xcalloc(1, sizeof(*step));
 
+		t->wait_count++;
 		step->kind = STEP_WAIT;
 		step->link = w->link;
 		step->start_ns = w->time.start;
@@ -228,7 +244,7 @@ static struct held *hold(struct trees *t, const struct op *op)
 				: NULL;
 		tree->call.timing.waits = tree->call.timing.sleeps = NULL;
 		tree->call.previous = NULL;
-		add_waits(held, &op->call);
+		add_waits(t, held, &op->call);
 		for (uint32_t i = 0; i < op->call.timing.sleep_count; i++) {
 			if (op->call.timing.sleeps[i].sleep.ns >= (op->end_ns - op->start_ns) / 100)
 				add_sleep(tree, &op->call.timing.sleeps[i], path);
@@ -249,6 +265,7 @@ static void release(struct trees *t, struct tree *tree)
 	unlist_steps(t, tree);
 	map_remove(&t->steps, &((struct held *)tree)->second_half.node);
 	g_ptr_array_unref(tree->steps);
+	t->wait_count -= tree->unmatched->len;
 	g_ptr_array_unref(tree->unmatched);
 	g_string_chunk_free(tree->texts);
 	free(tree->path);
@@ -310,15 +327,6 @@ static void join_halves(struct trees *t, const struct op *op)
 		return;
 	held->second_half.tree = &held->tree;
 	map_insert(&t->steps, &held->second_half.node, op->self->id);
-}
-
-/* Where the number of trees is not known, each may take a part of the room that is left. */
-static size_t step_limit(const struct trees *t)
-{
-	size_t left = STEPS_IN_ALL - MIN(t->steps.count, STEPS_IN_ALL);
-
-	return t->choice.wants ? MAX(left / (STEPS_IN_ALL / STEPS_IN_A_TREE), FEWEST_STEPS)
-			       : MIN(STEPS_IN_A_TREE, STEPS_IN_ALL / t->choice.count);
 }
 
 /* The end of a long sync, its commit and flush, must not find the tree full of data. */

@@ -353,14 +353,14 @@ def test_the_page_is_small_with_every_list_full(browser, page):
     for i in range(12000):
         end, took = (i % 200 + 1) * 32 * SECOND + i, [10, 30 * SECOND][i // 200 % 2]
         facts = {"sector": (1 << 53) + i * 8, "size": 1 << 30, "opf": Opf.WRITE}
-        s.capture.request(end - took, end, app, disk=dev(8, i // 20), **facts)
+        s.capture.request(end - took, end, app, disk=dev(65, i // 20), **facts)
     path = page(s)
     data = data_of(path)
     examples = {finding["example"] for finding in data["findings"]} - {None}
     assert path.stat().st_size < 5_000_000 and len(data["findings"]) == 50
     assert examples and examples <= {call["id"] for call in data["slowest"]}
     browser.open(path, view="source=request")
-    assert charts(browser) == CHARTS and len({r["Device"] for r in rows(browser, "devices")}) == 600
+    assert charts(browser) == CHARTS and len({r["Device"] for r in rows(browser, "devices")}) == 601
     assert tiles(browser)["Written to disks"] == 12000 * (1 << 30) + 500 * PAGE
 
 

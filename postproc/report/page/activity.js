@@ -203,11 +203,11 @@ function activityCharts(slice, source, noun) {
     source !== "rpc" && offsetChart(slice, source, test),
   ];
   const doubt = (count, text) =>
-      count && html("p", {class: "aside warn"}, `${format.count(count)} of these ${text}`);
+      count && html("p", {class: "aside warn"}, `${text}: ${format.count(count)}.`);
 
   return [
-    doubt(untimed, "were not seen to be queued, so their latency is unknown."),
-    doubt(total[M.unfinished], "were not seen to end, so their bytes and latency are unknown."),
+    doubt(untimed, "Not seen to be queued, so their latency is unknown"),
+    doubt(total[M.unfinished], "Not seen to end, so their bytes and latency are unknown"),
     html("div", {class: "pair"}, (total[M.count] || moved(total) > 0) && charts),
     total[M.count] ? histograms(slice.sumsBy(seriesOf)) : aside("None ended in this selection."),
   ];

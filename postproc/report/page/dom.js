@@ -36,11 +36,11 @@ function seconds(ns) { return (ns / 1e9).toFixed(9).replace(/\.?0+$/, ""); }
 
 const format = {
   text: value => value,
-  count: value => value.toLocaleString("en-US"),
+  count: new Intl.NumberFormat("en-US").format,
   rate: value => scaled(value, 1000, ["", "k", "M"]),
   bytes: value => scaled(value, 1024, [" B", " KiB", " MiB", " GiB", " TiB", " PiB"]),
   ns: value => scaled(value, 1000, [" ns", " µs", " ms", " s"]),
-  instant: value => seconds(value) + " s",
+  instant: value => Number((value / 1e9).toFixed(6)) + " s",
   percent: value => value + "%",
 };
 

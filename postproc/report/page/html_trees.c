@@ -68,6 +68,10 @@ static void write_tree(struct json_writer *w, const struct pick *pick, size_t st
 	jw_bool(w, "unfinished", root->incomplete);
 	label_root(text, tree);
 	html_text(w, "title", text->str);
+	g_string_truncate(text, 0);
+	if (tree->process.known)
+		label_actor(g_string_append(text, "by "), &tree->process);
+	html_text(w, "who", text->str);
 	label_root_facts(g_string_truncate(text, 0), tree);
 	if (tree->ahead.known)
 		label_root_ahead(g_string_append(text, "; "), tree);

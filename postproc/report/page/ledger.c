@@ -6,8 +6,7 @@
 
 #include <math.h>
 
-#define WORKING_BYTES 5000000U /* of a cube, while the capture is read */
-#define FINE_COLUMNS 300U      /* more than a chart shows */
+#define FINE_COLUMNS 300U /* more than a chart shows */
 #define SHARES_COMPARED 64U
 
 #define each_cube(c, l) for (struct cube * (c) = (l)->cubes; (c) < (l)->cubes + LEDGER_CUBES; (c)++)
@@ -63,8 +62,6 @@ static void post(struct ledger *l, const struct entry *e, bool late)
 		if (!late)
 			cube_add(c, e->address, e->time.end, &e->at_end);
 		cube_spread(c, e->address, e->time, l->stop_ns, e->counted, &e->spread);
-		while (cube_bytes(c) > WORKING_BYTES)
-			cube_shrink(c);
 	}
 	for (enum dimension d = 0; d < DIM_COUNT; d++) {
 		uint64_t *weights = subjects_at(l->subjects, d, e->address.tags.of[d])->weights;
@@ -238,28 +235,41 @@ bool ledger_needs(const struct ledger *l, const struct cube *c)
 	return c->cells != NULL;
 }
 
-/* Columns that no chart would show go first, from all alike, so that one cube may serve for all. */
-void ledger_fit(struct ledger *l, uint64_t end_ns, size_t bytes)
+size_t ledger_bytes(const struct ledger *l)
+{
+	size_t sum = 0;
+
+	for (const struct cube *c = l->cubes; c < l->cubes + LEDGER_CUBES; c++)
+		sum += ledger_needs(l, c) ? cube_bytes(c) : 0;
+	return sum;
+}
+
+/*
+ * Columns that no chart would show go first, from all cubes alike, so that one may serve for all.
+ * To give a cube up is a greater loss than to halve one.
+ */
+static size_t excess(const struct ledger *l, const struct cube *c)
+{
+	if (c->cells && c->column_count > FINE_COLUMNS)
+		return SIZE_MAX / 2 + c->column_count;
+	return ledger_needs(l, c) ? cube_bytes(c) / (c->column_count > 1 ? 1 : 4) : 0;
+}
+
+bool ledger_fit(struct ledger *l, uint64_t now_ns, size_t bytes, size_t fewest_columns)
 {
 	each_cube (c, l)
-		cube_reach(c, MIN(end_ns, l->stop_ns - 1));
-	for (;;) {
-		struct cube *largest = NULL, *finest = NULL;
-		size_t sum = 0;
+		cube_reach(c, MIN(now_ns, l->stop_ns - 1));
+	while (ledger_bytes(l) > bytes) {
+		struct cube *worst = l->cubes;
 
-		each_cube (c, l) {
-			if (c->cells && (!finest || c->column_count > finest->column_count))
-				finest = c;
-			if (!ledger_needs(l, c))
-				continue;
-			sum += cube_bytes(c);
-			if (!largest || cube_bytes(c) > cube_bytes(largest))
-				largest = c;
-		}
-		if (!largest || sum <= bytes)
-			return;
-		cube_shrink(finest && finest->column_count > FINE_COLUMNS ? finest : largest);
+		each_cube (c, l)
+			if (excess(l, c) > excess(l, worst))
+				worst = c;
+		if (worst->column_count / 2 < fewest_columns)
+			return false;
+		cube_shrink(worst);
 	}
+	return true;
 }
 
 void ledger_clear(struct ledger *l)

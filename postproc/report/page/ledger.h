@@ -32,8 +32,11 @@ struct tags ledger_add(struct ledger *l, const struct op *op, bool late);
 /* After subjects_fold. */
 void ledger_move(struct ledger *l);
 
-/* Shrinks the cubes until those that are of use take about so many bytes. */
-void ledger_fit(struct ledger *l, uint64_t end_ns, size_t bytes);
+/* About what the cubes that are needed take in the page. */
+size_t ledger_bytes(const struct ledger *l);
+
+/* Shrinks them to so many bytes. Returns false, and stops, if one would get too few columns. */
+bool ledger_fit(struct ledger *l, uint64_t now_ns, size_t bytes, size_t fewest_columns);
 
 /* Whether the cube has anything that no other has. */
 bool ledger_needs(const struct ledger *l, const struct cube *c);

@@ -12,6 +12,9 @@
 
 #define WORKING_SUBJECTS 4096U /* in a dimension, while the capture is read */
 #define CUBE_BYTES 3000000U
+#define FEWEST_COLUMNS 16U /* in a cube, for as long as there are subjects to spare */
+#define MOST_THINNINGS 2U
+#define WEIGHED_EVERY 64U /* operations */
 #define PICK_LIMIT 700U
 #define LOST_LIMIT 500U
 #define STACKING_LIMIT 4096U
@@ -33,26 +36,36 @@ struct page *page_new(const struct source *source, const struct diagnosis *diagn
 	return p;
 }
 
-static void fold(struct page *p, const size_t limits[DIM_COUNT])
+/* To so many pages' worth, halved so many times. */
+static void squeeze(struct page *p, size_t pages, unsigned halvings)
 {
-	subjects_fold(p->subjects, limits);
-	ledger_move(&p->ledger);
-	picks_move(p->picks);
+	static const size_t named[DIM_COUNT] = {
+		[DIM_PROCESS] = 320, [DIM_FILE] = 480,   [DIM_GROUP] = 160, [DIM_MOUNT] = 80,
+		[DIM_DEVICE] = 1024, [DIM_REACH] = 1024, [DIM_KIND] = 1024
+	};
+	size_t limits[DIM_COUNT];
+
+	for (;; p->thinnings++) {
+		for (enum dimension d = 0; d < DIM_COUNT; d++)
+			limits[d] = named[d] * pages >>
+				    (d < OWNER_DIMENSIONS ? halvings + p->thinnings : 0);
+		subjects_fold(p->subjects, limits);
+		ledger_move(&p->ledger);
+		picks_move(p->picks);
+		if (ledger_fit(&p->ledger, p->source->now_ns, CUBE_BYTES * pages >> halvings,
+			       p->thinnings < MOST_THINNINGS ? FEWEST_COLUMNS : 0))
+			return;
+	}
 }
 
 static void make_room(struct page *p)
 {
-	size_t limits[DIM_COUNT];
-	bool full = false;
+	bool full = ++p->op_count % WEIGHED_EVERY == 0 && ledger_bytes(&p->ledger) > 3 * CUBE_BYTES;
 
-	for (enum dimension d = 0; d < DIM_COUNT; d++) {
-		size_t count = p->subjects->all[d]->len;
-
-		limits[d] = count >= WORKING_SUBJECTS ? WORKING_SUBJECTS / 2 : SIZE_MAX;
-		full |= count >= WORKING_SUBJECTS;
-	}
+	for (enum dimension d = 0; d < DIM_COUNT; d++)
+		full |= p->subjects->all[d]->len >= WORKING_SUBJECTS;
 	if (full)
-		fold(p, limits);
+		squeeze(p, 2, 0);
 }
 
 static bool has_figures(const struct op *op)
@@ -168,10 +181,6 @@ static void pin(struct subject *subject)
 void page_fit(struct page *p, unsigned halvings)
 {
 	const struct findings *findings = &p->diagnosis->findings;
-	size_t limits[DIM_COUNT] = {
-		[DIM_PROCESS] = 320, [DIM_FILE] = 480,   [DIM_GROUP] = 160, [DIM_MOUNT] = 80,
-		[DIM_DEVICE] = 1024, [DIM_REACH] = 1024, [DIM_KIND] = 1024
-	};
 	size_t examples = 0;
 
 	for (const struct finding *f = findings->list; f < findings->list + findings->count; f++) {
@@ -181,10 +190,7 @@ void page_fit(struct page *p, unsigned halvings)
 		pin(page_find_device(p, f->device));
 		examples += f->example_id != 0;
 	}
-	for (enum dimension d = 0; d < OWNER_DIMENSIONS; d++)
-		limits[d] >>= halvings;
-	fold(p, limits);
-	ledger_fit(&p->ledger, p->diagnosis->totals->end_ns, CUBE_BYTES >> halvings);
+	squeeze(p, 1, halvings);
 	if (!p->picked)
 		p->picked = picks_finish(p->picks);
 	g_ptr_array_set_size(p->picked, MIN(p->picked->len, examples + (PICK_LIMIT >> halvings)));

@@ -13,6 +13,8 @@ struct page {
 	const struct diagnosis *diagnosis;
 	struct subjects *subjects;
 	struct ledger ledger;
+	uint64_t op_count;
+	unsigned thinnings; /* how often the subjects were halved to leave room for columns */
 	struct picks *picks;
 	GPtrArray *picked;     /* as picks_finish gives them; NULL before page_fit */
 	GArray *lost;          /* of struct extent: the times in which records were */

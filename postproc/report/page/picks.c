@@ -14,7 +14,7 @@
 #define SLICES 256U
 #define REASON_PLACES 3U
 #define NEWEST_KEPT 1024U /* since an RPC, which comes later, can make its call an example */
-#define SLOW_NS 1000000U  /* a quicker call does not stand for a subject or a stretch of time */
+#define SLOW_NS 1000000U  /* a quicker call does not stand for a subject */
 
 enum {
 	CLAIM_EXAMPLE = 0,
@@ -73,8 +73,7 @@ static bool wants(void *context, const struct op *op)
 	if (op->kind == OP_CALL)
 		wanted |= contest_enter(&p->by_reason[reasons_largest(op->call.timing.reasons_ns)],
 					REASON_PLACES, e);
-	if (e.ns >= SLOW_NS)
-		wanted |= wins_its_time(p, op->end_ns, e);
+	wanted |= wins_its_time(p, op->end_ns, e);
 	for (enum dimension d = 0; d < DIM_COUNT; d++)
 		if (d == DIM_KIND || e.ns >= SLOW_NS)
 			wanted |= contest_enter(

@@ -28,7 +28,7 @@ function timeForm({from, to}) {
     id,
     value: seconds(ns),
     inputmode: "decimal",
-    size: 9,
+    size: 11,
     required: "",
     pattern: "[0-9]*[.]?[0-9]+"
   });
@@ -98,7 +98,7 @@ function totalsSection(slice) {
       selection.any &&
           aside(
               "What ended in the selection is counted, as by ", command("summary", selection),
-              /--(pid|path|cgroup)=/.test(words) &&
-                  " (which also takes in descendants, and what lies below a path)",
-              data.anonymized && " (with the real names)", "."));
+              ". That also has pseudo files",
+              /--(pid|path|cgroup)=/.test(words) && ", descendants and what lies below a path",
+              data.anonymized && ", and needs the real names", "."));
 }

@@ -53,8 +53,7 @@ function callBody(call) {
 
 function waterfall(call) {
   const holder = call.steps.find(step => step.holder);
-  const who = call.tags[PROCESS] ? "by " + subjectLabel(PROCESS, call.tags[PROCESS]) : "";
-  const notes = [who, call.unfinished && "not seen to end", holder?.label].filter(Boolean);
+  const notes = [call.who, call.unfinished && "not seen to end", holder?.label].filter(Boolean);
   const summary = html(
       "summary", {}, html("span", {}, call.title, " ", html("em", {}, notes.join(", "))),
       html("span", {}, format.ns(call.duration_ns)), reasonsBar(call.reasons));
