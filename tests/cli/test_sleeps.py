@@ -84,6 +84,7 @@ def sleep_in_write(s, functions, took=600 * MS, task=None, **facts):
         ("reclaim_throttle shrink_node try_to_free_mem_cgroup_pages", "memory_max"),
         (PAGE_WAIT + "__folio_lock_or_retry do_swap_page", "swap"),
         ("rpc_wait_bit_killable [sunrpc] __rpc_execute [sunrpc]", "server"),
+        ("schedule_timeout wait_for_completion_killable nfs_file_direct_write [nfs]", "server"),
         ("request_wait_answer [fuse] fuse_simple_request [fuse]", "daemon"),
         ("msleep ll_something [lustre] a b c __iomap_dio_rw", "unknown"),
     ],

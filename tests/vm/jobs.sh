@@ -120,6 +120,7 @@ nfs_jobs() {
 	act setup /srv/secret/shard open times:8 write:$M:$M >/dev/null
 	make_tree /srv/secret/tree 4 25
 	tar cf /dev/null -C /srv/secret tree
+	cat "$(command -v tar)" "$(command -v dd)" >/dev/null # so that no job waits for a disk
 	sleep 1
 	for version in 3 4.2; do
 		mount_nfs $version /nfs$version

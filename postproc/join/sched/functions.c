@@ -124,7 +124,8 @@ static const struct rule {
 
 	{ START, O(SERVER),
 	  "rpc_wait_bit_killable __rpc_execute nfs_wait_* wait_on_commit nfs4_delay* "
-	  "nfs4_wait_clnt_recover nfs_direct_wait ptlrpc_set_wait ceph_mdsc_* wait_for_response" },
+	  "nfs4_wait_clnt_recover nfs_direct_wait nfs_file_direct_* ptlrpc_set_wait ceph_mdsc_* "
+	  "wait_for_response" },
 	{ O(DISK), O(SERVER), "nfs_*" },
 	{ START, O(DAEMON),
 	  "request_wait_answer *fuse_get_req *fuse_request_send *fuse_simple_request" },
