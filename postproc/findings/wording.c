@@ -344,13 +344,14 @@ static void unsynced(struct wording *w, const struct finding *f)
 		return;
 	label_name(g_string_append(w->title, ": "), save->name);
 	label_instant(g_string_append(w->evidence, " This one began at "), save->start_ns);
-	say(w, ", in pid %u, and wrote %s. Of its ", save->pid,
-	    text_bytes(save->io.write_bytes).text);
-	label_count(w->evidence, save->durability.files, "file");
-	say(w,
-	    save->durability.in_memory ? ", %s had no sync or no disk under it."
-				       : ", %s had no sync after the last write.",
-	    text_count(save->durability.data[ANSWER_NO]).text);
+	say(w, ", in pid %u, and wrote %s. ", save->pid, text_bytes(save->io.write_bytes).text);
+	if (save->durability.files > 1)
+		say(w, "Of its %s files, %s", text_count(save->durability.files).text,
+		    text_count(save->durability.data[ANSWER_NO]).text);
+	else
+		say(w, "It");
+	say(w, save->durability.in_memory ? " had no sync, or no disk below."
+					  : " had no sync after the last write.");
 }
 
 static void major_faults(struct wording *w, const struct finding *f)

@@ -104,6 +104,8 @@ def test_a_small_log_leads_its_column_among_many_large_files(browser, page):
     browser.click("#files th button", "To disk")
     assert shown(browser, "#files td:first-child")[0] == "/srv/log/small"
     assert "stap2chakra summary" in browser.texts("#files .aside")[0]
+    browser.click("#files a", found[0]["File"])
+    assert "a part of stap2chakra summary --path=/srv/big " in browser.texts("#totals")[0]
 
 
 def test_a_file_that_returns_after_it_was_bundled_is_marked_and_counted_once(browser, page):

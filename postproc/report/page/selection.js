@@ -88,6 +88,8 @@ function tiles(slice) {
 
 function totalsSection(slice) {
   const {selection} = slice, words = filterWords(selection).join(" ");
+  const unnamed = subject => subject && (subject.bundle || !subject.options?.length);
+  const loose = selection.chosen.some((number, d) => unnamed(data.subjects[d][number]));
 
   return section(
       "totals", "Totals", timeForm(selection), slice.caveat(), slice.held && tiles(slice),
@@ -97,8 +99,8 @@ function totalsSection(slice) {
               "program waited, and it counts writeback to the kernel's threads."),
       selection.any &&
           aside(
-              "What ended in the selection is counted, as by ", command("summary", selection),
-              ". That also has pseudo files",
+              "What ended in the selection is counted, ", loose ? "which is a part of " : "as by ",
+              command("summary", selection), ". That also has pseudo files",
               /--(pid|path|cgroup)=/.test(words) && ", descendants and what lies below a path",
               data.anonymized && ", and needs the real names", "."));
 }

@@ -313,7 +313,7 @@ static uint16_t tag_kind(struct subjects *s, const struct op *op, const struct o
 		kind.series = series_of(op->rpc.direction, "other");
 	}
 	id.key[0] = kind.op << 16 | kind.io_class << 8 | kind.bottom << 1 | kind.second_half;
-	id.key[1] = *kind.series;
+	id.key[1] = (unsigned char)*kind.series;
 
 	struct subject *subject = find(s, DIM_KIND, id);
 
