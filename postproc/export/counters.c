@@ -79,7 +79,7 @@ static GList *in_order(const struct counters *c)
 
 static void lengthen(struct counters *c)
 {
-	g_autoptr(GHashTable) old = c->intervals;
+	GHashTable *old = c->intervals;
 	g_autoptr(GList) all = in_order(c);
 
 	c->intervals = new_set();
@@ -91,6 +91,7 @@ static void lengthen(struct counters *c)
 		half.index /= 2;
 		merge(c, &half);
 	}
+	g_hash_table_unref(old);
 	c->interval_ns *= 2;
 }
 

@@ -9,7 +9,7 @@ import pytest
 from lib.blktrace import Trace
 from lib.capture import Layer, Mode, Opf, dev
 from lib.guest import read_diskstats
-from lib.page import data_of, rows, shown, tiles, values
+from lib.page import check_examples, data_of, rows, shown, tiles, values
 from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, Scene
 
 CHARTS = {"reasons", "throughput", "iops", "heat", "offsets", "histogram", "waterfall", "flow"}
@@ -357,10 +357,8 @@ def test_the_page_is_small_with_every_list_full(browser, page):
         facts = {"sector": (1 << 53) + i * 8, "size": 1 << 30, "opf": Opf.WRITE}
         s.capture.request(end - took, end, app, disk=dev(65, i // 20), **facts)
     path = page(s)
-    data = data_of(path)
-    examples = {finding["example"] for finding in data["findings"]} - {None}
-    assert path.stat().st_size < 5_000_000 and len(data["findings"]) == 50
-    assert examples and examples <= {call["id"] for call in data["slowest"]}
+    assert path.stat().st_size < 5_000_000 and len(data_of(path)["findings"]) == 50
+    check_examples(path)
     browser.open(path, view="source=request")
     assert charts(browser) == CHARTS and len({r["Device"] for r in rows(browser, "devices")}) == 601
     assert tiles(browser)["Written to disks"] == 12000 * (1 << 30) + 500 * PAGE

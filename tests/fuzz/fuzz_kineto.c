@@ -6,8 +6,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	fuzz_command("%s job.iot --kineto %s --kineto-span checkpoint=*_model "
-		     "--kineto-span kv-transfer=*k*",
-		     size % 4 ? "summary" : "convert", fuzz_file(0, data, size));
+	const char *profile = fuzz_file(0, data, size);
+
+	if (size % 4 == 1)
+		fuzz_command("export --format perfetto -o /dev/null job.iot --kineto %s", profile);
+	else
+		fuzz_command("%s job.iot --kineto %s --kineto-span checkpoint=*_model "
+			     "--kineto-span kv-transfer=*k*",
+			     size % 4 ? "summary" : "convert", profile);
 	return 0;
 }

@@ -20,6 +20,13 @@ def data_of(page: Path) -> Any:
     return json.loads(found[1])
 
 
+def check_examples(page: Path) -> None:
+    """There are findings with examples, and the page explains each."""
+    data = data_of(page)
+    examples = {finding["example"] for finding in data["findings"]} - {None}
+    assert examples and examples <= {call["id"] for call in data["slowest"]}
+
+
 def _value(text: str) -> Any:
     return int(text) if text.isdigit() else text or None
 

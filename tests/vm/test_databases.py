@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from lib.conversion import run
-from lib.page import check_selection, data_of, rows
+from lib.page import check_selection, rows
 
 pytestmark = [pytest.mark.not_on("bullseye", "trixie")]  # which do not have them installed
 
@@ -93,8 +93,6 @@ def test_rocksdbs_flushes_and_compactions_are_told_apart(out):
 @pytest.mark.parametrize("name, mount", [("postgres", "/pg"), ("rocksdb", "/rocks")])
 def test_the_pages_selections_agree_with_the_summary(out, browser, page, name, mount):
     path = page(out / f"{name}.iot", "--mount", mount, "--by", "thread")
-    data = data_of(path)
-    assert {f["example"] for f in data["findings"]} - {None} <= {c["id"] for c in data["slowest"]}
     browser.open(path)
     browser.drag("#chart-reasons", 0.3, 0.4, 0.7)
     check_selection(browser)

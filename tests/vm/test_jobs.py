@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from lib.conversion import events, run
 from lib.marks import Marked
+from lib.page import check_examples
 from lib.traced import Traced
 
 HERE = Path(__file__).parent
@@ -278,3 +279,7 @@ def test_commands_that_go_well_are_recorded_only_on_request(out, devices, stap2c
     assert sorted(n.ctrl_deps[0] for n in commands) == sorted(requests)
     assert Counter(n.attr["command"] for n in commands) == {"READ(10)": 20, "Write": 20, "Flush": 1}
     assert {n.attr["status"] for n in commands} == {0}
+
+
+def test_the_page_has_the_example_of_each_finding_on_rpcs(nfs, page):
+    check_examples(page(nfs.capture))

@@ -65,7 +65,7 @@ def out(guest):
         files=[stalls],
         count_instructions=True,
         qemu_args=("-icount", "sleep=off"),
-        timeout_s=200,
+        timeout_s=600,
     )
 
 

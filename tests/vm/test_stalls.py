@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from lib.conversion import events, run
 from lib.marks import Marked
+from lib.page import check_examples
 
 STALLS = Path(__file__).with_name("stalls.sh")
 
@@ -83,6 +84,10 @@ def ext4(guest):
 @pytest.mark.parametrize("name", ALL)
 def test_a_stall_is_named(ext4, name):
     ext4.check(name)
+
+
+def test_the_page_has_each_findings_example(ext4, page):
+    check_examples(page(ext4.capture))
 
 
 @pytest.mark.first_guest
