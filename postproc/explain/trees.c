@@ -74,6 +74,9 @@ static void describe_request(struct step *step, const struct op_block *block)
 	step->kind = STEP_REQUEST;
 	if (issue_ns >= step->start_ns && issue_ns <= step->end_ns)
 		step->issue_ns = issue_ns;
+	else if (block->stuck.ns && block->stuck.depth == DEPTH_BLOCK &&
+		 block->stage_ns[STAGE_COMPLETE] == TIME_UNKNOWN)
+		step->issue_ns = step->end_ns;
 	step->place = block->sector;
 	step->size_bytes = block->size_bytes;
 	step->io_class = block->share_count ? block->shares[0].io_class : CLASS_UNKNOWN;

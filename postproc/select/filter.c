@@ -256,9 +256,13 @@ static bool keeps_any_name(const struct filter *f, const struct op *op)
 	       (op->kind == OP_RENAME && filter_keeps_path(f, op->old_path));
 }
 
-/* Of the reasons so far, only that of one long sleep can be told from those of the whole call. */
-static void cut_reasons(struct filter *f, const struct timing *whole, struct extent time)
+/*
+ * Of the reasons so far, that of one long sleep can be told from those of the whole call. So can
+ * the largest, for as much of it as does not fit into the rest of the call.
+ */
+static void cut_reasons(struct filter *f, const struct op *op, struct extent time)
 {
+	const struct timing *whole = &op->call.timing;
 	const struct wait *longest = timing_main_sleep(whole);
 	struct timing *timing = &f->cut.call.timing;
 	uint64_t ns = 0;
@@ -270,6 +274,12 @@ static void cut_reasons(struct filter *f, const struct timing *whole, struct ext
 		timing->reasons_ns[longest->reason] = ns;
 		timing->sleeps = &f->cut_sleep;
 		timing->sleep_count = 1;
+	} else {
+		enum reason largest = reasons_largest(whole->reasons_ns);
+
+		ns = whole->reasons_ns[largest] -
+		     MIN(whole->reasons_ns[largest], op->end_ns - time.end);
+		timing->reasons_ns[largest] = ns = MIN(ns, extent_size(time));
 	}
 	timing->reasons_ns[REASON_UNEXPLAINED] += extent_size(time) - ns;
 }
@@ -302,7 +312,7 @@ static const struct op *stuck_at_end(struct filter *f, const struct op *op)
 	f->cut.call.result = 0;
 	f->cut.call.cache_hit_bytes = f->cut.call.prefetched_bytes = 0;
 	f->cut.call.timing = (struct timing){ .breakdown_ns[PART_OTHER] = to_ns - op->start_ns };
-	cut_reasons(f, &op->call.timing, (struct extent){ op->start_ns, to_ns });
+	cut_reasons(f, op, (struct extent){ op->start_ns, to_ns });
 	return &f->cut;
 }
 

@@ -3,13 +3,14 @@
 
 import base64
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 from lib.blktrace import Trace
 from lib.capture import Layer, Mode, Opf, dev
 from lib.guest import read_diskstats
-from lib.page import check_examples, data_of, rows, shown, tiles, values
+from lib.page import check_examples, data_of, rows, run_command, shown, tiles, values
 from lib.scene_builder import KIB, MIB, MS, PAGE, SECOND, US, Scene
 
 CHARTS = {"reasons", "throughput", "iops", "heat", "offsets", "histogram", "waterfall", "flow"}
@@ -161,12 +162,18 @@ def test_a_file_is_one_row_however_often_it_was_made_or_renamed(browser, page):
         assert shown(browser, "#files td:first-child") == [
             "/srv/checkpoint.bin, once /srv/checkpoint.tmp"
         ]
+        browser.type("#find-slow", name)
+        assert shown(browser, "#slow summary > :nth-child(2)")[0] == "1.15 s"
+    browser.click("[data-kind=frozen] a", "/srv/access.log")
+    assert shown(browser, "#files td:first-child") == ["/srv/access.log"]
 
 
 def test_a_call_has_its_chain_of_holders_and_groups_have_a_table(browser, page):
     browser.open(page(DATA / "example.iot", "--group", "db=*.db*"))
     browser.click("[data-kind=frozen] a", "Its example")
+    assert "frozen file system, held by fsfreeze" in shown(browser, ".call[open] summary")[0]
     assert shown(browser, ".call[open] .holder")[0].startswith("held by fsfreeze (pid 164)")
+    assert "--group=db=*.db*" in shlex.split(browser.texts("#origin code")[1])
     assert {r["Group"]: r["Syncs"] for r in rows(browser, "groups")}["db"] == 120
     assert rows(browser, "mounts")[0]["Mount"] == "/srv (ext4)"
 
@@ -262,6 +269,42 @@ def test_a_hang_shows_where_no_call_ends(browser, page):
     assert tiles(browser)["Calls"] == 0
     assert values(browser, "#pending", "reason")["journal"] == pytest.approx(3096 * MS, rel=1e-5)
     assert shown(browser, "#slow summary > :nth-child(2)")[0] == "8 s"
+    assert {r["File"]: r["In progress"] for r in rows(browser, "files")} == pytest.approx(
+        {"/f": 3096 * MS}
+    )
+    assert b"fsync /f: 8.00 s" in run_command(browser.texts("#slow code")[1])
+
+
+@pytest.mark.parametrize("to", ["1.5s", "4s"])
+def test_a_closer_look_keeps_the_call_in_progress_and_its_reason(browser, page, to):
+    """By the second time, it is stuck."""
+    s = Scene()
+    s.now = SECOND
+    s.fsync(s.process("app"), s.file("/f"), journal=8 * SECOND)
+    browser.open(page(s, "--from=1.2s", f"--to={to}"))
+    assert next(iter(values(browser, "#pending", "reason"))) == "journal"
+    assert any(text.startswith("fsync /f") for text in browser.texts("#slow summary"))
+
+
+def test_a_request_that_was_never_issued_is_queued(browser, page):
+    s = Scene(layers=Layer.BLOCK)
+    s.capture.bio_queue(MS, s.process("app"), sector=8, size=PAGE)
+    s.capture.disk_name(5 * SECOND, "sdb", dev(8, 16))
+    browser.open(page(s))
+    browser.click(".finding a", "Its example")
+    assert list(values(browser, ".call", "reason")) == ["queued"]
+
+
+def test_file_systems_at_one_place_are_one_row(browser, page):
+    s = Scene(layers=Layer.ALL | Layer.METADATA)
+    app = s.process("app")
+    for minor, fs_type in (1, "ext4"), (2, "xfs"):
+        s.capture.mount(s.now, "/mnt", dev(8, minor), fs_type, f"/dev/sda{minor}")
+        s.write(app, s.file("/mnt/f", fs_type, dev=dev(8, minor)), 0)
+    browser.open(page(s))
+    assert [(r["Mount"], r["Calls"]) for r in rows(browser, "mounts")] == [
+        ("/mnt (several types)", 2)
+    ]
 
 
 def test_tables_sort_by_value_and_not_by_text(browser, page, busy):
@@ -282,7 +325,7 @@ def test_the_theme_follows_the_system_and_each_colour_has_one_meaning(browser, p
     browser.open(page(busy), dark=dark)
     assert is_dark() == dark
     colours = browser.evaluate(
-        """[...data.reasons, "read", "write", "sync", "other", "page", "failed"].map(name =>
+        """[...data.reasons, "read", "write", "sync", "other", "page", "failed", "stacked"].map(name =>
             getComputedStyle(document.body.appendChild(swatch(name))).backgroundColor)"""
     )
     assert len(set(colours) - {"rgba(0, 0, 0, 0)"}) == len(colours)
@@ -343,6 +386,8 @@ def test_block_only_input_with_loss_says_both(browser, page):
     assert charts(browser) == CHARTS - {"reasons"} and "INCOMPLETE" in browser.texts("#status")[0]
     assert browser.evaluate("document.querySelector('.lost').getBBox().width") > 0
     assert any("with records lost" in text for text in readouts(browser, "iops"))
+    browser.drag("#chart-iops", 0.3, 0.5, 0.7)
+    assert "Records were lost during this time" in browser.texts("#totals")[0]
 
 
 def test_the_page_is_small_with_every_list_full(browser, page):

@@ -106,6 +106,25 @@ def test_the_view_is_in_the_address(browser, page):
     assert view() == narrow
 
 
+def test_back_returns_to_the_row_and_a_bad_time_is_refused(browser, page):
+    browser.open(page(*EXAMPLE), view="call=3166")
+    browser.click("nav a", "Findings")
+    browser.evaluate("document.querySelector('#files a').focus()")
+    browser.press("Enter")
+    assert browser.evaluate("document.activeElement.textContent").startswith("/srv/checkpoint.bin")
+    assert not [text for text in browser.texts("#slow summary") if "access.log" in text]
+    browser.evaluate("new Promise(done => (onhashchange = done, history.back()))")
+    browser.evaluate(SETTLE)
+    assert (
+        0 < browser.evaluate("document.getElementById('files').getBoundingClientRect().top") < 900
+    )
+    before = address(browser)
+    browser.type("#from", "2")
+    browser.type("#to", "2")
+    browser.press("Enter")
+    assert address(browser) == before
+
+
 @pytest.mark.parametrize("view", ["file=9999&process=-1&group=x", "from=x&to=1e99", "%&at=<b>"])
 def test_an_address_that_makes_no_sense_selects_all(browser, page, view):
     browser.open(page(*EXAMPLE), view=view)

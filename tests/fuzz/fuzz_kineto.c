@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *profile = fuzz_file(0, data, size);
 
 	if (size % 4 == 1)
-		fuzz_command("export --format perfetto -o /dev/null job.iot --kineto %s", profile);
+		fuzz_command("export --format perfetto -o out.json job.iot --kineto %s", profile);
 	else
 		fuzz_command("%s job.iot --kineto %s --kineto-span checkpoint=*_model "
 			     "--kineto-span kv-transfer=*k*",

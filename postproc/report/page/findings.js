@@ -9,7 +9,8 @@ const UNTIMED_FINDINGS = {
 };
 
 function evidenceLinks(finding) {
-  const show = (changes, text) => link({...NO_SELECTION, at: "time", ...changes}, {}, text);
+  const show = (changes, text) =>
+      link({...NO_SELECTION, find: null, at: "time", ...changes}, {}, text);
   const subject = (dimension, number, lead = "") =>
       number && show({[CHOICES[dimension]]: number}, lead + subjectLabel(dimension, number));
   const saves = data.data_tables.findIndex(table => /saved/.test(table.name));
@@ -17,14 +18,12 @@ function evidenceLinks(finding) {
 
   return [
     finding.example &&
-        (held ? show(
-                    {call: finding.example, "find.slow": null, at: "call-" + finding.example},
-                    "Its example") :
+        (held ? show({call: finding.example, at: "call-" + finding.example}, "Its example") :
                 command("explain --id=" + finding.example, {chosen: []})),
     finding.kind === "unsynced-checkpoint" && show({at: "data-" + saves}, "The saves"),
     subject(FILE, finding.file),
     subject(PROCESS, finding.process),
-    subject(PROCESS, finding.culprit, "Culprit: "),
+    finding.culprit !== finding.process && subject(PROCESS, finding.culprit, "Culprit: "),
     subject(DEVICE, finding.device),
   ];
 }

@@ -123,6 +123,16 @@ void html_command_line(struct json_writer *w, const struct page *p,
 	jw_array_end(w);
 	jw_uint_if(w, "from_ns", s && s->from_ns, s ? s->from_ns : 0);
 	jw_uint_if(w, "to_ns", s && s->to_ns != TIME_UNKNOWN, s ? s->to_ns : 0);
+	jw_array(w, "grouping");
+	if (by && by->key != BY_KEY_NONE) {
+		g_autofree char *key =
+			grouping_describe(&(struct grouping){ by->key, by->depth, NULL });
+
+		write_option(w, "by", key);
+	}
+	if (by)
+		write_list(w, "group", by->named, origin);
+	jw_array_end(w);
 	jw_string(w, "group_heading", key_infos[by ? by->key : BY_KEY_COMM].heading);
 }
 
@@ -172,7 +182,7 @@ static void label_subject(GString *out, const struct page *p, enum dimension d,
 		label_name(out, d == DIM_DEVICE ? s->device->name : s->name);
 	}
 	if (d == DIM_MOUNT && !s->bundle) {
-		label_name(g_string_append(out, " ("), s->file.fs_type);
+		label_name(g_string_append(out, " ("), s->mount.fs_type);
 		g_string_append_c(out, ')');
 	}
 	if (s->place)
@@ -236,7 +246,7 @@ static void write_particulars(struct json_writer *w, const struct page *p, enum 
 			      const struct subject *s)
 {
 	if (d == DIM_MOUNT) {
-		jw_uint(w, "slot", s->key[0]);
+		jw_uint(w, "slot", s->mount.slot);
 	} else if (d == DIM_DEVICE) {
 		jw_uint(w, "dev", s->device->dev);
 		jw_bool(w, "stacked", s->device->stacked);

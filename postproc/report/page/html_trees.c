@@ -23,6 +23,8 @@ static const char *step_colour(const struct step *step)
 {
 	if (step->error)
 		return "failed";
+	if (step->kind == STEP_REQUEST && step->device->stacked)
+		return "stacked"; /* whose time is that of the steps below it */
 	return step->kind == STEP_PAGES ? "page" : reason_name(step_reason(step));
 }
 
@@ -58,7 +60,7 @@ static void write_tree(struct json_writer *w, const struct pick *pick, size_t st
 	g_autoptr(GArray) lines = outline_make(tree, step_limit);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	request_reasons_ns[step_reason(root)] = root->end_ns - root->issue_ns;
+	request_reasons_ns[step_reason(root)] += root->end_ns - root->issue_ns;
 	jw_object(w, NULL);
 	jw_uint(w, "id", tree->id);
 	jw_array(w, "tags");

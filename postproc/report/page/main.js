@@ -19,7 +19,7 @@ function themeButton() {
 }
 
 function heading() {
-  const filters = filterWords({chosen: []}).join(" ");
+  const filters = [...data.grouping, ...filterWords({chosen: []})].join(" ");
 
   return html(
       "header", {}, html("div", {class: "bar"}, html("h1", {}, data.title), themeButton()),
@@ -68,18 +68,31 @@ function show(body) {
   body.replaceChildren(topBar(all, selection), html("main", {}, all));
   drawPictures();
 
-  const target = byId(setting("at")), place = target || byId(here?.id);
-  const focus = target?.querySelector(":scope > summary") ?? (target || byId(focused.id) || place);
+  // Back and reload return to where the reader was, and not to where a link had led.
+  const target = history.state ? null : byId(setting("at")), place = target || byId(here?.id);
+  const twin = focused.matches("a") &&
+      [...place?.querySelectorAll("a") ??
+       []].find(node => node.textContent === focused.textContent);
+  const focus =
+      target?.querySelector(":scope > summary") ?? (target || byId(focused.id) || twin || place);
 
-  if (place)
+  if (history.state)
+    scrollTo(0, history.state.scrollY);
+  else if (place)
     scrollBy(0, place.getBoundingClientRect().top - (target ? byId("top").offsetHeight + 8 : top));
   if (focus?.tagName === "SECTION") focus.tabIndex = -1;
   if (focus) focus.focus({preventScroll: true});
+  history.replaceState({scrollY}, "");
 }
 
 function main() {
   const body = html("div");
+  // A new step of the history has no state until it is shown.
+  const notePlace = () => history.state && history.replaceState({scrollY}, "");
 
+  history.scrollRestoration = "manual";
+  addEventListener("scrollend", notePlace);
+  addEventListener("click", notePlace, true);
   document.title = data.title;
   // A saved copy has the report as it was drawn.
   document.getElementById("report").replaceChildren(heading(), body);
@@ -88,7 +101,10 @@ function main() {
   matchMedia("print").addEventListener("change", drawPictures);
   // A link to where the address already is changes nothing, and so would not scroll.
   body.addEventListener("click", event => {
-    if (event.target.closest("a")?.hash === location.hash) show(body);
+    if (event.target.closest("a")?.hash !== location.hash) return;
+    event.preventDefault();
+    history.replaceState(null, "");
+    show(body);
   });
   show(body);
 }

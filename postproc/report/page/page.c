@@ -83,7 +83,7 @@ static void add(void *context, const struct op *op)
 		subjects_rename(p->subjects, op);
 	else if (has_figures(op))
 		tags = ledger_add(&p->ledger, op, false);
-	picks_add(p->picks, op, tags);
+	picks_add(p->picks, op, tags, false);
 	make_room(p);
 }
 
@@ -92,7 +92,7 @@ static void add_late(void *context, const struct op *op)
 	struct page *p = context;
 
 	if (has_figures(op))
-		ledger_add(&p->ledger, op, true);
+		picks_add(p->picks, op, ledger_add(&p->ledger, op, true), true);
 	make_room(p);
 }
 

@@ -36,6 +36,7 @@ struct picks {
 	GHashTable *by_id; /* of struct pick, one for each tree */
 	size_t sweep_at;
 	struct tags tags; /* of the operation at hand */
+	bool late;
 
 	struct contest of_all, by_reason[REASON_COUNT];
 	struct entrant by_time[SLICES];
@@ -73,13 +74,13 @@ static bool wants(void *context, const struct op *op)
 	if (op->kind == OP_CALL)
 		wanted |= contest_enter(&p->by_reason[reasons_largest(op->call.timing.reasons_ns)],
 					REASON_PLACES, e);
-	wanted |= wins_its_time(p, op->end_ns, e);
+	wanted |= wins_its_time(p, p->late ? op->start_ns : op->end_ns, e);
 	for (enum dimension d = 0; d < DIM_COUNT; d++)
 		if (d == DIM_KIND || e.ns >= SLOW_NS)
 			wanted |= contest_enter(
 				&subjects_at(p->subjects, d, p->tags.of[d])->slowest, places[d], e);
 	if (!wanted && !op_stuck(op) && !(mount && g_str_has_prefix(mount->fs_type, "nfs")) &&
-	    !examples_include_last(p->diagnosis->evidence, op))
+	    (p->late || !examples_include_last(p->diagnosis->evidence, op)))
 		return false;
 
 	struct pick *pick = xcalloc(1, sizeof(*pick));
@@ -166,9 +167,10 @@ static void sweep(struct picks *p)
 	p->sweep_at = trees_list(p->trees)->len / 2 * 3 + 4 * NEWEST_KEPT;
 }
 
-void picks_add(struct picks *p, const struct op *op, struct tags tags)
+void picks_add(struct picks *p, const struct op *op, struct tags tags, bool late)
 {
 	p->tags = tags;
+	p->late = late;
 	p->to_trees.op(p->to_trees.context, op);
 	if (trees_list(p->trees)->len >= p->sweep_at)
 		sweep(p);

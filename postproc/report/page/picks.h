@@ -25,8 +25,8 @@ struct picks;
 struct picks *picks_new(struct subjects *subjects, const struct diagnosis *diagnosis,
 			uint64_t origin_ns);
 
-/* Takes every operation. The tags matter for a call or a request. */
-void picks_add(struct picks *p, const struct op *op, struct tags tags);
+/* Takes every operation. The tags matter for a call or a request. Findings have no late one. */
+void picks_add(struct picks *p, const struct op *op, struct tags tags, bool late);
 
 /* After subjects_fold. */
 void picks_move(struct picks *p);

@@ -88,6 +88,16 @@ class Slice {
     return this.sumsBy(cell => test(cell) ? 0 : null, cells).get(0) ?? noSums();
   }
 
+  // A map from each key(cell) to the reasons, so far, of the calls that are in progress at the end.
+  // Those are what has passed by then and has not been counted.
+  pendingBy(key) {
+    const all = this.sumsBy(
+        cell => isCall(cell) && cell[COLUMN] < this.end ? key(cell) : null, this.cellsOfAnyTime);
+
+    return new Map(
+        [...all].map(([name, sums]) => [name, reasonsOf(index => sums[PASSING + index])]));
+  }
+
   // Whether it is a request that is not counted again further down.
   onDisk(tags) {
     return kindOf(tags).of === "request" &&

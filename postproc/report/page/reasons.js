@@ -31,9 +31,6 @@ function reasonsCard(id, title, reasons) {
 function timeSection(slice) {
   const spent = sums => reasonsOf(index => sums[REASONS + index] + sums[PASSING + index]);
   const total = slice.total(isCall), names = data.reasons.filter(name => name in spent(total));
-  // Up to any instant, what has passed and has not been counted is of calls still in progress.
-  const before =
-      slice.total(cell => isCall(cell) && cell[COLUMN] < slice.end, slice.cellsOfAnyTime);
   const threads = (bar, name) => {
     const sums = bar.sums.get(0), index = data.reasons.indexOf(name);
 
@@ -53,6 +50,6 @@ function timeSection(slice) {
              reasonsCard("ended", "In the calls that ended", endedReasons(total)),
              reasonsCard(
                  "pending", `So far in calls still in progress at ${format.instant(slice.to)}`,
-                 reasonsOf(index => before[PASSING + index])),
+                 slice.pendingBy(() => 0).get(0) ?? {}),
              names.length && aside("A call's reasons are spread evenly over its time."));
 }

@@ -20,7 +20,7 @@ function selectionChips({chosen, from, to, any}) {
            chosen.map(
                (number, d) =>
                    number !== null && chip({[CHOICES[d]]: null}, subjectLabel(d, number))),
-           link(NO_SELECTION, {}, "Select all"));
+           link(NO_SELECTION, {}, "Clear"));
 }
 
 function timeForm({from, to}) {
@@ -33,15 +33,23 @@ function timeForm({from, to}) {
     pattern: "[0-9]*[.]?[0-9]+"
   });
   const fields = [field("from", from ?? data.origin_ns), field("to", to ?? data.end_ns)];
+  const instants = () => fields.map(field => Math.round(field.value * 1e9));
   const form = html(
       "form", {class: "controls"}, html("label", {}, "From ", fields[0]),
       html("label", {}, "to ", fields[1], " s"), html("button", {id: "narrow"}, "Select"),
       html("span", {class: "muted"}, "Or drag on a chart, or choose any name."));
 
+  form.addEventListener("input", () => {
+    const [from, to] = instants(), fits = from < to && from < data.end_ns && to > data.origin_ns;
+
+    fields[1].setCustomValidity(
+        fits ? "" :
+               `Give a stretch of time between ${format.instant(data.origin_ns)} and ${
+                   format.instant(data.end_ns)}.`);
+  });
   form.addEventListener("submit", event => {
     event.preventDefault();
-    visit(
-        wholeColumns(...fields.map(field => Math.round(field.value * 1e9)).sort((a, b) => a - b)));
+    visit(wholeColumns(...instants()));
   });
   return form;
 }
@@ -93,6 +101,10 @@ function totalsSection(slice) {
 
   return section(
       "totals", "Totals", timeForm(selection), slice.caveat(), slice.held && tiles(slice),
+      selection.any && data.lost.some(([from, to]) => from < slice.to && to >= slice.from) &&
+          html(
+              "p", {class: "aside warn"},
+              "Records were lost during this time, so all figures for it may be too low."),
       !data.known.calls &&
           aside(
               "This input has requests alone. It cannot tell calls, files, cache hits or why a " +

@@ -220,19 +220,21 @@ static uint16_t tag_group(struct subjects *s, const struct group_subject *about)
 	return id.name ? find(s, DIM_GROUP, id)->number : SUBJECT_NONE;
 }
 
+/* File systems that take turns at one place are one subject, as they are to --mount. */
 static uint16_t tag_mount(struct subjects *s, const struct mount *mount)
 {
 	if (!mount)
 		return SUBJECT_NONE;
 
-	struct subject *subject =
-		find(s, DIM_MOUNT, (struct identity){ .key = { mount->index + 1 } });
+	struct subject *subject = find(s, DIM_MOUNT, (struct identity){ .name = mount->path });
 
-	if (!subject->bundle && g_strcmp0(subject->name, mount->path) != 0) {
-		g_free(subject->name);
-		subject->name = g_strdup(mount->path);
-		memcpy(subject->file.fs_type, mount->fs_type, sizeof(mount->fs_type));
-	}
+	if (!subject->mount.slot)
+		memcpy(subject->mount.fs_type, mount->fs_type, sizeof(mount->fs_type));
+	else if (strcmp(subject->mount.fs_type, mount->fs_type) != 0)
+		g_strlcpy(subject->mount.fs_type, "several types", sizeof(mount->fs_type));
+	subject->mount.slot = !subject->mount.slot || subject->mount.slot == mount->index + 1
+				      ? mount->index + 1
+				      : UINT32_MAX;
 	return subject->number;
 }
 

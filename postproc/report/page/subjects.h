@@ -88,6 +88,10 @@ struct subject {
 		struct file file; /* without its pointers */
 		const struct device *device;
 		struct kind kind;
+		struct {
+			uint32_t slot; /* of its row in the totals; UINT32_MAX if it has several */
+			char fs_type[FS_TYPE_BYTES];
+		} mount;
 	};
 
 	/* For folding. */

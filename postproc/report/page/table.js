@@ -104,5 +104,5 @@ function tableSection(id, title, allColumns, allRows, ...notes) {
                 html("table", {}, html("thead", {}, html("tr", {}, heads)), body)),
             termsBox([...columns.map(column => column.title), ...marks]),
           ] :
-          aside("None in this selection."));
+          aside("None ended in this selection."));
 }

@@ -28,7 +28,7 @@ function partOf(slice, cell, dimension) {
   return dimension === FILE && cause === "metadata" ? null : "disk " + series;
 }
 
-function ownerRow(slice, dimension, number, cells) {
+function ownerRow(slice, dimension, number, cells, pending) {
   const parts = slice.sumsBy(cell => partOf(slice, cell, dimension), cells);
   const calls = slice.total(isCall, cells), part = name => parts.get(name) ?? noSums();
   const bytes = name => part(name)[M.bytes], {known} = data;
@@ -37,7 +37,7 @@ function ownerRow(slice, dimension, number, cells) {
   const weight = bytes("read") + bytes("write") + disk("read") + disk("write");
   const journal = bytes("journal read") + bytes("journal write");
 
-  return (weight || journal || calls[M.count] || calls[M.unfinished]) && {
+  return (weight || journal || calls[M.count] || calls[M.unfinished] || pending) && {
     weight,
     cells: [
       subjectCell(dimension, number),
@@ -48,7 +48,7 @@ function ownerRow(slice, dimension, number, cells) {
       ...ifKnown(known.attribution, journal),
       ...ifKnown(
           known.calls, calls[M.errors], calls[M.unfinished] || null, timeOf(calls),
-          calls[M.count] ? calls[M.longest] : null, mostlyCell(calls)),
+          calls[M.count] ? calls[M.longest] : null, mostlyCell(calls), pending || null),
     ],
   };
 }
@@ -72,13 +72,17 @@ function ownerSection(selection, dimension, id, title, heading) {
     Time: "ns",
     Max: "ns",
     Mostly: "text",
+    "In progress": "ns",
   });
+  const pending = slice.pendingBy(cell => cell[dimension]);
+  const soFar = number => sum(Object.values(pending.get(number) ?? {}));
 
   for (const cell of slice.cells) {
     if (!owners.has(cell[dimension])) owners.set(cell[dimension], []);
     owners.get(cell[dimension]).push(cell);
   }
-  const rows = [...owners].map(([number, cells]) => ownerRow(slice, dimension, number, cells));
+  const rows = [...owners].map(
+      ([number, cells]) => ownerRow(slice, dimension, number, cells, soFar(number)));
   const bundled = [...owners.keys()].some(number => data.subjects[dimension][number].bundle);
 
   return tableSection(

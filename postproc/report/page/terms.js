@@ -40,6 +40,7 @@ const TERMS = {
   p99: "99 in 100 took no longer.",
   Max: "The longest.",
   Unfinished: "Not seen to end, and so in no other column.",
+  "In progress": "The time so far of calls that had not ended by the end of the selection.",
   Resent: "Retransmissions.",
   Durable: "Whether it would outlive a crash.",
   Source: "Where the bytes came from.",

@@ -11,10 +11,13 @@ const NO_SELECTION = Object.fromEntries([...CHOICES, "from", "to"].map(key => [k
 
 function setting(key) { return new URLSearchParams(location.hash.slice(1)).get(key); }
 
-// A null takes a key away. A place to scroll to holds for one step only.
+// A null takes a key away, and "find" takes every "find.LIST". A place to scroll to holds for one
+// step only.
 function addressWith(changes) {
   const settings = new URLSearchParams(location.hash.slice(1));
 
+  for (const key of [...settings.keys()].filter(key => changes[key.split(".")[0]] === null))
+    settings.delete(key);
   for (const [key, value] of Object.entries({at: null, ...changes}))
     value === null || value === "" ? settings.delete(key) : settings.set(key, value);
   return "#" + (settings.toString() || "all");
@@ -23,7 +26,7 @@ function addressWith(changes) {
 function visit(changes) { location.hash = addressWith(changes); }
 
 // For a change that the caller shows by itself, and that Back should pass over.
-function remember(changes) { history.replaceState(null, "", addressWith(changes)); }
+function remember(changes) { history.replaceState(history.state, "", addressWith(changes)); }
 
 function link(changes, attributes, ...content) {
   const node = html("a", {href: addressWith(changes), ...attributes}, content);
@@ -73,13 +76,14 @@ function filterWords(selection) {
 
     words.push(...list.filter(option => !taken.includes(name(option))));
   }
-  if (from !== null) words.push(`--from=${seconds(from)}s`);
-  if (to !== null) words.push(`--to=${seconds(to)}s`);
+  if (from !== null && !selection.timeless) words.push(`--from=${seconds(from)}s`);
+  if (to !== null && !selection.timeless) words.push(`--to=${seconds(to)}s`);
   return words;
 }
 
 function command(verb, selection) {
-  const words = ["stap2chakra", verb, ...filterWords(selection), data.capture];
+  const groups = verb.startsWith("explain") ? [] : data.grouping;
+  const words = ["stap2chakra", verb, ...groups, ...filterWords(selection), data.capture];
 
   return html("code", {}, words.join(" "));
 }

@@ -7,9 +7,11 @@ const SLOWEST_AT_FIRST = 6, OF_A_KIND_AT_FIRST = 2;
 // Times count from the call's start. What lies outside the call is cut off.
 function stepTrack(step, duration) {
   const place = ns => 100 * Math.min(Math.max(ns / (duration || 1), 0), 1);
+  // Several waits in one step fill only some of the time from the first to the last.
+  const opacity = Math.max(0.2, step.took_ns / (step.end_ns - step.start_ns) || 1);
   const span = (colour, from, to) => html("span", {
     class: colour,
-    style: `left: ${place(from)}%; width: ${place(to) - place(from)}%`,
+    style: `left: ${place(from)}%; width: ${place(to) - place(from)}%; opacity: ${opacity}`,
   });
 
   if (step.start_ns > duration)
@@ -51,9 +53,15 @@ function callBody(call) {
   ];
 }
 
+// The words for a wait that has a holder and took a third of the call, if there is one.
+function mainWait({steps, duration_ns}) {
+  const at = steps.findIndex((step, i) => step.took_ns >= duration_ns / 3 && steps[i + 1]?.holder);
+
+  return at >= 0 && `${steps[at].label}, ${steps[at + 1].label}`;
+}
+
 function waterfall(call) {
-  const holder = call.steps.find(step => step.holder);
-  const notes = [call.who, call.unfinished && "not seen to end", holder?.label].filter(Boolean);
+  const notes = [call.who, call.unfinished && "not seen to end", mainWait(call)].filter(Boolean);
   const summary = html(
       "summary", {}, html("span", {}, call.title, " ", html("em", {}, notes.join(", "))),
       html("span", {}, format.ns(call.duration_ns)), reasonsBar(call.reasons));
@@ -70,7 +78,8 @@ function waterfall(call) {
     call,
     node,
     text: [
-      call.title, call.facts, ...Object.keys(call.reasons), ...call.steps.map(step => step.label)
+      call.title, call.facts, subjectLabel(FILE, call.tags[FILE]), ...Object.keys(call.reasons),
+      ...call.steps.map(step => step.label)
     ].join(" "),
   };
 }
@@ -97,7 +106,7 @@ function slowSection(slice) {
         noun = data.known.calls ? "call" : "request";
   const inside = call => matches(call.tags) && call.start_ns < (selection.to ?? Infinity) &&
       call.start_ns + call.duration_ns >= (selection.from ?? 0);
-  const calls = data.slowest.filter(call => inside(call) || setting("call") === String(call.id));
+  const calls = data.slowest.filter(inside);
   const items = calls.sort((a, b) => b.duration_ns - a.duration_ns).map(waterfall);
   const holder = card({"data-chart": "waterfall"});
   const {controls} = searchable("slow", noun, holder, found => markExtras(items.filter(found)));
@@ -110,11 +119,17 @@ function slowSection(slice) {
              "slow", `Slow ${noun}s`,
              html(
                  "p", {class: missing ? "aside warn" : "aside"},
-                 `The page holds ${
-                     counted(calls.length, noun)} in progress in this selection: the ` +
+                 `The page explains ${
+                     format.count(calls.length)} of those that ran in this selection: the ` +
                      "slowest of each kind, reason, process, file and stretch of time. ",
                  missing && `The longest, of ${format.ns(total[M.longest])}, is not among them. `,
-                 "For others: ", command("explain --slowest=20", selection)),
+                 "For others that ended in it: ", command("explain --slowest=20", selection),
+                 selection.to !== null &&
+                     [
+                       " In progress at its end: ",
+                       command(
+                           `explain --at=${seconds(selection.to)}s`, {...selection, timeless: true})
+                     ]),
              calls.length && [
                html("div", {class: "bar"}, controls, legend(names)), holder,
                termsBox(["held by", "exact", "inferred"])
