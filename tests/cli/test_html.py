@@ -92,16 +92,16 @@ def test_bytes_flow_from_processes_through_files_to_devices(browser, page, busy)
 def test_a_small_log_leads_its_column_among_many_large_files(browser, page):
     s = Scene()
     app, log = s.process("app"), s.file("/srv/log/small")
-    for i in range(6000):
+    for i in range(9000):
         s.call(app, "pread64", s.file(f"/srv/big/{i}"), US, offset=0, size=MIB + i)
         if i == 3:
             s.write(app, log, 0)
             s.fsync(app, log, data=10)
     browser.open(page(s))
     found = rows(browser, "files")
-    assert sum(r["Read"] for r in found) == 6000 * MIB + sum(range(6000)) and len(found) < 500
-    assert found[0]["File"] == f"/srv/big/ ({6000 - len(found) + 2:,} lighter files)"
-    assert found[1]["File"] == "/srv/big/5999"
+    assert sum(r["Read"] for r in found) == 9000 * MIB + sum(range(9000)) and len(found) < 500
+    assert found[0]["File"] == f"/srv/big/ ({9000 - len(found) + 2:,} lighter files)"
+    assert found[1]["File"] == "/srv/big/8999"
     browser.click("#files th button", "To disk")
     assert shown(browser, "#files td:first-child")[0] == "/srv/log/small"
     assert "stap2chakra summary" in browser.texts("#files .aside")[0]
@@ -112,7 +112,7 @@ def test_a_small_log_leads_its_column_among_many_large_files(browser, page):
 def test_a_file_that_returns_after_it_was_bundled_is_marked_and_counted_once(browser, page):
     s = Scene()
     app = s.process("app")
-    files = [s.file(f"/srv/{i}") for i in range(4200)]
+    files = [s.file(f"/srv/{i}") for i in range(8300)]
     for i, file in enumerate(files):
         s.call(app, "pread64", file, US + i, offset=0, size=1 + i)
     s.call(app, "pread64", files[1000], US, offset=0, size=MIB)

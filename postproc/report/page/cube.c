@@ -104,16 +104,28 @@ static void free_cell(struct cube_cell *cell)
 	free(cell);
 }
 
-/* After their addresses or columns have changed. */
-static void merge_cells(struct cube *c)
+/* change says whether it changed a cell's address or column. Cells that come to be alike merge. */
+static void change_cells(struct cube *c,
+			 bool (*change)(struct cube_cell *cell, const void *context),
+			 const void *context)
 {
-	g_autoptr(GPtrArray) old = c->cells;
+	g_autoptr(GPtrArray) changed = g_ptr_array_new();
+	size_t kept = 0;
 
-	c->cells = g_ptr_array_sized_new(old->len);
-	c->figure_count = 0;
-	map_clear(&c->map);
-	for (size_t i = 0; i < old->len; i++) {
-		struct cube_cell *cell = old->pdata[i];
+	for (size_t i = 0; i < c->cells->len; i++) {
+		struct cube_cell *cell = c->cells->pdata[i];
+
+		if (!change(cell, context)) {
+			c->cells->pdata[kept++] = cell;
+			continue;
+		}
+		map_remove(&c->map, &cell->node);
+		c->figure_count -= cell->count;
+		g_ptr_array_add(changed, cell);
+	}
+	g_ptr_array_set_size(c->cells, kept);
+	for (size_t i = 0; i < changed->len; i++) {
+		struct cube_cell *cell = changed->pdata[i];
 		struct cube_cell *same = look_up(c, &cell->address, cell->column);
 
 		if (!same) {
@@ -127,17 +139,20 @@ static void merge_cells(struct cube *c)
 	}
 }
 
+static bool halve_column(struct cube_cell *cell, const void *context)
+{
+	(void)context;
+	if (cell->column <= 0)
+		return false;
+	cell->column /= 2;
+	return true;
+}
+
 static void halve(struct cube *c)
 {
-	for (size_t i = 0; i < c->cells->len; i++) {
-		struct cube_cell *cell = c->cells->pdata[i];
-
-		if (cell->column > 0)
-			cell->column /= 2;
-	}
 	c->column_ns *= 2;
 	c->column_count = (c->column_count + 1) / 2;
-	merge_cells(c);
+	change_cells(c, halve_column, NULL);
 }
 
 static int32_t column_at(const struct cube *c, uint64_t time_ns)
@@ -201,13 +216,15 @@ void cube_spread(struct cube *c, struct address a, struct extent time, uint64_t 
 	}
 }
 
+static bool move_tags(struct cube_cell *cell, const void *subjects)
+{
+	return subjects_move(subjects, &cell->address.tags);
+}
+
 void cube_move(struct cube *c, const struct subjects *s)
 {
-	if (!c->cells)
-		return;
-	for (size_t i = 0; i < c->cells->len; i++)
-		subjects_move(s, &((struct cube_cell *)c->cells->pdata[i])->address.tags);
-	merge_cells(c);
+	if (c->cells)
+		change_cells(c, move_tags, s);
 }
 
 size_t cube_bytes(const struct cube *c)

@@ -10,7 +10,7 @@
 #include "report/page/subject_folds.h"
 #include "select/filter.h"
 
-#define WORKING_SUBJECTS 4096U /* in a dimension, while the capture is read */
+#define WORKING_SUBJECTS 8192U /* in a dimension, while the capture is read */
 #define CUBE_BYTES 3000000U
 #define FEWEST_COLUMNS 16U /* in a cube, for as long as there are subjects to spare */
 #define MOST_THINNINGS 2U

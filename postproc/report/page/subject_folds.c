@@ -146,16 +146,20 @@ static bool bundle_lightest(struct subjects *s, enum dimension d, size_t limit)
 	return true;
 }
 
+/* The last ones fill the gaps. */
 static void renumber(struct subjects *s, enum dimension d)
 {
 	g_autoptr(GPtrArray) old = s->all[d];
+	size_t end = old->len;
 
 	s->all[d] = g_ptr_array_new();
 	s->moves[d] = xreallocarray(s->moves[d], old->len, sizeof(*s->moves[d]));
-	for (size_t i = 0; i < old->len; i++) {
+	for (size_t i = 0; i < end; i++) {
 		struct subject *subject = old->pdata[i];
 
-		subject->number = s->all[d]->len;
+		while (subject->into && --end > i)
+			subject = old->pdata[end];
+		subject->number = i;
 		if (!subject->into)
 			g_ptr_array_add(s->all[d], subject);
 	}

@@ -13,10 +13,18 @@
 /* Leaves about so many in each dimension. Every tags that is held then needs subjects_move. */
 void subjects_fold(struct subjects *s, const size_t limits[DIM_COUNT]);
 
-static inline void subjects_move(const struct subjects *s, struct tags *tags)
+/* Says whether they changed. Most of those that were held through an earlier fold do not. */
+static inline bool subjects_move(const struct subjects *s, struct tags *tags)
 {
-	for (enum dimension d = 0; d < DIM_COUNT; d++)
-		tags->of[d] = s->moves[d][tags->of[d]];
+	bool moved = false;
+
+	for (enum dimension d = 0; d < DIM_COUNT; d++) {
+		uint16_t number = s->moves[d][tags->of[d]];
+
+		moved |= number != tags->of[d];
+		tags->of[d] = number;
+	}
+	return moved;
 }
 
 #endif

@@ -3,7 +3,7 @@
  * subjects.h - the processes, files, devices and other things that the page's figures are about.
  *
  * Each has a number in its dimension. When there are too many, subject_folds.h bundles the light
- * ones and numbers all anew.
+ * ones, and numbers change.
  */
 #ifndef REPORT_PAGE_SUBJECTS_H
 #define REPORT_PAGE_SUBJECTS_H
