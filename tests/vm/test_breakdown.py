@@ -6,6 +6,8 @@ import statistics
 import pytest
 from lib.operations import Operations
 
+pytestmark = pytest.mark.oldest_and_newest
+
 DELAY_MS = 200
 COMMITS = 6
 

@@ -8,6 +8,8 @@ from lib.guest import diskstats_change
 from lib.summary import row
 from lib.traced import Traced
 
+pytestmark = pytest.mark.oldest_and_newest
+
 SCRIPT = """
     make_fs ext4 $DISK1 /mnt/a
     for name in cached direct; do

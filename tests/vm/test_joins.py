@@ -8,6 +8,8 @@ import pytest
 from lib.guest import diskstats_change
 from lib.operations import Operations
 
+pytestmark = pytest.mark.oldest_and_newest
+
 K = 1024
 SIZE = 256 * K
 FILE_SYSTEMS = "ext4", "xfs"

@@ -6,6 +6,8 @@ import re
 import pytest
 from lib.launcher import PRELUDE, Recordings
 
+pytestmark = pytest.mark.oldest_and_newest
+
 SCRIPT = r"""
     make_fs ext4 "$DISK1" /mnt
     cd /mnt

@@ -5,6 +5,8 @@ import pytest
 from lib.launcher import PRELUDE, Recordings
 from vm.harness.qemu import DUAL_PORT_NVME
 
+pytestmark = pytest.mark.oldest_and_newest
+
 SCRIPT = r"""
     grep -qs Y /sys/module/nvme_core/parameters/multipath || exit 0
     subsystem=$(dirname $(grep -l dual /sys/class/nvme-subsystem/*/subsysnqn))

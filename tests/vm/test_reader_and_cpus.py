@@ -6,6 +6,8 @@ import re
 import pytest
 from lib.conversion import convert
 
+pytestmark = pytest.mark.oldest_and_newest
+
 WRITES = 100
 
 SCRIPT = f"""

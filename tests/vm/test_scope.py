@@ -5,6 +5,8 @@ import pytest
 from lib.summary import row
 from lib.traced import Traced
 
+pytestmark = pytest.mark.oldest_and_newest
+
 SCRIPT = """
     make_fs ext4 $DISK1 /mnt/a
     cd /mnt/a

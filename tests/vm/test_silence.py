@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from vm.harness.payload import converter
 
+pytestmark = pytest.mark.oldest_and_newest
+
 MIB, SECOND = 1 << 20, 10**9
 
 SCRIPT = r"""

@@ -53,6 +53,8 @@ def collect(scratch: Path, outdir: Path) -> int:
     results = scratch / "results"
     results.mkdir()
     if not (scratch / "out").stat().st_size:
+        # After a panic's report, SystemTap fills the console with its buffers.
+        check_kernel_log(outdir / "kernel.log")
         console = (scratch / "console").read_text(errors="replace")
         raise HarnessError(f"the guest stopped early; its console ends:\n{console[-6000:]}")
     call("tar", "-C", results, "-xf", scratch / "out")
