@@ -50,9 +50,8 @@ static const char *plural(uint64_t count)
 static void print_legs(const struct critical_path *path, bool anonymize)
 {
 	static const struct heading headings[] = {
-		{ "start", UNIT_NS, false },    { "time", UNIT_NS, false },
-		{ "nodes", UNIT_COUNT, false }, { "thread", UNIT_TEXT, false },
-		{ "mostly", UNIT_TEXT, false }, { 0 },
+		{ "start", UNIT_NS },    { "time", UNIT_NS },     { "nodes", UNIT_COUNT },
+		{ "thread", UNIT_TEXT }, { "mostly", UNIT_TEXT }, { 0 },
 	};
 	struct table *t = table_new("legs", headings);
 	g_autoptr(GString) scratch = g_string_new(NULL);

@@ -133,11 +133,16 @@ void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter)
 	p->rewriter = rewriter;
 }
 
+static const struct op *rewritten(const struct pipeline *p, const struct op *op)
+{
+	return p->rewriter.op ? p->rewriter.op(p->rewriter.context, op) : op;
+}
+
 static void pass_late(struct pipeline *p, const struct consumer *c, const struct op *op)
 {
 	p->source.real_op = op = filter_late_op(p->filter, op);
 	if (op)
-		c->late(c->context, p->rewriter.op ? p->rewriter.op(p->rewriter.context, op) : op);
+		c->late(c->context, rewritten(p, op));
 }
 
 static void pass_op(void *context, const struct op *op)
@@ -157,7 +162,7 @@ static void pass_op(void *context, const struct op *op)
 		return;
 	}
 
-	const struct op *shown = p->rewriter.op ? p->rewriter.op(p->rewriter.context, kept) : kept;
+	const struct op *shown = rewritten(p, kept);
 
 	p->kept++;
 	p->source.real_op = kept;
@@ -175,11 +180,10 @@ struct stuck_viewer {
 static void pass_stuck(void *context, const struct op *op)
 {
 	const struct stuck_viewer *v = context;
-	const struct rewriter *rewriter = &v->p->rewriter;
 
 	op = v->p->filter ? filter_op(v->p->filter, op) : op;
 	if (op)
-		v->visit(v->context, rewriter->op ? rewriter->op(rewriter->context, op) : op);
+		v->visit(v->context, rewritten(v->p, op));
 }
 
 static void visit_stuck(const struct source *source, uint64_t now_ns, join_consumer *visit,

@@ -11,6 +11,8 @@
 #ifndef MODEL_OP_H
 #define MODEL_OP_H
 
+#include <string.h>
+
 #include "base/extent.h"
 #include "base/map.h"
 #include "model/device.h"
@@ -378,6 +380,18 @@ static inline bool process_same(const struct process *a, const struct process *b
 static inline const char *title_or_comm(const struct title *title, const char *comm)
 {
 	return title && title->role ? title->role : comm;
+}
+
+/* How much of its name it shares with its like. The kernel's threads are numbered: kworker/u8:1. */
+static inline size_t process_program_length(const struct process *process)
+{
+	return strcspn(process->comm, process->flags & THREAD_KERNEL ? "/" : "");
+}
+
+/* The caller frees it with g_free. */
+static inline char *process_program(const struct process *process)
+{
+	return g_strndup(process->comm, process_program_length(process));
 }
 
 /* Its container, or else its unit, or NULL. */

@@ -100,12 +100,12 @@ static int compare_files(const void *a, const void *b)
 static void print_tables(FILE *out, const struct sums *s, const struct sum *whole)
 {
 	struct heading headings[] = {
-		{ "calls", UNIT_COUNT, false },
-		{ "bytes", UNIT_BYTES, false },
-		{ "traced", UNIT_NS, false },
-		{ "replayed", UNIT_NS, false },
-		{ "ratio", UNIT_TEXT, false },
-		{ "time of", UNIT_TEXT, false },
+		{ "calls", UNIT_COUNT },
+		{ "bytes", UNIT_BYTES },
+		{ "traced", UNIT_NS },
+		{ "replayed", UNIT_NS },
+		{ "ratio", UNIT_TEXT },
+		{ "time of", UNIT_TEXT },
 		{ 0 },
 	};
 	g_autoptr(GString) scratch = g_string_new(NULL);

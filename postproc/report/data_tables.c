@@ -12,14 +12,14 @@
 #define FEW_ROWS 10U /* checkpoints and passes are few, and each matters */
 
 /* clang-format off */
-#define TIMES { "Start", UNIT_NS, false }, { "Time", UNIT_NS, false }
-#define OVERLAPS { "Storage", UNIT_PERCENT, false }, { "Device", UNIT_PERCENT, false }
-#define READS { "Read", UNIT_BYTES, false }, { "Hit", UNIT_PERCENT, false }, \
-	{ "From disk", UNIT_BYTES, false }, { "Source", UNIT_TEXT, false }
-#define WRITES { "Written", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false }, \
-	{ "Durable", UNIT_TEXT, false }
-#define RATE { "Per second", UNIT_BYTES, false }
-#define LAST(title) { title, UNIT_TEXT, false }, { NULL, 0, false }
+#define TIMES { "Start", UNIT_NS }, { "Time", UNIT_NS }
+#define OVERLAPS { "Storage", UNIT_PERCENT }, { "Device", UNIT_PERCENT }
+#define READS { "Read", UNIT_BYTES }, { "Hit", UNIT_PERCENT }, \
+	{ "From disk", UNIT_BYTES }, { "Source", UNIT_TEXT }
+#define WRITES { "Written", UNIT_BYTES }, { "To disk", UNIT_BYTES }, \
+	{ "Durable", UNIT_TEXT }
+#define RATE { "Per second", UNIT_BYTES }
+#define LAST(title) { title, UNIT_TEXT }, { 0 }
 
 static const struct heading headings[GROUPING_COUNT][2][10] = {
 	[BY_PATH] = { { TIMES, READS, LAST("Path") }, { TIMES, WRITES, LAST("Path") } },

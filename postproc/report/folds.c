@@ -85,17 +85,10 @@ static const struct io_totals *process_io(const void *row)
 	return &((const struct process_totals *)row)->io;
 }
 
-/* The kernel's threads are numbered after a slash: kworker/u8:1. */
-static char *program_of(const struct process *process)
-{
-	return g_strndup(process->comm, process->flags & THREAD_KERNEL ? strcspn(process->comm, "/")
-								       : sizeof(process->comm));
-}
-
 static char *process_key(const void *row)
 {
 	const struct process *process = &((const struct process_totals *)row)->process;
-	g_autofree char *program = program_of(process);
+	g_autofree char *program = process_program(process);
 	g_autofree char *role = g_strdup(title_or_comm(process->title, ""));
 	g_autofree char *place = g_strdup(cgroup_place(process->cgroup));
 
@@ -118,7 +111,7 @@ static void label_one_process(GString *out, const void *row)
 static void label_processes(GString *out, const struct bundle *b, const char *other)
 {
 	const struct process *process = &((const struct process_totals *)b->first)->process;
-	g_autofree char *program = program_of(process);
+	g_autofree char *program = process_program(process);
 
 	label_name(out, title_or_comm(b->cut ? NULL : process->title, program));
 	g_string_append_printf(out, " (%s %sprocesses)", text_count(b->count).text, other);

@@ -79,8 +79,6 @@ static void print_line(const struct table *t, size_t line, const long *widths, F
 		int padding = widths[column] - g_utf8_strlen(text, -1);
 		const char *gap = column ? "  " : "";
 
-		if (t->headings[column].detail)
-			continue;
 		if (t->headings[column].unit != UNIT_TEXT)
 			fprintf(out, "%s%*s%s", gap, padding, "", text);
 		else

@@ -22,7 +22,6 @@ enum unit {
 struct heading {
 	const char *title;
 	enum unit unit;
-	bool detail; /* a terminal has no room for it */
 };
 
 struct cell {

@@ -10,52 +10,48 @@
 
 /* clang-format off */
 static const struct heading device_headings[] = {
-	{ "Device", UNIT_TEXT, false }, { "Op", UNIT_TEXT, false },
-	{ "Requests", UNIT_COUNT, false }, { "Bytes", UNIT_BYTES, false },
-	{ "Median size", UNIT_BYTES, true }, { "Queue p50", UNIT_NS, true },
-	{ "p50", UNIT_NS, false }, { "p99", UNIT_NS, false }, { "Max", UNIT_NS, false },
-	{ "Errors", UNIT_COUNT, false }, { NULL, 0, false },
+	{ "Device", UNIT_TEXT }, { "Op", UNIT_TEXT },
+	{ "Requests", UNIT_COUNT }, { "Bytes", UNIT_BYTES },
+	{ "p50", UNIT_NS }, { "p99", UNIT_NS }, { "Max", UNIT_NS },
+	{ "Errors", UNIT_COUNT }, { 0 },
 };
 
 static const struct heading call_headings[] = {
-	{ "Call", UNIT_TEXT, false }, { "Count", UNIT_COUNT, false },
-	{ "Bytes", UNIT_BYTES, false }, { "Time", UNIT_NS, false },
-	{ "p50", UNIT_NS, false }, { "p99", UNIT_NS, false }, { "Max", UNIT_NS, false },
-	{ "Errors", UNIT_COUNT, false }, { "Mostly", UNIT_TEXT, false }, { NULL, 0, false },
+	{ "Call", UNIT_TEXT }, { "Count", UNIT_COUNT },
+	{ "Bytes", UNIT_BYTES }, { "Time", UNIT_NS },
+	{ "p50", UNIT_NS }, { "p99", UNIT_NS }, { "Max", UNIT_NS },
+	{ "Errors", UNIT_COUNT }, { "Mostly", UNIT_TEXT }, { 0 },
 };
 
-#define IO_HEADINGS								\
-	{ "Read", UNIT_BYTES, false }, { "Hit", UNIT_PERCENT, false },		\
-	{ "Written", UNIT_BYTES, false }, { "Syncs", UNIT_COUNT, true },	\
-	{ "From disk", UNIT_BYTES, false }, { "To disk", UNIT_BYTES, false },	\
-	{ "Journal", UNIT_BYTES, true }, { "Time", UNIT_NS, false },		\
-	{ "Mostly", UNIT_TEXT, false }
+#define IO_HEADINGS \
+	{ "Read", UNIT_BYTES }, { "Hit", UNIT_PERCENT }, { "Written", UNIT_BYTES }, \
+	{ "From disk", UNIT_BYTES }, { "To disk", UNIT_BYTES }, { "Time", UNIT_NS }, \
+	{ "Mostly", UNIT_TEXT }
 
 static const struct heading file_headings[] = {
-	IO_HEADINGS, { "File", UNIT_TEXT, false }, { NULL, 0, false },
+	IO_HEADINGS, { "File", UNIT_TEXT }, { 0 },
 };
 
 static const struct heading process_headings[] = {
-	IO_HEADINGS, { "Process", UNIT_TEXT, false }, { NULL, 0, false },
+	IO_HEADINGS, { "Process", UNIT_TEXT }, { 0 },
 };
 
 static const struct heading mount_headings[] = {
-	IO_HEADINGS, { "Mount", UNIT_TEXT, false }, { NULL, 0, false },
+	IO_HEADINGS, { "Mount", UNIT_TEXT }, { 0 },
 };
 
 #define GROUP_HEADINGS(id, name, heading, ...) \
-	{ IO_HEADINGS, { heading, UNIT_TEXT, false }, { NULL, 0, false } },
+	{ IO_HEADINGS, { heading, UNIT_TEXT }, { 0 } },
 
 static const struct heading group_headings[GROUP_KEY_COUNT][G_N_ELEMENTS(mount_headings)] = {
 	KEY_TABLE(GROUP_HEADINGS)
 };
 
 static const struct heading rpc_headings[] = {
-	{ "RPC", UNIT_TEXT, false }, { "Count", UNIT_COUNT, false },
-	{ "Bytes", UNIT_BYTES, false }, { "Time", UNIT_NS, true },
-	{ "Backlog p50", UNIT_NS, true }, { "RTT p50", UNIT_NS, false },
-	{ "p99", UNIT_NS, false }, { "Max", UNIT_NS, false }, { "Resent", UNIT_COUNT, false },
-	{ "Errors", UNIT_COUNT, false }, { "Mount", UNIT_TEXT, false }, { NULL, 0, false },
+	{ "RPC", UNIT_TEXT }, { "Count", UNIT_COUNT },
+	{ "Bytes", UNIT_BYTES }, { "RTT p50", UNIT_NS },
+	{ "p99", UNIT_NS }, { "Max", UNIT_NS }, { "Resent", UNIT_COUNT },
+	{ "Errors", UNIT_COUNT }, { "Mount", UNIT_TEXT }, { 0 },
 };
 /* clang-format on */
 
@@ -102,8 +98,6 @@ static void add_requests(struct table *table, const struct device_totals *d, enu
 	table_text(table, block_op_name(op));
 	table_number(table, true, r->count);
 	table_number(table, op != BLOCK_FLUSH, r->bytes);
-	table_number(table, op != BLOCK_FLUSH, histogram_percentile(&r->size_bytes, 500));
-	table_number(table, r->queue_ns.count, histogram_percentile(&r->queue_ns, 500));
 	add_latencies(table, &r->total_ns);
 	table_number(table, true, r->errors);
 }
@@ -172,10 +166,8 @@ static void add_io(struct table *table, const struct io_totals *io, const struct
 	table_number(table, known->calls, io->read_bytes);
 	table_number(table, hits_known, hit_percent);
 	table_number(table, known->calls, io->write_bytes);
-	table_number(table, known->calls, io->syncs);
 	table_number(table, disk_known, io->device_read_bytes + io->network_read_bytes);
 	table_number(table, disk_known, io->device_write_bytes + io->network_write_bytes);
-	table_number(table, known->attribution, io->journal_bytes);
 	table_number(table, known->calls, io->time_ns + io->fault_ns);
 	add_main_reason(table, io->reasons_ns);
 }
@@ -226,8 +218,6 @@ static void add_rpcs(struct table *table, const struct rpc_totals *sum, const ch
 	table_text(table, sum->procedure);
 	table_number(table, true, sum->count);
 	table_number(table, sum->bytes, sum->bytes);
-	table_number(table, true, sum->total_ns.sum);
-	table_number(table, sum->count, histogram_percentile(&sum->backlog_ns, 500));
 	add_latencies(table, &sum->round_trip_ns);
 	table_number(table, true, sum->retransmissions);
 	table_number(table, true, sum->errors);

@@ -5,7 +5,6 @@
 #include "report/page/html_figures.h"
 
 #include "base/alloc.h"
-#include "report/page/html_names.h"
 
 #define EXACT_LIMIT 4096U /* devices, and RPCs of mounts */
 

@@ -75,7 +75,7 @@ static struct subject *heir_of(struct subjects *s, enum dimension d, const struc
 	g_autofree char *name = NULL;
 
 	if (d == DIM_PROCESS && !subject->bundle && subject->process.comm[0]) {
-		name = subject_program(&subject->process);
+		name = process_program(&subject->process);
 		place = cgroup_place(subject->process.cgroup);
 	} else if (d == DIM_FILE && path && *path == '/') {
 		const char *end = path, *next;

@@ -191,17 +191,6 @@ void subjects_rename(struct subjects *s, const struct op *op)
 		name_file(subject, op->file);
 }
 
-/* The kernel's threads are numbered after a slash: kworker/u8:1. */
-static size_t program_length(const struct process *process)
-{
-	return process->flags & THREAD_KERNEL ? strcspn(process->comm, "/") : strlen(process->comm);
-}
-
-char *subject_program(const struct process *process)
-{
-	return g_strndup(process->comm, program_length(process));
-}
-
 /* Unless groups were asked for, a group is a program in a unit. */
 static uint16_t tag_group(struct subjects *s, const struct group_subject *about)
 {
@@ -212,7 +201,8 @@ static uint16_t tag_group(struct subjects *s, const struct group_subject *about)
 		id.name = grouping_name(s->source->grouping, about, s->scratch);
 	} else if (process && process->comm[0]) {
 		g_string_truncate(s->scratch, 0);
-		id.name = g_string_append_len(s->scratch, process->comm, program_length(process))
+		id.name = g_string_append_len(s->scratch, process->comm,
+					      process_program_length(process))
 				  ->str;
 		id.place = cgroup_place(process->cgroup);
 		id.key[0] = process->comm[s->scratch->len] != '\0';

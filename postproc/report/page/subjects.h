@@ -132,9 +132,6 @@ void subjects_retire(struct subjects *s, enum dimension d, struct subject *subje
 /* Makes a name one of a file's earlier ones. */
 void subject_add_old_name(struct subject *file, const char *name);
 
-/* The name that a process shares with its like. The caller frees it with g_free. */
-char *subject_program(const struct process *process);
-
 void subject_free(struct subject *subject);
 void subjects_free(struct subjects *s);
 
