@@ -26,7 +26,8 @@ PKG_PROG_PKG_CONFIG
 have_cmocka=no
 AS_IF([test "$enable_postproc" = yes], [
 	PKG_CHECK_MODULES([DEPS],
-		[libprotobuf-c >= 1.3 jansson glib-2.0 >= 2.56 gthread-2.0 zlib libzstd ncursesw])
+		[libprotobuf-c >= 1.3 jansson glib-2.0 >= 2.56 gthread-2.0 zlib
+		libzstd >= 1.4 ncursesw])
 	PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
 		[AC_MSG_WARN([cmocka is missing, so the unit tests will not be built])])
 	AC_PATH_PROG([PROTOC_C], [protoc-c])

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * bytes.h - load integers of either byte order from any address.
+ * bytes.h - load integers of either byte order from any address, and store little-endian ones.
  */
 #ifndef BASE_BYTES_H
 #define BASE_BYTES_H
@@ -36,6 +36,19 @@ static inline uint64_t load_u64(const uint8_t *at, enum byte_order order)
 
 	memcpy(&value, at, sizeof(value));
 	return order == ORDER_BIG ? be64toh(value) : le64toh(value);
+}
+
+/* Each returns the address after the number. */
+static inline uint8_t *store_u32(uint8_t *at, uint32_t value)
+{
+	value = htole32(value);
+	return mempcpy(at, &value, sizeof(value));
+}
+
+static inline uint8_t *store_u64(uint8_t *at, uint64_t value)
+{
+	value = htole64(value);
+	return mempcpy(at, &value, sizeof(value));
 }
 
 #endif

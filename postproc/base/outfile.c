@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "base/alloc.h"
 #include "base/audience.h"
@@ -28,7 +27,7 @@ struct outfile {
 	int fd;
 	int unnamed; /* a second descriptor, which keeps such a file until it has one; or -1 */
 	int failure; /* the first errno */
-	gzFile gzip;
+	struct chunks *chunks;
 	FILE *stream;
 	char buffer[1 << 16];
 };
@@ -43,16 +42,8 @@ static ssize_t write_all(void *cookie, const char *bytes, size_t size)
 {
 	struct outfile *file = cookie;
 
-	for (size_t done = 0; done < size && !file->failure;) {
-		ssize_t count = file->gzip ? gzwrite(file->gzip, bytes + done, size - done)
-					   : write(file->fd, bytes + done, size - done);
-
-		if (count > 0)
-			done += count;
-		else if (errno != EINTR || file->gzip)
-			note_failure(file);
-	}
-	return file->failure ? 0 : (ssize_t)size;
+	chunks_put(file->chunks, bytes, size);
+	return chunks_failure(file->chunks) ? 0 : (ssize_t)size;
 }
 
 static bool is_input(const struct stat *target, const char *const *inputs)
@@ -117,13 +108,17 @@ static int open_descriptor(struct outfile *file, const char *path, unsigned flag
 	return file->fd < 0 ? error_set(err, "%s", strerror(errno)) : 0;
 }
 
-static int open_stream(struct outfile *file, unsigned flags, struct error *err)
+static int open_stream(struct outfile *file, struct outfile_settings settings, struct error *err)
 {
-	if (flags & OUTFILE_GZIP) {
-		file->gzip = gzdopen(dup(file->fd), "wb");
-		if (!file->gzip)
-			return error_set(err, "%s", strerror(errno));
-	}
+	struct chunk_settings *chunks = &settings.chunks;
+
+	if ((settings.flags & OUTFILE_BY_SUFFIX) && g_str_has_suffix(file->name, ".gz"))
+		chunks->compression = COMPRESSION_GZIP;
+	if ((settings.flags & OUTFILE_BY_SUFFIX) && g_str_has_suffix(file->name, ".zst"))
+		chunks->compression = COMPRESSION_ZSTD;
+	if (!file->target && chunks->compression == COMPRESSION_NONE)
+		chunks->threads = 0; /* someone may be watching */
+	file->chunks = chunks_new(file->fd, *chunks);
 	file->stream = fopencookie(file, "w", (cookie_io_functions_t){ .write = write_all });
 	if (!file->stream)
 		return error_set(err, "%s", strerror(errno));
@@ -131,15 +126,15 @@ static int open_stream(struct outfile *file, unsigned flags, struct error *err)
 	return 0;
 }
 
-int outfile_open(struct outfile **out, const char *path, unsigned flags, const char *const *inputs,
-		 struct error *err)
+int outfile_open(struct outfile **out, const char *path, struct outfile_settings settings,
+		 const char *const *inputs, struct error *err)
 {
 	struct outfile *file = xcalloc(1, sizeof(*file));
 
 	file->name = xstrdup(strcmp(path, "-") == 0 ? "standard output" : path);
 	file->fd = file->unnamed = -1;
-	if (open_descriptor(file, path, flags, inputs, err) < 0 ||
-	    open_stream(file, flags, err) < 0) {
+	if (open_descriptor(file, path, settings.flags, inputs, err) < 0 ||
+	    open_stream(file, settings, err) < 0) {
 		error_wrap(err, "%s", file->name);
 		outfile_free(file);
 		return -1;
@@ -153,24 +148,31 @@ FILE *outfile_stream(const struct outfile *file)
 	return file->stream;
 }
 
+struct chunks *outfile_chunks(const struct outfile *file)
+{
+	return file->chunks;
+}
+
 int outfile_check(const struct outfile *file, struct error *err)
 {
-	return file->failure ? error_set(err, "%s: %s", file->name, strerror(file->failure)) : 0;
+	int failure = file->chunks ? chunks_failure(file->chunks) : file->failure;
+
+	return failure ? error_set(err, "%s: %s", file->name, strerror(failure)) : 0;
 }
 
 static void close_file(struct outfile *file)
 {
-	if (file->stream && fclose(file->stream) != 0)
-		note_failure(file);
-	if (file->gzip && gzclose(file->gzip) != Z_OK)
-		note_failure(file);
+	if (file->stream)
+		fclose(file->stream); /* the chunks know of any failure */
+	if (file->chunks)
+		file->failure = chunks_close(file->chunks);
 	/* Otherwise a crash could cost both the earlier file and this one. */
 	if (file->fd >= 0 && file->replaces && !file->failure && fsync(file->fd) < 0)
 		note_failure(file);
 	if (file->fd >= 0 && close(file->fd) < 0)
 		note_failure(file);
 	file->stream = NULL;
-	file->gzip = NULL;
+	file->chunks = NULL;
 	file->fd = -1;
 }
 
@@ -242,8 +244,8 @@ void outfile_free(struct outfile *file)
 {
 	if (!file)
 		return;
-	if (file->target)
-		file->failure = ECANCELED; /* nothing more is written */
+	if (file->target && file->chunks)
+		chunks_fail(file->chunks, ECANCELED); /* nothing more is written */
 	close_file(file);
 	if (file->temporary)
 		unlink(file->temporary);

@@ -10,11 +10,17 @@
 
 #include <stdio.h>
 
+#include "base/chunks.h"
 #include "base/error.h"
 
 enum outfile_flag {
-	OUTFILE_GZIP = 1 << 0,
+	OUTFILE_BY_SUFFIX = 1 << 0,  /* it is compressed if its name ends in .gz or .zst */
 	OUTFILE_ANONYMIZED = 1 << 1, /* it may be more readable than the inputs */
+};
+
+struct outfile_settings {
+	unsigned flags;
+	struct chunk_settings chunks;
 };
 
 struct outfile;
@@ -24,11 +30,14 @@ struct outfile;
  * input. A new file is no more readable than they are, and one that is replaced keeps its mode.
  * Returns 0 and a file for the caller to free, or -1.
  */
-int outfile_open(struct outfile **out, const char *path, unsigned flags, const char *const *inputs,
-		 struct error *err);
+int outfile_open(struct outfile **out, const char *path, struct outfile_settings settings,
+		 const char *const *inputs, struct error *err);
 
 /* Borrowed until the commit. The file remembers the first failed write, so writers need not. */
 FILE *outfile_stream(const struct outfile *file);
+
+/* The same, for a writer that needs to know of the chunks and does not use the stream. */
+struct chunks *outfile_chunks(const struct outfile *file);
 
 /* Returns -1 if a write has failed so far. */
 int outfile_check(const struct outfile *file, struct error *err);

@@ -222,8 +222,7 @@ static int convert(struct conversion *c, struct error *err)
 	struct json_writer json = { .indent_depth = SUMMARY_INDENT_DEPTH };
 
 	if (open_merge(c, err) < 0 || pipeline_open(p, err) < 0 ||
-	    pipeline_output(p, c->graph_path, c->settings->gzip ? OUTFILE_GZIP : 0,
-			    &c->graph_stream, err) < 0 ||
+	    pipeline_output(p, c->graph_path, OUTFILE_BY_SUFFIX, &c->graph_stream, err) < 0 ||
 	    pipeline_output(p, c->summary_path, 0, &json.out, err) < 0 || start_graph(c, err) < 0 ||
 	    data_run_start(&c->data, c->inv, c->directory,
 			   c->nest ? nest_sink(c->nest) : (struct data_sink){ 0 }, err) < 0)

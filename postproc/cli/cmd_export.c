@@ -139,11 +139,8 @@ static int run(const struct invocation *inv, struct error *err)
 					"--anonymize");
 	if (s->kineto)
 		pipeline_protect(inv->pipeline, s->kineto);
-
-	unsigned flags = g_str_has_suffix(s->output, ".gz") ? OUTFILE_GZIP : 0;
-
 	if (pipeline_open(inv->pipeline, err) < 0 ||
-	    pipeline_output(inv->pipeline, s->output, flags, &out, err) < 0)
+	    pipeline_output(inv->pipeline, s->output, OUTFILE_BY_SUFFIX, &out, err) < 0)
 		return -1;
 	return s->export(s, inv->pipeline, out, err);
 }

@@ -110,8 +110,10 @@ static int run(const struct invocation *inv, struct error *err)
 	struct outfile *file;
 
 	/* The operands are the end of argv, and so end with NULL. */
-	if (outfile_open(&file, settings->output, inv->rewriter ? OUTFILE_ANONYMIZED : 0,
-			 (const char *const *)inv->operands, err) < 0)
+	if (outfile_open(
+		    &file, settings->output,
+		    (struct outfile_settings){ .flags = inv->rewriter ? OUTFILE_ANONYMIZED : 0 },
+		    (const char *const *)inv->operands, err) < 0)
 		return -1;
 
 	struct merge *m = merge_new();

@@ -339,7 +339,8 @@ int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE *
 		flags |= OUTFILE_ANONYMIZED;
 	g_ptr_array_add(p->protected, NULL);
 
-	int result = outfile_open(&file, path, flags, (const char **)p->protected->pdata, err);
+	int result = outfile_open(&file, path, (struct outfile_settings){ .flags = flags },
+				  (const char **)p->protected->pdata, err);
 
 	g_ptr_array_set_size(p->protected, p->protected->len - 1);
 	if (result < 0)

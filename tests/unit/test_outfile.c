@@ -23,7 +23,9 @@ static void a_failed_rename_brings_the_earlier_files_back(void **state)
 	assert_int_equal(chdir(directory), 0);
 	assert_true(g_file_set_contents("replaced", "earlier", -1, NULL));
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		assert_int_equal(outfile_open(&files[i], names[i], 0, NULL, &err), 0);
+		assert_int_equal(outfile_open(&files[i], names[i], (struct outfile_settings){ 0 },
+					      NULL, &err),
+				 0);
 		fputs("later", outfile_stream(files[i]));
 	}
 	assert_int_equal(mkdir("blocked", 0700), 0);
@@ -48,7 +50,8 @@ static void a_commit_leaves_no_backup_for_a_kill_to_strand(void **state)
 	(void)state;
 	assert_int_equal(chdir(directory), 0);
 	assert_true(g_file_set_contents("replaced", "earlier", -1, NULL));
-	assert_int_equal(outfile_open(&file, "replaced", 0, NULL, &err), 0);
+	assert_int_equal(
+		outfile_open(&file, "replaced", (struct outfile_settings){ 0 }, NULL, &err), 0);
 	assert_int_equal(outfile_commit(&file, 1, &err), 0);
 	assert_int_equal(unlink("replaced"), 0);
 	assert_int_equal(rmdir(directory), 0);
