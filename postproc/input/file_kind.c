@@ -25,8 +25,14 @@
 #define HAS_NODES "(?=" LATER KEY("nodes") "\\[)"
 #define EXECUTION_TRACE OBJECT HAS_NODES LATER "(" KEY("schema") "\"\\d|\\[pytorch\\|profiler)"
 
-/* Device, CPU, sequence number and time. */
-#define BLKPARSE_LINE "^ *+\\d++,\\d++ ++\\d++ ++\\d++ ++\\d++\\.\\d{9} "
+/* A byte order mark or a mail's quote marks; then device, CPU, sequence number and time. */
+#define BLKPARSE_LINE "^(\\xef\\xbb\\xbf)?[ \\t>]*+\\d++,\\d++([ \\t]++-?\\d++){3}\\.\\d{9}[ \\t]"
+/* Three lines with an action and its flags among their fields, or what blkparse adds to any format.
+ */
+#define FIELD(pattern) "(?=(.*?[ \\t,;|])?" pattern "([ \\t,;|\\r]|$))"
+#define BLKPARSE_FIELDS                                                                            \
+	"(^" FIELD("[QGIDCMA]") FIELD("F?[RW]F?A?S?M?") "(?=.*?\\d).*+\\n(.*+\\n){0,2}?){3}"
+#define BLKPARSE_CUSTOM BLKPARSE_FIELDS "|^Input file .*? added|^Events \\(.*?\\): .*? entries"
 /* NAME-PID, maybe its process, CPU, maybe flags, and time. */
 #define FTRACE_LINE                                                                                \
 	"^ *+.{1,16}-\\d++ ++(\\([ \\d-]++\\) ++)?\\[\\d++\\] ++(\\S{4,6} ++)?[\\d.]++: "
@@ -103,8 +109,7 @@ static const struct kind {
 	[KIND_IOLOG] = { "an iolog", "fio replays it with --read_iolog",
 			 .pattern = "\\Afio version \\d+ iolog" },
 	[KIND_BLKPARSE] = { "blkparse's text",
-			    "give the binary files that blktrace wrote (NAME.blktrace.N), or the "
-			    "output of blkparse -d",
+			    "report and convert read it if it is given by its own name",
 			    .pattern = BLKPARSE_LINE },
 	[KIND_FTRACE] = { "ftrace's text", RECORD_OR_BLKTRACE, .pattern = FTRACE },
 	[KIND_PERF_TEXT] = { "the text of perf script or perf trace", RECORD_OR_BLKTRACE,
@@ -113,6 +118,9 @@ static const struct kind {
 	[KIND_STRACE] = { "strace's text", "it has no page or block events, so " RECORD,
 			  .pattern = STRACE_LINE },
 	[KIND_STRACE_COUNTS] = { "the counts of strace -c", RECORD, .pattern = STRACE_HEADING },
+	[KIND_BLKPARSE_CUSTOM] = { "blkparse's text in a custom format (-f) or without events",
+				   "give its default text, or blktrace's binary files",
+				   .pattern = BLKPARSE_CUSTOM },
 };
 
 static bool may_be(enum file_kind kind, const uint8_t *start, size_t size)

@@ -86,11 +86,15 @@ static enum verdict examine(struct input *in, struct stream *s, struct error *er
 		file_kind_refuse(s->name, kind, KIND_CAPTURE, err);
 		return VERDICT_KNOWN;
 	}
+
+	/* In a directory, text is likely to have been made from the files beside it. */
+	bool is_text = kind == KIND_BLKPARSE && s->named;
+
 	/* Whatever it starts like, a command's output may stand before a capture's first frame. */
-	if (has_frame(s) || !blk_file_sniff(s->at, MIN(stream_left(s), SNIFF_BYTES)))
+	if (has_frame(s) || !(is_text || blk_file_sniff(s->at, MIN(stream_left(s), SNIFF_BYTES))))
 		return examine_capture(in, s, kind, err);
 	in->first_blktrace = in->first_blktrace ? in->first_blktrace : s;
-	return blktrace_add(in->blktrace, s, err) < 0 ? VERDICT_ERROR : VERDICT_TAKEN;
+	return blktrace_add(in->blktrace, s, is_text, err) < 0 ? VERDICT_ERROR : VERDICT_TAKEN;
 }
 
 /* Returns 0, or -1 with err set. A directory may hold other things, but what is named may not. */

@@ -77,19 +77,13 @@ def test_a_merged_file_a_pipe_and_files_joined_by_cat(tmp_path, clean):
 
 
 @pytest.mark.skipif(not shutil.which("blkparse"), reason="blkparse is not installed")
-def test_what_blkparse_writes(tmp_path, clean):
+def test_the_binary_file_that_blkparse_writes(tmp_path, clean):
     trace().write_set(tmp_path / "sda")
-    with open(tmp_path / "text", "w") as text:
-        subprocess.run(
-            ["blkparse", "-i", "sda", "-d", "bin"], cwd=tmp_path, stdout=text, check=True
-        )
+    subprocess.run(["blkparse", "-O", "-i", "sda", "-d", "bin"], cwd=tmp_path, check=True)
     merged = convert(tmp_path / "bin")
     assert merged.summary["capture"]["start_time"] is None
     for key in "devices", "processes", "loss":
         assert merged.summary[key] == clean.summary[key]
-    assert "text: blkparse's text, not a capture; give the binary files" in refusal(
-        tmp_path / "text"
-    )
     assert "same records or different traces" in refusal(tmp_path)
 
 

@@ -65,6 +65,7 @@ FOREIGN = [
     ("ftrace's text", RECORD, " 0)               |  vfs_write() {\n"),
     ("the text of perf script", RECORD, "  my app  71 [003]  51.000217: block:block_rq_issue:\n"),
     ("the text of perf script", RECORD, "dd 70/71  51.000217123:  250000 cpu-clock:\n\tff f+0x1\n"),
+    ("blkparse's text in a custom format", "default text", "0.1 Q WS 8 8\n" * 3),
     ("perf's data", RECORD, b"PERFILE2" + bytes(200)),
 ]
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * fuzz_blktrace.c - blktrace's files, through the join and the writers.
+ * fuzz_blktrace.c - blktrace's files and blkparse's text, through the join and the writers.
  */
 #include "fuzz.h"
 

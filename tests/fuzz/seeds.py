@@ -18,6 +18,23 @@ from vm.harness.payload import converter
 
 DIVIDER = b"NEXTFILE"
 COMMANDS = 18
+BLKPARSE_TEXT = b"""Input file sda.blktrace.0 added
+253,0    0        1     0.000000000   100  Q   R 8 + 16 [my app]
+  8,1    0        1     0.000000001   100  A   R 16 + 16 <- (253,0) 8
+  8,0    0        2     0.000000002   100  A   R 64 + 16 <- (8,1) 16
+  8,0    0        3     0.000000003   100  Q   R 64 + 16 [my app]
+  8,0    0        4     0.000000004   100  X   R 64 / 72 [my app]
+  8,0    0        0     0.000000005     0  m   N dispatch
+  8,0    0        5     0.000000006   100 UT   N [my app] 1
+  8,0    0        6     0.000000007   100  D  RA 64 + 8 (       3) [my app]
+  8,0    0        7 1266874889.709551615   0  D  FN [(null)]
+  8,0    1        2     0.000000020     0  C  RA 64 + 8 [65531]
+  8,0    1        3     0.000000021   100  D   R 36 (12 00 ..) [my app]
+  8,0    1        1 1266874889.709551000   0  C FWFS 0 [0]
+Events (sda): 1,012 entries
+Skips: 1 forward (2 -   0.2%)
+  Total:  14 events (dropped 3),  1 KiB data
+"""
 
 
 def with_each_command(*inputs: bytes) -> Iterator[bytes]:
@@ -89,6 +106,8 @@ def blktrace() -> Iterator[bytes]:
     yield b"\0" + bytes(block_trace(Trace(version=8, order=">", cgroup=7)))
     yield b"\0" + DIVIDER.join(t.pack(r for r in t.numbered() if r.cpu == cpu) for cpu in (0, 1))
     yield b"\0" + gzip.compress(bytes(t), mtime=0)
+    yield from with_each_command(BLKPARSE_TEXT)
+    yield b"\0" + BLKPARSE_TEXT.replace(b"\n  8,0    1", b"\n" + DIVIDER + b"  8,0    1", 1)
 
 
 def run(*arguments: str) -> bytes:

@@ -9,6 +9,7 @@
 #include "input/blktrace/blktrace.h"
 
 #include "base/list.h"
+#include "input/blktrace/blkparse_text.h"
 #include "input/blktrace/blktrace_queue.h"
 
 #define BATCH_RECORDS 192
@@ -19,14 +20,10 @@
 	(60 * SECOND_NS) /* how far two files may disagree on when the host started                \
 			  */
 
-enum {
-	NOTE_PROCESS,
-	NOTE_TIME
-};
-
 struct member {
 	struct blk_file file;
-	struct blk_record first; /* its first event, read ahead to learn when its turn comes */
+	struct blkparse_text *text; /* NULL for a binary file */
+	struct blk_record first;    /* its first event, read ahead to learn when its turn comes */
 	bool holds_first;
 };
 
@@ -59,13 +56,21 @@ struct blktrace {
 	struct event aside; /* any other */
 };
 
+static void free_member(void *data)
+{
+	struct member *m = data;
+
+	blkparse_text_free(m->text);
+	free(m);
+}
+
 struct blktrace *blktrace_new(struct reading *reading)
 {
 	struct blktrace *b = xcalloc(1, sizeof(*b));
 
 	b->reading = reading;
 	b->queue.loss = &reading->loss;
-	b->members = g_ptr_array_new_with_free_func(free);
+	b->members = g_ptr_array_new_with_free_func(free_member);
 	list_init(&b->names_by_age);
 	return b;
 }
@@ -113,31 +118,57 @@ static int note_time(struct blktrace *b, const struct blk_file *file, const stru
 	return 0;
 }
 
-/* Reads past notes to the next event. Returns as blk_file_next does. */
-static inline int read_event(struct blktrace *b, struct blk_file *file, struct blk_record *r,
-			     int wait_ms, struct error *err)
+static inline int read_record(struct member *m, int wait_ms, struct error *err)
 {
+	return m->text ? blkparse_text_next(m->text, &m->first, wait_ms, err)
+		       : blk_file_next(&m->file, &m->first, wait_ms, err);
+}
+
+/* Reads past notes to the next event, into m->first. Returns as blk_file_next does. */
+static inline int read_event(struct blktrace *b, struct member *m, int wait_ms, struct error *err)
+{
+	const struct blk_record *r = &m->first;
 	int status;
 
-	while ((status = blk_file_next(file, r, wait_ms, err)) > 0 && r->action & BLK_NOTIFY) {
-		if ((r->action & 0xff) == NOTE_PROCESS)
+	while ((status = read_record(m, wait_ms, err)) > 0 && r->action & BLK_NOTIFY) {
+		if ((r->action & 0xff) == BLK_NOTE_PROCESS)
 			note_process(b, r);
-		if ((r->action & 0xff) == NOTE_TIME && r->payload_bytes >= 8 && !b->begun &&
-		    note_time(b, file, r, err) < 0)
+		if ((r->action & 0xff) == BLK_NOTE_TIME && r->payload_bytes >= 8 && !b->begun &&
+		    note_time(b, &m->file, r, err) < 0)
 			return -1;
 	}
 	return status;
 }
 
-int blktrace_add(struct blktrace *b, struct stream *stream, struct error *err)
+/* Text has no clock, and counts from the first event that blkparse saw. */
+static int check_company(struct blktrace *b, const struct member *m, struct error *err)
+{
+	const struct member *first = b->members->pdata[0];
+
+	if (!first->text != !m->text)
+		return error_set(err,
+				 "%s is blkparse's text and %s is binary; convert each by itself",
+				 (m->text ? m : first)->file.stream->name,
+				 (m->text ? first : m)->file.stream->name);
+	if (m->text && b->members->len == 2)
+		reading_warn(b->reading, "%s and %s: " BLKPARSE_RUNS_WARNING,
+			     first->file.stream->name, m->file.stream->name);
+	return 0;
+}
+
+int blktrace_add(struct blktrace *b, struct stream *stream, bool is_text, struct error *err)
 {
 	struct member *m = xcalloc(1, sizeof(*m));
 
 	g_ptr_array_add(b->members, m);
-	if (blk_file_open(&m->file, stream, b->reading, err) < 0)
+	if (is_text)
+		m->text = blkparse_text_open(&m->file, stream, b->reading, err);
+	if (is_text ? !m->text : blk_file_open(&m->file, stream, b->reading, err) < 0)
+		return -1;
+	if (check_company(b, m, err) < 0)
 		return -1;
 
-	int status = read_event(b, &m->file, &m->first, WAIT_FOREVER, err);
+	int status = read_event(b, m, WAIT_FOREVER, err);
 
 	m->holds_first = status > 0;
 	if (m->holds_first)
@@ -168,8 +199,7 @@ static int read_batch(struct blktrace *b, struct error *err)
 
 	for (int i = 0; i < BATCH_RECORDS; i++) {
 		if (!m->holds_first)
-			status = read_event(b, file, &m->first, b->silent && !i ? LIVE_POLL_MS : 0,
-					    err);
+			status = read_event(b, m, b->silent && !i ? LIVE_POLL_MS : 0, err);
 		m->holds_first = false;
 		if (status <= 0)
 			break;

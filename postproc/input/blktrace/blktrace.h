@@ -11,8 +11,11 @@ struct blktrace;
 
 struct blktrace *blktrace_new(struct reading *reading);
 
-/* Borrows a stream that blk_file_sniff has accepted. Returns 0, or -1 with err set. */
-int blktrace_add(struct blktrace *b, struct stream *stream, struct error *err);
+/*
+ * Borrows a stream that blk_file_sniff has accepted, or that is blkparse's text. Returns 0, or -1
+ * with err set.
+ */
+int blktrace_add(struct blktrace *b, struct stream *stream, bool is_text, struct error *err);
 
 /* As input_next. */
 int blktrace_next(struct blktrace *b, const struct event **ev, struct error *err);

@@ -4,40 +4,17 @@
  */
 #include "input/blktrace/blktrace_action.h"
 
-enum {
-	CODE_QUEUE = 1,
-	CODE_BACK_MERGE,
-	CODE_FRONT_MERGE,
-	CODE_GET,
-	CODE_REQUEUE = 6,
-	CODE_ISSUE,
-	CODE_COMPLETE,
-	CODE_INSERT = 12,
-	CODE_SPLIT,
-	CODE_REMAP = 15,
-	CODE_COUNT = 20
-};
-
-#define WRITE BLK_CATEGORY(1)
-#define FLUSH BLK_CATEGORY(2)
-#define SYNC BLK_CATEGORY(3)
-#define PASSTHROUGH BLK_CATEGORY(9)
-#define AHEAD BLK_CATEGORY(11)
-#define META BLK_CATEGORY(12)
-#define DISCARD BLK_CATEGORY(13)
-#define FUA BLK_CATEGORY(15)
 #define FIRST_V8_CATEGORY 16
 
-#define REMAP_BYTES 16U /* from device, to device, from sector */
-#define SPLIT_BYTES 8U  /* the sector at which the rest starts */
+#define SPLIT_BYTES 8U /* the sector at which the rest starts */
 
 /* Those left out are sleeps, plugs, bounces and drivers' data. */
-static const uint8_t kinds[CODE_COUNT] = {
-	[CODE_QUEUE] = EVENT_BIO_QUEUE,       [CODE_BACK_MERGE] = EVENT_BIO_MERGE,
-	[CODE_FRONT_MERGE] = EVENT_BIO_MERGE, [CODE_GET] = EVENT_RQ_GET,
-	[CODE_REQUEUE] = EVENT_RQ_REQUEUE,    [CODE_ISSUE] = EVENT_RQ_ISSUE,
-	[CODE_COMPLETE] = EVENT_RQ_COMPLETE,  [CODE_INSERT] = EVENT_RQ_INSERT,
-	[CODE_SPLIT] = EVENT_BIO_SPLIT,       [CODE_REMAP] = EVENT_BIO_REMAP,
+static const uint8_t kinds[BLK_CODE_COUNT] = {
+	[BLK_CODE_QUEUE] = EVENT_BIO_QUEUE,       [BLK_CODE_BACK_MERGE] = EVENT_BIO_MERGE,
+	[BLK_CODE_FRONT_MERGE] = EVENT_BIO_MERGE, [BLK_CODE_GET] = EVENT_RQ_GET,
+	[BLK_CODE_REQUEUE] = EVENT_RQ_REQUEUE,    [BLK_CODE_ISSUE] = EVENT_RQ_ISSUE,
+	[BLK_CODE_COMPLETE] = EVENT_RQ_COMPLETE,  [BLK_CODE_INSERT] = EVENT_RQ_INSERT,
+	[BLK_CODE_SPLIT] = EVENT_BIO_SPLIT,       [BLK_CODE_REMAP] = EVENT_BIO_REMAP,
 };
 
 static uint32_t operation(const struct blk_record *r)
@@ -48,48 +25,51 @@ static uint32_t operation(const struct blk_record *r)
 	for (unsigned i = 0; r->action >> 32 && i < sizeof(v8_operations); i++)
 		if (r->action & BLK_CATEGORY(FIRST_V8_CATEGORY + i))
 			return v8_operations[i];
-	if (r->action & DISCARD)
+	if (r->action & BLK_DISCARD)
 		return OPF_DISCARD;
-	if (r->action & WRITE)
+	if (r->action & BLK_WRITE)
 		return OPF_WRITE;
 	/* The kernel files everything that is not a write under reads. */
-	return r->action & FLUSH && !r->bytes ? OPF_FLUSH : OPF_READ;
+	return r->action & BLK_FLUSH && !r->bytes ? OPF_FLUSH : OPF_READ;
 }
 
 static uint32_t normal_opf(const struct blk_record *r)
 {
-	return operation(r) | (r->action & SYNC ? OPF_SYNC : 0) |
-	       (r->action & META ? OPF_META : 0) | (r->action & FUA ? OPF_FUA : 0) |
-	       (r->action & FLUSH ? OPF_PREFLUSH : 0) | (r->action & AHEAD ? OPF_RAHEAD : 0);
+	return operation(r) | (r->action & BLK_SYNC ? OPF_SYNC : 0) |
+	       (r->action & BLK_META ? OPF_META : 0) | (r->action & BLK_FUA ? OPF_FUA : 0) |
+	       (r->action & BLK_FLUSH ? OPF_PREFLUSH : 0) |
+	       (r->action & BLK_AHEAD ? OPF_RAHEAD : 0);
 }
 
 enum event_kind blk_action_kind(const struct blk_record *r, struct loss *loss)
 {
 	unsigned code = r->action & 0xff;
 
-	if (!code || code >= CODE_COUNT || (code == CODE_REMAP && r->payload_bytes < REMAP_BYTES)) {
+	if (!code || code >= BLK_CODE_COUNT ||
+	    (code == BLK_CODE_REMAP && r->payload_bytes < BLK_REMAP_BYTES)) {
 		loss->counts[LOSS_UNKNOWN_RECORDS]++;
 		return BLK_NO_EVENT;
 	}
-	return r->action & PASSTHROUGH ? BLK_NO_EVENT : kinds[code];
+	return r->action & BLK_PASSTHROUGH ? BLK_NO_EVENT : kinds[code];
 }
 
 void blk_action_from(const struct blk_record *r, enum event_kind kind, struct blk_action *out)
 {
 	unsigned code = r->action & 0xff;
 
-	out->sector = !r->bytes && (r->action & FLUSH || r->sector == UINT64_MAX) ? 0 : r->sector;
+	out->sector =
+		!r->bytes && (r->action & BLK_FLUSH || r->sector == UINT64_MAX) ? 0 : r->sector;
 	out->size_bytes = r->bytes;
-	out->pid = code == CODE_QUEUE || code == CODE_REMAP ? r->pid : 0;
-	out->detail = code == CODE_FRONT_MERGE;
+	out->pid = code == BLK_CODE_QUEUE || code == BLK_CODE_REMAP ? r->pid : 0;
+	out->detail = code == BLK_CODE_FRONT_MERGE;
 	out->opf = normal_opf(r);
 	out->kind = kind;
-	if (code == CODE_COMPLETE) {
+	if (code == BLK_CODE_COMPLETE) {
 		out->detail = r->error > INT16_MAX ? UINT16_MAX + 1 - r->error : r->error;
-	} else if (code == CODE_REMAP) {
+	} else if (code == BLK_CODE_REMAP) {
 		out->detail = load_u32(r->payload, ORDER_BIG);
 		out->from_sector = load_u64(r->payload + 8, ORDER_BIG);
-	} else if (code == CODE_SPLIT && r->payload_bytes >= SPLIT_BYTES) {
+	} else if (code == BLK_CODE_SPLIT && r->payload_bytes >= SPLIT_BYTES) {
 		/* Some kernels give the size of the whole bio, and some that of the front piece. */
 		uint64_t sectors = load_u64(r->payload, ORDER_BIG) - r->sector;
 

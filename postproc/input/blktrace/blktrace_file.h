@@ -24,6 +24,7 @@ struct blk_record {
 	uint64_t time_ns, sector, action;
 	uint32_t sequence, bytes, pid, dev, cpu;
 	uint16_t error;
+	bool wrapped; /* in blkparse's text: a time before its zero, or 0 if that is implausible */
 	uint32_t payload_bytes; /* without a cgroup id */
 	const uint8_t *payload; /* borrowed until the next record is read */
 };

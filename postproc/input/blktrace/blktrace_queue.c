@@ -10,6 +10,7 @@
 
 #define MAX_LANES 65536U
 #define CHUNK_ACTIONS 48
+#define EARLY_LANE (1U << 31) /* in a key's CPU: it holds the records whose times have wrapped */
 
 struct chunk {
 	struct chunk *next;
@@ -125,9 +126,9 @@ static int check_sequence(struct blk_queue *q, struct blk_lane *lane, const stru
 }
 
 static struct blk_lane *find_lane(struct blk_queue *q, const struct blk_file *file,
-				  const struct blk_record *r, bool *is_new)
+				  const struct blk_record *r, uint64_t key, bool *is_new)
 {
-	struct map_node *node = map_find(&q->lanes, lane_key(r->dev, r->cpu));
+	struct map_node *node = map_find(&q->lanes, key);
 
 	q->mixed |= q->latest && q->latest->file == file;
 	if (node)
@@ -143,19 +144,46 @@ static struct blk_lane *find_lane(struct blk_queue *q, const struct blk_file *fi
 	lane->file = file;
 	lane->first_sequence = r->sequence;
 	lane->first_ns = r->time_ns;
-	map_insert(&q->lanes, &lane->node, lane_key(r->dev, r->cpu));
+	map_insert(&q->lanes, &lane->node, key);
 	q->all_lanes = g_slist_prepend(q->all_lanes, lane);
 	return lane;
 }
 
-int blk_queue_add(struct blk_queue *q, const struct blk_file *file, const struct blk_record *r,
+/*
+ * From a pipe, blkparse takes its zero too soon, and prints what came before that last. Such
+ * records get a lane of their own. One whose time is merely wrong takes that of the line before, if
+ * its number shows that it is in its place. Returns false if nothing tells when it was.
+ */
+static bool place_wrapped(struct blk_queue *q, const struct blk_file *file, struct blk_record *r,
+			  uint64_t *key)
+{
+	struct map_node *node = map_find(&q->lanes, *key);
+	bool in_place =
+		node && container_of(node, struct blk_lane, node)->last_sequence + 1 == r->sequence;
+
+	if (!in_place && r->time_ns) {
+		*key |= EARLY_LANE;
+		return true;
+	}
+	if (!q->loss->counts[LOSS_LATE_RECORDS]++)
+		reading_warn(file->reading, "%s: a time has wrapped, so its event is %s",
+			     file->stream->name,
+			     in_place ? "given that of the line before" : "left out");
+	r->time_ns = file->last_ns;
+	return in_place;
+}
+
+int blk_queue_add(struct blk_queue *q, const struct blk_file *file, struct blk_record *r,
 		  struct error *err)
 {
 	struct blk_lane *lane = q->latest;
+	uint64_t key = lane_key(r->dev, r->cpu);
 	bool is_new = false;
 
-	if (!lane || lane->node.key != lane_key(r->dev, r->cpu))
-		lane = q->latest = find_lane(q, file, r, &is_new);
+	if (r->wrapped && !place_wrapped(q, file, r, &key))
+		return 0;
+	if (!lane || lane->node.key != key)
+		lane = q->latest = find_lane(q, file, r, key, &is_new);
 	if (!lane)
 		return error_set(err, "%s: more than the limit of %u pairs of device and CPU",
 				 file->stream->name, MAX_LANES);

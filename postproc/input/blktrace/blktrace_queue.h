@@ -28,8 +28,11 @@ struct blk_queue {
 	struct blk_lane *latest;
 };
 
-/* Takes in a record that is not a note. Returns 1, 0 if it is repeated or late, or -1. */
-int blk_queue_add(struct blk_queue *q, const struct blk_file *file, const struct blk_record *r,
+/*
+ * Takes in a record that is not a note, and mends its time if that has wrapped. Returns 1, 0 if it
+ * is repeated or late, or -1.
+ */
+int blk_queue_add(struct blk_queue *q, const struct blk_file *file, struct blk_record *r,
 		  struct error *err);
 
 /* Fills in the earliest event but for its time. A gap ends at the time that the file gave. */
