@@ -37,7 +37,8 @@ _iotrace_complete() {
 	convert:--profile) _iotrace_offer "$word" "storage timed astra-sim astra-sim-bandwidth" ;;
 	check:--profile) _iotrace_offer "$word" "storage timed astra-sim" ;;
 	replay:--root) compopt -o dirnames +o default ;;
-	export:--format) _iotrace_offer "$word" "perfetto fio" ;;
+	export:--format) _iotrace_offer "$word" "perfetto fio csv" ;;
+	export:--table) _iotrace_offer "$word" "calls requests waits" ;;
 	*)
 		if [[ $word == -* ]]; then
 			_iotrace_offer "$word" "$("$program" ${command:+"$command"} --help 2>/dev/null |

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * cmd_export.c - the export command: a capture in the format of Perfetto or of fio.
+ * cmd_export.c - the export command: a capture in the format of Perfetto or of fio, or as tables.
  */
 #include <inttypes.h>
 #include <string.h>
@@ -10,22 +10,23 @@
 #include "cli/message.h"
 #include "export/iolog.h"
 #include "export/perfetto.h"
+#include "export/tables/tables.h"
 
 #define STAND_INS_NAMED 10U
 
-struct settings;
-
-typedef int exporter(const struct settings *s, struct pipeline *p, FILE *out, struct error *err);
+typedef int exporter(const struct invocation *inv, FILE *out, struct error *err);
 
 struct settings {
 	exporter *export;
+	const struct table_kind *table;
 	const char *output, *kineto;
 	uint64_t kineto_pid;
 };
 
-static int export_perfetto(const struct settings *s, struct pipeline *p, FILE *out,
-			   struct error *err)
+static int export_perfetto(const struct invocation *inv, FILE *out, struct error *err)
 {
+	const struct settings *s = inv->settings;
+	struct pipeline *p = inv->pipeline;
 	struct perfetto *perfetto = perfetto_new(out, pipeline_source(p));
 	int result = s->kineto ? perfetto_add_profile(perfetto, s->kineto, s->kineto_pid, err) : 0;
 
@@ -81,11 +82,11 @@ static void warn_of_replay(const struct iolog_notes *notes)
 		message("warning: the log is empty, since nothing was read, written or synced");
 }
 
-static int export_fio(const struct settings *s, struct pipeline *p, FILE *out, struct error *err)
+static int export_fio(const struct invocation *inv, FILE *out, struct error *err)
 {
+	struct pipeline *p = inv->pipeline;
 	struct iolog *log = iolog_new(out, pipeline_source(p));
 
-	(void)s;
 	pipeline_add(p, iolog_consumer(log));
 
 	int result = pipeline_run(p, err);
@@ -98,20 +99,49 @@ static int export_fio(const struct settings *s, struct pipeline *p, FILE *out, s
 	return result;
 }
 
+static int export_csv(const struct invocation *inv, FILE *out, struct error *err)
+{
+	const struct settings *s = inv->settings;
+	struct pipeline *p = inv->pipeline;
+	struct flat_table *table = flat_table_new(s->table, out, pipeline_source(p), inv->rank);
+
+	pipeline_add(p, flat_table_consumer(table));
+
+	int result = pipeline_run(p, err);
+
+	if (result == 0 && flat_table_lack(table))
+		message("warning: %s: the table is empty, since %s were not recorded",
+			inv->operands[0], flat_table_lack(table));
+	flat_table_free(table);
+	return result;
+}
+
+static int parse_table(const char *value, void *field, struct error *err)
+{
+	const struct table_kind **table = field;
+
+	*table = table_kind_find(value);
+	return *table ? 0 : error_set(err, "expected calls, requests or waits");
+}
+
 static int parse_format(const char *value, void *field, struct error *err)
 {
 	if (strcmp(value, "perfetto") == 0)
 		*(exporter **)field = export_perfetto;
 	else if (strcmp(value, "fio") == 0)
 		*(exporter **)field = export_fio;
+	else if (strcmp(value, "csv") == 0)
+		*(exporter **)field = export_csv;
 	else
-		return error_set(err, "expected perfetto or fio");
+		return error_set(err, "expected perfetto, fio or csv");
 	return 0;
 }
 
 static const struct option_spec options[] = {
 	{ "format", 0, "FORMAT", parse_format, offsetof(struct settings, export),
-	  "perfetto (trace-event JSON) or fio (an iolog)" },
+	  "perfetto (trace-event JSON), fio (an iolog) or csv" },
+	{ "table", 0, "TABLE", parse_table, offsetof(struct settings, table),
+	  "for csv: calls, requests or waits" },
 	{ "output", 'o', "FILE", option_path, offsetof(struct settings, output),
 	  "write this file, or standard output for -" },
 	{ "kineto", 0, "FILE", option_path, offsetof(struct settings, kineto),
@@ -127,7 +157,11 @@ static int run(const struct invocation *inv, struct error *err)
 	FILE *out;
 
 	if (!s->export)
-		return usage_error(err, "export needs --format perfetto or --format fio");
+		return usage_error(err, "export needs --format perfetto, fio or csv");
+	if (s->export == export_csv && !s->table)
+		return usage_error(err, "--format csv needs --table calls, requests or waits");
+	if (s->export != export_csv && (s->table || inv->grouping))
+		return usage_error(err, "--table, --by and --group need --format csv");
 	if (!s->output)
 		return usage_error(err, "export needs -o FILE");
 	if (s->kineto_pid && !s->kineto)
@@ -142,15 +176,16 @@ static int run(const struct invocation *inv, struct error *err)
 	if (pipeline_open(inv->pipeline, err) < 0 ||
 	    pipeline_output(inv->pipeline, s->output, OUTFILE_BY_SUFFIX, &out, err) < 0)
 		return -1;
-	return s->export(s, inv->pipeline, out, err);
+	return s->export(inv, out, err);
 }
 
 const struct command export_command = {
 	.name = "export",
 	.operands = "CAPTURE...",
-	.purpose = "write a trace for Perfetto, or an iolog for fio to replay",
+	.purpose = "write a trace for Perfetto, an iolog for fio, or tables as CSV",
 	.options = options,
 	.settings_size = sizeof(struct settings),
 	.reads_captures = true,
+	.has_groups = true,
 	.run = run,
 };

@@ -38,7 +38,7 @@ static bool among_peers(const struct op *op, const struct wait *wait)
 		       (uint64_t)HEAVY_FACTOR * wait->bio.size_bytes * wait->bio.ahead_count;
 }
 
-static struct crowd_facts classify_wait(const struct op *op, const struct wait *wait)
+struct crowd_facts crowding_classify_wait(const struct op *op, const struct wait *wait)
 {
 	struct crowd_facts facts = { CROWD_NONE, NULL, wait };
 
@@ -63,7 +63,7 @@ struct crowd_facts crowding_classify(const struct op *call)
 
 	for (const struct wait *w = timing->waits; w && w < timing->waits + timing->wait_count;
 	     w++) {
-		struct crowd_facts facts = classify_wait(call, w);
+		struct crowd_facts facts = crowding_classify_wait(call, w);
 		uint64_t own_ns = extent_size(
 			extent_common(w->time, (struct extent){ call->start_ns, call->end_ns }));
 

@@ -34,6 +34,9 @@ struct crowd_facts {
 /* Borrows from the call. */
 struct crowd_facts crowding_classify(const struct op *call);
 
+/* The same for one of the call's waits. */
+struct crowd_facts crowding_classify_wait(const struct op *op, const struct wait *wait);
+
 /* wait_ns is the time in which the call waited for devices. */
 void crowding_count(struct crowding *c, const struct op *call, const struct crowd_facts *facts,
 		    uint64_t wait_ns);

@@ -131,7 +131,7 @@ enum block_op {
 /* What is left of an operation for later ones to point to. */
 struct op_ref {
 	uint64_t id;      /* from 1, in the order of handing over */
-	uint64_t node_id; /* 0 at first; the graph writer's to set, and nobody else's to use */
+	uint64_t node_id; /* 0 at first; for one consumer alone: the graph's, or a table's */
 };
 
 struct op_cause {

@@ -114,7 +114,7 @@ def test_a_name_that_ends_with_gz_is_compressed(s, export, stap2chakra, tmp_path
     [
         (["-o", "x"], "needs --format"),
         (["--format", "fio"], "needs -o FILE"),
-        (["--format", "csv", "-o", "x"], "expected perfetto or fio"),
+        (["--format", "xml", "-o", "x"], "expected perfetto, fio or csv"),
     ],
 )
 def test_usage(stap2chakra, args, cause):

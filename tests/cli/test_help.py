@@ -55,7 +55,11 @@ def test_completion_offers_each_command_and_its_long_options(name):
 
 @pytest.mark.parametrize(
     "name, command, option",
-    [("stap-iotrace", "record", "--layers"), ("stap2chakra", "export", "--format")],
+    [
+        ("stap-iotrace", "record", "--layers"),
+        ("stap2chakra", "export", "--format"),
+        ("stap2chakra", "export", "--table"),
+    ],
 )
 def test_completed_values_are_in_the_help(name, command, option):
     program, _ = PROGRAMS[name]

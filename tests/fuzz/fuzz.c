@@ -72,6 +72,9 @@ void fuzz_pipeline(const uint8_t *data, size_t size)
 		"top --interval 24h --by unit",
 		"report --top 1 --by dir:2 --group log=*.log",
 		"convert -o out --profile timed --checkpoint *.pt --dataloader /srv",
+		"export --format csv --table calls -o out.csv",
+		"export --format csv --table requests --by dir -o out.csv",
+		"export --format csv --table waits --by unit -o out.csv",
 	};
 	const uint8_t *end = data + size;
 

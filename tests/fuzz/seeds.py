@@ -17,7 +17,7 @@ from lib.workload import Workload, every_kind
 from vm.harness.payload import converter
 
 DIVIDER = b"NEXTFILE"
-COMMANDS = 18
+COMMANDS = 21
 BLKPARSE_TEXT = b"""Input file sda.blktrace.0 added
 253,0    0        1     0.000000000   100  Q   R 8 + 16 [my app]
   8,1    0        1     0.000000001   100  A   R 16 + 16 <- (253,0) 8
