@@ -49,6 +49,11 @@ static inline void heap_update(struct heap *heap, uint64_t key)
 	struct heap_entry entry = { key, entries[0].tie, entries[0].item };
 	size_t at = 0;
 
+	/* Streams come in bursts, so the least mostly stays so. */
+	if (heap->count > 2 && key < entries[1].key && key < entries[2].key) {
+		entries[0].key = key;
+		return;
+	}
 	for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
 		if (child + 1 < heap->count && heap_before(&entries[child + 1], &entries[child]))
 			child++;

@@ -9,9 +9,13 @@
 #include "base/alloc.h"
 
 #define FIRST_BITS 8
+#define AHEAD 16 /* buckets, whose nodes are fetched while one is moved */
 
-static void push(struct map_node **head, struct map_node *node)
+static inline void push(struct map_bucket *bucket, struct map_node *node)
 {
+	struct map_node **head = &bucket->first;
+
+	bucket->marks = (*head ? bucket->marks : 0) | map_mark(node->key);
 	node->next = *head;
 	node->link = head;
 	if (*head)
@@ -19,21 +23,23 @@ static void push(struct map_node **head, struct map_node *node)
 	*head = node;
 }
 
-static void grow(struct map *map)
+static __attribute__((noinline)) void grow(struct map *map)
 {
-	struct map_node **old = map->buckets;
+	struct map_bucket *old = map->buckets;
 	size_t old_size = old ? (size_t)1 << map->bits : 0;
 
 	map->bits = old ? map->bits + 1 : FIRST_BITS;
-	map->buckets = xcalloc((size_t)1 << map->bits, sizeof(struct map_node *));
+	map->buckets = xcalloc((size_t)1 << map->bits, sizeof(*old));
 	for (size_t i = 0; i < old_size; i++) {
 		/* Reverse the chain first, so that pushing keeps the newest node in front. */
 		struct map_node *oldest_first = NULL;
 
-		while (old[i]) {
-			struct map_node *node = old[i];
+		if (i + AHEAD < old_size)
+			__builtin_prefetch(old[i + AHEAD].first, 1);
+		while (old[i].first) {
+			struct map_node *node = old[i].first;
 
-			old[i] = node->next;
+			old[i].first = node->next;
 			node->next = oldest_first;
 			oldest_first = node;
 		}

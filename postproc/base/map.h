@@ -17,8 +17,14 @@ struct map_node {
 	uint64_t key;
 };
 
+/* In a large map a node is seldom in the cache, so most keys that are absent stop at the marks. */
+struct map_bucket {
+	struct map_node *first;
+	uint64_t marks; /* of the keys that have been here since it was last empty */
+};
+
 struct map {
-	struct map_node **buckets;
+	struct map_bucket *buckets;
 	size_t count;
 	unsigned bits;
 };
@@ -29,9 +35,16 @@ static inline uint64_t map_mix(uint64_t a, uint64_t b)
 	return (a ^ a >> 32) + b;
 }
 
-static inline struct map_node **map_bucket(const struct map *map, uint64_t key)
+#define MAP_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+static inline struct map_bucket *map_bucket(const struct map *map, uint64_t key)
 {
-	return &map->buckets[(key * 0x9e3779b97f4a7c15ULL) >> (64 - map->bits)];
+	return &map->buckets[(key * MAP_MULTIPLIER) >> (64 - map->bits)];
+}
+
+static inline uint64_t map_mark(uint64_t key)
+{
+	return 1ULL << ((key * MAP_MULTIPLIER) >> 32 & 63);
 }
 
 static inline struct map_node *map_skip_to(struct map_node *node, uint64_t key)
@@ -44,7 +57,19 @@ static inline struct map_node *map_skip_to(struct map_node *node, uint64_t key)
 /* Nodes under one key come newest first. */
 static inline struct map_node *map_find(const struct map *map, uint64_t key)
 {
-	return map->buckets ? map_skip_to(*map_bucket(map, key), key) : NULL;
+	if (!map->count)
+		return NULL;
+
+	const struct map_bucket *bucket = map_bucket(map, key);
+
+	return bucket->marks & map_mark(key) ? map_skip_to(bucket->first, key) : NULL;
+}
+
+/* For a key that will soon be looked for or inserted. */
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (map->buckets)
+		__builtin_prefetch(map_bucket(map, key), 1);
 }
 
 static inline struct map_node *map_find_next(const struct map_node *node)

@@ -27,19 +27,42 @@
 
 struct pool {
 	void *spare;
+	void *slabs;
+	char *fresh; /* what has never been used of the newest slab */
+	size_t fresh_bytes;
+	size_t slab_bytes; /* of the next */
 };
 
+/* Starts to bring an object into the cache. Nothing is read. */
+static inline void prefetch_object(const void *object, size_t size)
+{
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_prefetch((const char *)object + at, 1);
+}
+
+/* Makes room for an object. */
+void pool_grow(struct pool *pool, size_t size);
+
 /*
- * Returns an object whose first `zeroed` bytes are 0. The size is the same at every call, and at
- * least a pointer's.
+ * Returns an object whose first `zeroed` bytes are 0. The size is the same at every call, and is
+ * that of a struct with a pointer in it.
  */
 static inline void *pool_take(struct pool *pool, size_t size, size_t zeroed)
 {
 	void *object = pool->spare;
 
-	if (!object)
+	if (!POOL_KEEPS)
 		return xcalloc(1, size);
-	pool->spare = *(void **)object;
+	if (object) {
+		pool->spare = *(void **)object;
+	} else {
+		if (pool->fresh_bytes < size)
+			pool_grow(pool, size);
+		object = pool->fresh;
+		pool->fresh += size;
+		pool->fresh_bytes -= size;
+		prefetch_object(pool->fresh, size);
+	}
 	return memset(object, 0, zeroed);
 }
 
@@ -58,15 +81,7 @@ static inline void pool_put(struct pool *pool, void *object)
 	pool->spare = object;
 }
 
-/* Frees the objects that were put back. */
-static inline void pool_clear(struct pool *pool)
-{
-	while (pool->spare) {
-		void *object = pool->spare;
-
-		pool->spare = *(void **)object;
-		free(object);
-	}
-}
+/* Every object must have been put back. */
+void pool_clear(struct pool *pool);
 
 #endif

@@ -24,12 +24,21 @@ static bool steers_terminal(gunichar c)
 	       type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
 }
 
+/* Printable, and no backslash. Nearly every name is all that, so it is worth a table. */
+static inline const char *skip_ascii(const char *at)
+{
+	static const bool plain[256] = { [' ' ... '['] = true, [']' ... '~'] = true };
+
+	while (plain[(unsigned char)*at])
+		at++;
+	return at;
+}
+
 /* Returns the NUL, or the first byte that needs an escape. */
 static const char *skip_plain(const char *at, bool terminal)
 {
 	for (;; at = g_utf8_next_char(at)) {
-		while (*at >= ' ' && *at <= '~' && *at != '\\')
-			at++;
+		at = skip_ascii(at);
 		if (!*at || looks_escaped(at))
 			return at;
 
@@ -58,7 +67,7 @@ static const char *escape(GString *scratch, const char *name, bool terminal)
 
 const char *text_utf8(GString *scratch, const char *name)
 {
-	return escape(scratch, name, false);
+	return *skip_ascii(name) ? escape(scratch, name, false) : name;
 }
 
 const char *text_terminal(GString *scratch, const char *name)

@@ -156,6 +156,7 @@ static void put_call_attributes(struct et_writer *w, const struct op *op)
 	for (int part = 0; part < PART_COUNT; part++)
 		if (part != PART_OTHER && call->timing.breakdown_ns[part])
 			et_uint(w, parts[part], call->timing.breakdown_ns[part]);
+	EACH_REASON_UNROLLED
 	for (int reason = 0; reason < REASON_COUNT; reason++)
 		if (call->timing.reasons_ns[reason])
 			et_uint(w, reasons[reason], call->timing.reasons_ns[reason]);

@@ -71,8 +71,12 @@ static inline uint64_t reasons_device_ns(const uint64_t *reasons_ns)
 	       reasons_ns[REASON_JOURNAL];
 }
 
-static inline void reasons_add(uint64_t *sums_ns, const uint64_t *reasons_ns)
+/* For loops that run several times a call. */
+#define EACH_REASON_UNROLLED _Pragma("GCC unroll 16")
+
+static inline void reasons_add(uint64_t *restrict sums_ns, const uint64_t *restrict reasons_ns)
 {
+	EACH_REASON_UNROLLED
 	for (enum reason reason = 0; reason < REASON_COUNT; reason++)
 		sums_ns[reason] += reasons_ns[reason];
 }
@@ -82,6 +86,7 @@ static inline enum reason reasons_largest(const uint64_t *reasons_ns)
 {
 	enum reason top = REASON_UNEXPLAINED;
 
+	EACH_REASON_UNROLLED
 	for (enum reason r = 0; r < REASON_COUNT; r++) {
 		if (reasons_ns[r] > reasons_ns[top] ||
 		    (reasons_ns[r] && reasons_ns[r] == reasons_ns[top] &&

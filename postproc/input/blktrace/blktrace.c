@@ -125,7 +125,8 @@ static inline int read_record(struct member *m, int wait_ms, struct error *err)
 }
 
 /* Reads past notes to the next event, into m->first. Returns as blk_file_next does. */
-static inline int read_event(struct blktrace *b, struct member *m, int wait_ms, struct error *err)
+static inline __attribute__((always_inline)) int read_event(struct blktrace *b, struct member *m,
+							    int wait_ms, struct error *err)
 {
 	const struct blk_record *r = &m->first;
 	int status;
@@ -190,7 +191,7 @@ static void note_silence(struct blktrace *b, uint64_t reached_ns)
 }
 
 /* Reads on in the file that is furthest behind. */
-static int read_batch(struct blktrace *b, struct error *err)
+static __attribute__((noinline)) int read_batch(struct blktrace *b, struct error *err)
 {
 	struct member *m = b->open.entries[0].item;
 	struct blk_file *file = &m->file;

@@ -22,6 +22,8 @@ static uint32_t operation(const struct blk_record *r)
 	/* REQ_OP_* of zone append, reset, reset all, finish, open and close, and write zeroes */
 	static const uint8_t v8_operations[] = { 7, 15, 17, 13, 10, 11, 9 };
 
+	if (!(r->action & (BLK_DISCARD | BLK_FLUSH | ~0ULL << 32)))
+		return r->action & BLK_WRITE ? OPF_WRITE : OPF_READ;
 	for (unsigned i = 0; r->action >> 32 && i < sizeof(v8_operations); i++)
 		if (r->action & BLK_CATEGORY(FIRST_V8_CATEGORY + i))
 			return v8_operations[i];

@@ -11,6 +11,7 @@
 #define MAGIC 0x65617400U /* with the version in the low byte */
 #define ACTION_CGROUP (1U << 8)
 #define CGROUP_ID_BYTES 8U
+#define PREFETCH_BYTES 1024U /* many CPUs' buffers do not all stay in the cache */
 
 static bool read_magic(struct blk_file *f, const uint8_t *at)
 {
@@ -93,6 +94,7 @@ int blk_file_open(struct blk_file *f, struct stream *stream, struct reading *rea
 	if (f->version != 7 && f->version != 8)
 		return error_set(err, "%s: blktrace format version %u; this program reads 7 and 8",
 				 stream->name, f->version);
+	f->is_usual = f->version == 7 && f->order == ORDER_LITTLE;
 	return 0;
 }
 
@@ -170,7 +172,9 @@ static int refill(struct blk_file *f, size_t bytes, int wait_ms, struct error *e
 	return status;
 }
 
-int blk_file_next(struct blk_file *f, struct blk_record *out, int wait_ms, struct error *err)
+/* Decodes the next sound record, and leaves the window at it. Returns as blk_file_next does. */
+static __attribute__((noinline)) int find_record(struct blk_file *f, struct blk_record *out,
+						 int wait_ms, struct error *err)
 {
 	struct stream *s = f->stream;
 
@@ -198,9 +202,40 @@ int blk_file_next(struct blk_file *f, struct blk_record *out, int wait_ms, struc
 			continue;
 		}
 		if (is_sound(f, out, size))
-			break;
+			return 1;
 		resynchronise(f);
 	}
+}
+
+/* The same, for nearly every record: of the usual format, and agreeing with the next in the window.
+ */
+static inline bool decode_usual(const struct blk_file *f, struct blk_record *restrict r)
+{
+	const uint8_t *at = f->stream->at;
+	size_t left = stream_left(f->stream);
+
+	if (left < 2 * BLK_HEADER_BYTES_V7 || !f->is_usual || !has_magic(f, at))
+		return false;
+	__builtin_prefetch(at + MIN(left, PREFETCH_BYTES));
+	decode_as(7, ORDER_LITTLE, at, r);
+
+	const uint8_t *next = at + BLK_HEADER_BYTES_V7 + r->payload_bytes;
+
+	if (left < 2 * BLK_HEADER_BYTES_V7 + r->payload_bytes || !has_magic(f, next) ||
+	    r->cpu >= MAX_CPUS)
+		return false;
+	return ((r->action | load_u32(next + 28, ORDER_LITTLE)) & BLK_NOTIFY) ||
+	       (load_u32(next + 4, ORDER_LITTLE) == r->sequence + 1 &&
+		load_u64(next + 8, ORDER_LITTLE) >= r->time_ns);
+}
+
+int blk_file_next(struct blk_file *f, struct blk_record *out, int wait_ms, struct error *err)
+{
+	struct stream *s = f->stream;
+	int status = decode_usual(f, out) ? 1 : find_record(f, out, wait_ms, err);
+
+	if (status <= 0)
+		return status;
 	out->payload = s->at + f->header_bytes;
 	s->at = out->payload + out->payload_bytes;
 	if (out->action & ACTION_CGROUP && out->payload_bytes >= CGROUP_ID_BYTES) {

@@ -38,6 +38,7 @@ struct blk_file {
 	uint64_t last_ns; /* of the latest event */
 	uint32_t last_sequence, last_dev, last_cpu;
 	uint64_t useful_offset; /* the reader sets it past each record that was worth reading */
+	bool is_usual;          /* version 7, little-endian */
 	bool warned;
 };
 

@@ -211,6 +211,8 @@ void blk_queue_take(struct blk_queue *q, struct event *ev)
 	struct chunk *chunk = lane->first;
 	const struct blk_action *action = &chunk->actions[lane->taken++];
 
+	__builtin_prefetch(lane->taken + 4 < CHUNK_ACTIONS ? (const void *)(action + 4)
+							   : chunk->next);
 	blk_action_to_event(action, ev);
 	ev->cpu = lane->cpu;
 	ev->block.dev = lane->dev;
@@ -235,7 +237,7 @@ const char *blk_queue_origin(const struct blk_queue *q)
 	return lane->file->stream->name;
 }
 
-static void free_lane(void *data)
+static void free_lane(void *data, void *chunks)
 {
 	struct blk_lane *lane = data;
 
@@ -243,7 +245,7 @@ static void free_lane(void *data)
 		struct chunk *chunk = lane->first;
 
 		lane->first = chunk->next;
-		free(chunk);
+		pool_put(chunks, chunk);
 	}
 	free(lane);
 }
@@ -251,7 +253,8 @@ static void free_lane(void *data)
 void blk_queue_clear(struct blk_queue *q)
 {
 	map_clear(&q->lanes);
-	g_slist_free_full(q->all_lanes, free_lane);
+	g_slist_foreach(q->all_lanes, free_lane, &q->chunks);
+	g_slist_free(q->all_lanes);
 	pool_clear(&q->chunks);
 	free(q->order.entries);
 }

@@ -168,7 +168,8 @@ static void tie_side_effect(struct origin *o, struct call_state *call, struct op
 }
 
 /* For bytes that are in no file's page cache. */
-static struct op_share assign_by_thread(struct origin *o, bool in_metadata_cache)
+static inline __attribute__((always_inline)) struct op_share
+assign_by_thread(struct origin *o, bool in_metadata_cache)
 {
 	struct bio *bio = o->bio;
 	struct call_state *call = call_using(o->task, NULL, o->write);
@@ -209,7 +210,7 @@ static void add_by_thread(struct origin *o, uint32_t offset, uint32_t size_bytes
 
 	share.request_offset = offset;
 	share.size_bytes = size_bytes;
-	shares_append(&o->bio->shares, &share);
+	shares_append_one(&o->bio->shares, share);
 }
 
 /* A block device's cache holds data only where a call on the device itself put it there. */

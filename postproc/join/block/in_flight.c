@@ -111,6 +111,9 @@ static void show_wait(void *context, struct call_state *call, const struct wait 
 /* Here and below, a bio that has settled is over, though its completion may never come. */
 void block_visit_waits(const struct block *b, block_wait_visitor *visit, void *context)
 {
+	if (!b->tasks->call_count)
+		return;
+
 	struct survey survey = survey_make(b);
 
 	list_each (node, &b->bios.all) {

@@ -37,13 +37,14 @@ static bool is_listed(const struct piece_query *query, uint64_t id)
 	return false;
 }
 
-struct piece *piece_find(const struct block *b, const struct piece_query *query, enum link *link)
+/* Chooses among the pieces from this one on, which have the query's key. */
+static __attribute__((noinline)) struct piece *choose(const struct block *b,
+						      const struct map_node *node,
+						      const struct piece_query *query,
+						      enum link *link)
 {
-	struct map_node *node = map_find(&b->pieces.by_position,
-					 position_key(query->device, query->op, query->sector));
 	struct piece *best = NULL;
 
-	*link = LINK_EXACT;
 	for (unsigned looked = 0; node; node = map_find_next(node)) {
 		struct piece *piece = container_of(node, struct piece, node);
 
@@ -67,6 +68,28 @@ struct piece *piece_find(const struct block *b, const struct piece_query *query,
 	return best;
 }
 
+static inline struct piece *find_piece(const struct block *b, const struct piece_query *query,
+				       enum link *link)
+{
+	struct map_node *node = map_find(&b->pieces.by_position,
+					 position_key(query->device, query->op, query->sector));
+
+	*link = LINK_EXACT;
+	if (!node)
+		return NULL;
+
+	struct piece *piece = container_of(node, struct piece, node);
+
+	if (!node->next && piece->bio->device == query->device && bio_op(piece->bio) == query->op)
+		return piece;
+	return choose(b, node, query, link);
+}
+
+struct piece *piece_find(const struct block *b, const struct piece_query *query, enum link *link)
+{
+	return find_piece(b, query, link);
+}
+
 static inline struct piece *find_at(const struct block *b, const struct device_state *device,
 				    const struct block_event *block, uint64_t bio_id)
 {
@@ -80,7 +103,7 @@ static inline struct piece *find_at(const struct block *b, const struct device_s
 	};
 	enum link link;
 
-	return piece_find(b, &query, &link);
+	return find_piece(b, &query, &link);
 }
 
 struct piece *piece_at(const struct block *b, const struct device_state *device,
@@ -122,8 +145,10 @@ bool piece_on_get(struct block *b, struct device_state *device, const struct eve
 		bio = container_of(device->flush_waiters.prev, struct bio, flush_node);
 	if (!bio)
 		return false;
-	if (piece)
+	if (piece) {
 		piece->get_ns = b->core->now_ns;
+		map_prefetch(&b->requests.by_position, piece->node.key); /* for its issue */
+	}
 	if (bio->get_ns == TIME_UNKNOWN)
 		bio->get_ns = b->core->now_ns;
 	if (bio_is_held(bio))

@@ -177,7 +177,7 @@ static const struct vec *final_shares(struct block *b, const struct request *rq,
 		if (awaited && !unsure)
 			divide(divided, share, awaited);
 		else
-			shares_append(divided, &share);
+			shares_append_one(divided, share);
 	}
 	return divided;
 }

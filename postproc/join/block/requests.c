@@ -382,9 +382,31 @@ void request_on_complete(struct block *b, struct device_state *device, const str
 	}
 }
 
+/* Old requests have left the cache. Fetches the next one's bios, and the request after it. */
+static void prefetch_oldest(const struct list *all)
+{
+	if (list_empty(all))
+		return;
+
+	const struct request *rq = container_of(all->next, struct request, age);
+
+	if (rq->age.next != all)
+		prefetch_object(container_of(rq->age.next, struct request, age), sizeof(*rq));
+	__builtin_prefetch(rq->node.link, 1);
+	for (uint32_t i = 0; i < rq->members.count; i++) {
+		const struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
+
+		if (bio)
+			prefetch_object(bio, sizeof(*bio));
+	}
+}
+
 static void abandon_oldest(struct block *b)
 {
-	abandon(b, container_of(list_pop(&b->requests.all), struct request, age));
+	struct request *rq = container_of(list_pop(&b->requests.all), struct request, age);
+
+	prefetch_oldest(&b->requests.all);
+	abandon(b, rq);
 }
 
 void requests_trim(struct block *b)

@@ -36,7 +36,7 @@ struct op_share share_unknown(uint32_t offset, uint32_t size_bytes)
 }
 
 /* A share is readahead either wholly or not at all, so that it can be cut anywhere. */
-static bool continues(const struct op_share *last, const struct op_share *next)
+static inline bool continues(const struct op_share *last, const struct op_share *next)
 {
 	uint64_t file_end = last->file_offset == OFFSET_UNKNOWN
 				    ? OFFSET_UNKNOWN
@@ -82,7 +82,7 @@ void shares_append_slice(struct vec *shares, const struct vec *from, uint32_t of
 		if (share.readahead_bytes)
 			share.readahead_bytes = share.size_bytes;
 		share.link = link_weaker(share.link, link);
-		shares_append(shares, &share);
+		shares_append_one(shares, share);
 	}
 }
 

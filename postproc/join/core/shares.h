@@ -14,6 +14,18 @@ void shares_drop(const struct op_share *shares, uint32_t count);
 /* Lengthens the last share where the new one continues it. Takes no hold. */
 void shares_append(struct vec *shares, const struct op_share *share);
 
+/* The same. Most lists have one share, which this builds in its place. */
+static inline void shares_append_one(struct vec *shares, struct op_share share)
+{
+	if (!shares->count && shares->capacity) {
+		*vec_at(shares, struct op_share, shares->count++) = share;
+	} else {
+		struct op_share copy = share;
+
+		shares_append(shares, &copy);
+	}
+}
+
 /*
  * Appends the parts of `from` that lie in `size_bytes` from `offset`, moved to start at
  * `to_offset`, and no more exact than `link`. Takes no hold.
