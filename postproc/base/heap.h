@@ -25,7 +25,7 @@ struct heap {
 
 static inline bool heap_before(const struct heap_entry *a, const struct heap_entry *b)
 {
-	return a->key < b->key || (a->key == b->key && a->tie < b->tie);
+	return __builtin_expect(a->key == b->key, 0) ? a->tie < b->tie : a->key < b->key;
 }
 
 static inline void heap_push(struct heap *heap, uint64_t key, uint64_t tie, void *item)
@@ -55,8 +55,8 @@ static inline void heap_update(struct heap *heap, uint64_t key)
 		return;
 	}
 	for (size_t child = 1; child < heap->count; at = child, child = 2 * at + 1) {
-		if (child + 1 < heap->count && heap_before(&entries[child + 1], &entries[child]))
-			child++;
+		if (child + 1 < heap->count)
+			child += heap_before(&entries[child + 1], &entries[child]);
 		if (!heap_before(&entries[child], &entry))
 			break;
 		entries[at] = entries[child];

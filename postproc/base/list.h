@@ -69,6 +69,8 @@ static inline struct list *list_pop(struct list *head)
 /* Moves a node, linked or not, to the end. */
 static inline void list_move_last(struct list *head, struct list *node)
 {
+	if (head->prev == node)
+		return;
 	list_remove(node);
 	list_append(head, node);
 }

@@ -86,12 +86,12 @@ static enum need need_of(const struct bio *held, const struct bio *bio)
 
 	if (bio_op(held) == BLOCK_READ)
 		return small && !writes ? NEED_UNSEEN : NEED_NONE;
-	if (writes ? held->copied_bytes && !(bio->opf & OPF_FUA)
+	if (writes ? held->rare->copied_bytes && !(bio->opf & OPF_FUA)
 		   : extent_overlaps(bio_bytes(held), bytes_above(bio, held)) &&
 			     !lineage_is_passed_on(held, 1))
 		return NEED_COPY;
 	if (!small && held->size_bytes &&
-	    held->blocks_added < partial_blocks(held, bio->size_bytes))
+	    held->rare->blocks_added < partial_blocks(held, bio->size_bytes))
 		return NEED_BLOCK;
 	if (small && writes && (held->opf & (OPF_PREFLUSH | OPF_FUA)))
 		return NEED_COMMIT;
@@ -106,14 +106,14 @@ static struct bio *find_held(struct block *b, const struct bio *bio, enum need *
 
 	*most = NEED_NONE;
 	list_each (node, &b->stack.unmapped) {
-		struct bio *held = container_of(node, struct bio, unmapped);
+		struct bio *held = bio_by_rare(node, unmapped);
 		enum need need;
 
 		if (!search_may_go_on(b->core, &looked))
 			return NULL;
 		need = may_serve(bio->device, held->device) ? need_of(held, bio) : NEED_NONE;
 		if (need < *most || (need == NEED_UNSEEN && need == *most &&
-				     held->blocks_added < best->blocks_added)) {
+				     held->rare->blocks_added < best->rare->blocks_added)) {
 			best = held;
 			*most = need;
 		}
@@ -131,12 +131,12 @@ static void serve_block(struct block *b, struct bio *cause, uint32_t block_bytes
 	struct bio *other;
 
 	if (extent_size(block) > block_bytes) {
-		cause->blocks_added++;
+		bio_rare(cause)->blocks_added++;
 		return;
 	}
 	walk = overlap_start(b, cause->device, block);
 	while ((other = overlap_next(&walk)))
-		other->blocks_added += bio_op(other) == BLOCK_WRITE;
+		bio_rare(other)->blocks_added += bio_op(other) == BLOCK_WRITE;
 }
 
 static struct bio *find_dm_cause(struct block *b, const struct bio *bio)
@@ -155,13 +155,13 @@ static struct bio *find_dm_cause(struct block *b, const struct bio *bio)
 	if (!cause)
 		return NULL;
 	if (writes && need == NEED_COPY)
-		cause->copied_bytes -= MIN(cause->copied_bytes, bio->size_bytes);
+		bio_rare(cause)->copied_bytes -= MIN(cause->rare->copied_bytes, bio->size_bytes);
 	else if (need == NEED_BLOCK)
 		serve_block(b, cause, bio->size_bytes);
 	else
-		cause->blocks_added++;
+		bio_rare(cause)->blocks_added++;
 	if (!writes && (need == NEED_COPY || bio->size_bytes >= THIN_BLOCK_BYTES))
-		cause->copied_bytes += bio->size_bytes;
+		bio_rare(cause)->copied_bytes += bio->size_bytes;
 	if (bio->device->serves && bio->device->serves != cause->device)
 		cause->device->shares_with = bio->device->serves;
 	b->stack.latest_served = bio->device->serves = cause->device;

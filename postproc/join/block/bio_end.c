@@ -12,6 +12,16 @@
 /* Longer than a target takes over a bio after its children, as dm-crypt does to decrypt. */
 #define SETTLING_NS 5000000000ULL
 
+static void unlink_rare(struct block *b, struct bio *bio)
+{
+	list_remove(&bio_rare(bio)->flush_node);
+	list_remove(&bio_rare(bio)->unmapped);
+	list_remove(&bio_rare(bio)->settled);
+	map_remove(&b->stack.rows, &bio_rare(bio)->row);
+	if (bio->rare->indexed)
+		overlap_remove(bio);
+}
+
 void bio_forget(struct block *b, struct bio *bio)
 {
 	if (!bio->in_flight)
@@ -22,12 +32,8 @@ void bio_forget(struct block *b, struct bio *bio)
 	map_remove(&b->bios.by_id, &bio->node);
 	list_remove(&bio->age);
 	list_remove(&bio->on_device);
-	list_remove(&bio->flush_node);
-	list_remove(&bio->unmapped);
-	list_remove(&bio->settled);
-	map_remove(&b->stack.rows, &bio->row);
-	if (bio->indexed)
-		overlap_remove(bio);
+	if (bio->rare->bio)
+		unlink_rare(b, bio);
 	if (bio->device->loop)
 		loop_on_end(b, bio);
 	b->bios.count--;
@@ -49,11 +55,13 @@ static void end_child(struct block *b, struct bio *child)
 		parent->disk_ns = MIN(parent->disk_ns, bio_disk_ns(child));
 	ahead_carry_up(b, child);
 	if (parent->opf & OPF_PREFLUSH)
-		parent->preflush_end_ns = MAX(parent->preflush_end_ns, child->preflush_end_ns);
-	if (extent_size(child->postflush))
-		parent->postflush = child->postflush;
+		bio_rare(parent)->preflush_end_ns =
+			MAX(parent->rare->preflush_end_ns, child->rare->preflush_end_ns);
+	if (extent_size(child->rare->postflush))
+		bio_rare(parent)->postflush = child->rare->postflush;
 	parent->error = parent->error ? parent->error : child->error;
-	if (--parent->children || !parent->in_flight || parent->mapped_bytes < parent->size_bytes)
+	if (--bio_rare(parent)->children || !parent->in_flight ||
+	    parent->rare->mapped_bytes < parent->size_bytes)
 		return;
 	if (parent->handed_down) {
 		struct completion childs = b->completion;
@@ -64,8 +72,8 @@ static void end_child(struct block *b, struct bio *child)
 	}
 	if (parent->unqueued && parent->is_part)
 		end_child(b, parent);
-	parent->settled_ns = b->core->now_ns;
-	list_move_last(&b->stack.settled, &parent->settled);
+	bio_rare(parent)->settled_ns = b->core->now_ns;
+	list_move_last(&b->stack.settled, &bio_rare(parent)->settled);
 	if (!core_lost_since(b->core, parent->queue_ns))
 		waits_deliver(b, parent, false);
 }
@@ -75,7 +83,7 @@ void bio_finish(struct block *b, struct bio *bio)
 	if (!bio->in_flight)
 		return;
 	if (bio_op(bio) == BLOCK_FLUSH)
-		bio->preflush_end_ns = b->core->now_ns;
+		bio_rare(bio)->preflush_end_ns = b->core->now_ns;
 	if (bio->is_part)
 		end_child(b, bio);
 	if (!core_lost_since(b->core, bio->queue_ns))
@@ -87,8 +95,9 @@ void bio_take_back(struct block *b, struct bio *bio)
 {
 	if (bio->in_flight && bio->is_part) {
 		bio->is_part = false;
-		bio->parent->children--;
-		bio->parent->mapped_bytes -= MIN(bio->parent->mapped_bytes, bio->size_bytes);
+		bio_rare(bio->parent)->children--;
+		bio_rare(bio->parent)->mapped_bytes -=
+			MIN(bio->parent->rare->mapped_bytes, bio->size_bytes);
 	}
 	bio_forget(b, bio);
 }
@@ -113,10 +122,10 @@ void bio_abandon(struct block *b, struct bio *bio)
 	struct request rq;
 
 	request_of_bio(&rq, bio);
-	if (list_linked(&bio->settled)) {
+	if (list_linked(&bio->rare->settled)) {
 		rq.error = bio->error;
 		rq.done_bytes = rq.error ? 0 : rq.size_bytes;
-		rq.stage_ns[STAGE_COMPLETE] = bio->settled_ns;
+		rq.stage_ns[STAGE_COMPLETE] = bio->rare->settled_ns;
 	}
 	/* What a request or a flush has taken is reported with that. */
 	if (rq.members.count && (rq.size_bytes || !bio->flushes))
@@ -128,9 +137,9 @@ void bio_abandon(struct block *b, struct bio *bio)
 void bios_end_settled(struct block *b)
 {
 	while (!list_empty(&b->stack.settled)) {
-		struct bio *bio = container_of(b->stack.settled.next, struct bio, settled);
+		struct bio *bio = bio_by_rare(b->stack.settled.next, settled);
 
-		if (b->core->now_ns - bio->settled_ns < SETTLING_NS)
+		if (b->core->now_ns - bio->rare->settled_ns < SETTLING_NS)
 			return;
 		bio_abandon(b, bio);
 	}

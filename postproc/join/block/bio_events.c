@@ -70,8 +70,8 @@ static bool is_known(const struct block *b, const struct device_state *device, s
 	/* Some kernels announce a stacked device's bio again when they come back to its rest. */
 	return is_queued_after_all(bio, ev) ||
 	       (bio->ref && bio_op(bio) == block_op_of(ev->block.opf, ev->block.size_bytes) &&
-		bio->mapped_bytes < bio->size_bytes &&
-		ev->block.sector == bio->sector + bio->mapped_bytes / SECTOR_BYTES);
+		bio->rare->mapped_bytes < bio->size_bytes &&
+		ev->block.sector == bio->sector + bio->rare->mapped_bytes / SECTOR_BYTES);
 }
 
 static uint64_t first_page_of(const struct block_event *block)
@@ -90,7 +90,7 @@ static struct bio *submit(struct block *b, struct device_state *device, struct b
 	struct task *task = task_of(b->tasks, ev);
 	struct bio *bio;
 
-	if (namesake && list_linked(&namesake->settled))
+	if (namesake && list_linked(&namesake->rare->settled))
 		bio_abandon(b, namesake);
 	bio = bio_new(b, device, ev);
 	bio->owner = ev->block.queue.owner;
@@ -145,7 +145,7 @@ void bio_on_hold(struct block *b, struct device_state *device, const struct even
 	struct bio *bio = bio_by_id(b, device, ev->block.id);
 	uint32_t offset;
 
-	if (!bio || list_linked(&bio->settled) ||
+	if (!bio || list_linked(&bio->rare->settled) ||
 	    !(bio->unreleased || lineage_contains(bio, &ev->block, ev->block.sector, &offset)))
 		bio = submit(b, device, bio, ev);
 	bio_set_held(bio, b->core->now_ns, true);

@@ -181,9 +181,9 @@ static void found(const struct search *s, struct call_state *call, const struct 
 	}
 	if (fills_file_of(s->bio, call))
 		call_add_miss(call, s->bio->file_bytes);
-	add_flush(call, (struct extent){ s->bio->queue_ns, s->bio->preflush_end_ns });
+	add_flush(call, (struct extent){ s->bio->queue_ns, s->bio->rare->preflush_end_ns });
 	call_add_wait(call, &wait);
-	add_flush(call, s->bio->postflush);
+	add_flush(call, s->bio->rare->postflush);
 }
 
 /* Takes a call that is tied to the bio, or may watch for it. */

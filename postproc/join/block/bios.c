@@ -6,6 +6,8 @@
 
 #include "join/core/shares.h"
 
+static const struct bio_rare nothing_rare;
+
 static uint64_t id_key(const struct device_state *device, uint64_t id)
 {
 	return map_mix(device->pub.index, id);
@@ -35,8 +37,20 @@ struct bio *bio_new(struct block *b, struct device_state *device, const struct e
 	bio->get_ns = bio->issue_ns = bio->disk_ns = TIME_UNKNOWN;
 	bio->shares = vec_over(bio->first_shares);
 	bio->ties = vec_over(bio->first_ties);
+	bio->rare = &nothing_rare;
 	list_init(&bio->pieces);
 	return bio;
+}
+
+struct bio_rare *bio_rare(struct bio *bio)
+{
+	if (!bio->rare->bio) {
+		struct bio_rare *rare = xmalloc(sizeof(*rare));
+
+		*rare = (struct bio_rare){ .bio = bio };
+		bio->rare = rare;
+	}
+	return (struct bio_rare *)bio->rare;
 }
 
 void bio_insert(struct block *b, struct bio *bio)
@@ -74,6 +88,8 @@ void bio_drop(struct block *b, struct bio *bio)
 		drop_owners(b, bio);
 		ref_drop(&b->core->handover, bio->ref);
 		process_drop(bio->ahead_process);
+		if (bio->rare->bio)
+			free(bio_rare(bio));
 		pool_put(&b->bios.pool, bio);
 		bio = parent;
 	}

@@ -30,6 +30,31 @@ enum wanter {
 	WANTED_BY_FAULT = 1 << 1,
 };
 
+/* What only flushes and the bios of stacks need. It is apart, as 100,000 others may be in flight.
+ */
+struct bio_rare {
+	struct bio *bio; /* NULL in the one that all the others share */
+
+	struct list flush_node;
+	uint64_t flush_since_ns;
+	uint64_t preflush_end_ns;
+	struct extent postflush;
+
+	uint32_t latest_child_offset;
+	uint32_t blocks_added; /* for it, by its device */
+	uint32_t copied_bytes; /* read for it, and not yet written elsewhere */
+	GSequenceIter *indexed;
+	struct map_node row;
+	struct list unmapped; /* while it may yet be passed on unannounced */
+	uint64_t mapped_bytes;
+	uint32_t children;   /* in flight */
+	struct list settled; /* once it has all been passed on, and its children have ended */
+	uint64_t settled_ns;
+	const struct device_state *flushed; /* where its latest flush went */
+};
+
+#define bio_by_rare(node, member) (container_of(node, struct bio_rare, member)->bio)
+
 struct bio {
 	uint32_t count;
 	bool in_flight;
@@ -64,31 +89,17 @@ struct bio {
 
 	enum flush_need flush;
 	uint32_t flushes;
-	struct list flush_node;
-	uint64_t flush_since_ns;
-	uint64_t preflush_end_ns;
-	struct extent postflush;
 
-	struct ref *ref;    /* made for its first child */
-	struct bio *parent; /* on the device above: that it is a part of, or that caused it */
-	bool is_part;       /* so it counts among its parent's children */
-	bool added;         /* by a stack, so that it is no file's */
-	bool unqueued;      /* it is its parent itself, or a piece of it, on the next device */
-	bool handed_down;   /* it has such a child, and so will have no completion */
-	bool awaits_row;    /* parity, whose cause the data of its row will tell */
-	uint8_t depth;      /* of parts in parts */
-	uint32_t latest_child_offset;
-	uint32_t blocks_added; /* for it, by its device */
-	uint32_t copied_bytes; /* read for it, and not yet written elsewhere */
-	uint64_t first_page;   /* its first page's place in a cache, or its memory: a hash, or 0 */
-	GSequenceIter *indexed;
-	struct map_node row;
-	struct list unmapped; /* while it may yet be passed on unannounced */
-	uint64_t mapped_bytes;
-	uint32_t children;   /* in flight */
-	struct list settled; /* once it has all been passed on, and its children have ended */
-	uint64_t settled_ns;
-	const struct device_state *flushed; /* where its latest flush went */
+	struct ref *ref;     /* made for its first child */
+	struct bio *parent;  /* on the device above: that it is a part of, or that caused it */
+	bool is_part;        /* so it counts among its parent's children */
+	bool added;          /* by a stack, so that it is no file's */
+	bool unqueued;       /* it is its parent itself, or a piece of it, on the next device */
+	bool handed_down;    /* it has such a child, and so will have no completion */
+	bool awaits_row;     /* parity, whose cause the data of its row will tell */
+	uint8_t depth;       /* of parts in parts */
+	uint64_t first_page; /* its first page's place in a cache, or its memory: a hash, or 0 */
+	const struct bio_rare *rare; /* zeros, until bio_rare has been called */
 
 	const struct device *ahead_device;
 	const struct process *ahead_process;
@@ -167,6 +178,9 @@ static inline uint64_t position_key(const struct device_state *device, enum bloc
 struct bio *bio_new(struct block *b, struct device_state *device, const struct event *ev);
 struct bio *bio_hold(struct bio *bio);
 void bio_drop(struct block *b, struct bio *bio); /* accepts NULL */
+
+/* Returns bio->rare for writing. */
+struct bio_rare *bio_rare(struct bio *bio);
 
 /* Holds the bio, which may be NULL, in a place that may hold another. */
 void bio_keep(struct block *b, struct bio **place, struct bio *bio);

@@ -12,14 +12,14 @@
 void flush_want(struct block *b, struct bio *bio)
 {
 	bio->flush = FLUSH_WANTED;
-	bio->flush_since_ns = b->core->now_ns;
-	list_move_last(&bio->device->flush_waiters, &bio->flush_node);
+	bio_rare(bio)->flush_since_ns = b->core->now_ns;
+	list_move_last(&bio->device->flush_waiters, &bio_rare(bio)->flush_node);
 }
 
 void flush_stop_wanting(struct bio *bio)
 {
 	bio->flush = FLUSH_NONE;
-	list_remove(&bio->flush_node);
+	list_remove(&bio_rare(bio)->flush_node);
 }
 
 static void take(struct block *b, struct request *rq, bool running)
@@ -27,7 +27,7 @@ static void take(struct block *b, struct request *rq, bool running)
 	unsigned looked = 0;
 
 	list_each (node, &rq->device->flush_waiters) {
-		struct bio *bio = container_of(node, struct bio, flush_node);
+		struct bio *bio = bio_by_rare(node, flush_node);
 
 		if (!search_may_go_on(b->core, &looked))
 			break;
@@ -58,7 +58,8 @@ void flush_gather(struct block *b, struct request *rq)
 	for (uint32_t i = 0; i < rq->members.count; i++) {
 		const struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
 
-		rq->stage_ns[STAGE_QUEUE] = MIN(rq->stage_ns[STAGE_QUEUE], bio->flush_since_ns);
+		rq->stage_ns[STAGE_QUEUE] =
+			MIN(rq->stage_ns[STAGE_QUEUE], bio->rare->flush_since_ns);
 	}
 }
 
@@ -73,7 +74,7 @@ void flush_done(struct block *b, struct request *rq)
 		bio->flushes++;
 		bio->error = bio->error ? bio->error : rq->error;
 		if (bio->size_bytes && bio->issue_ns == TIME_UNKNOWN) {
-			bio->preflush_end_ns = b->core->now_ns;
+			bio_rare(bio)->preflush_end_ns = b->core->now_ns;
 			flush_stop_wanting(bio);
 		} else if (!bio->size_bytes && bio->clone) {
 			bio_finish(b, bio);
@@ -91,7 +92,7 @@ bool flush_complete_empty(struct block *b, struct device_state *device, uint32_t
 	unsigned looked = 0;
 
 	list_each (node, &device->flush_waiters) {
-		struct bio *bio = container_of(node, struct bio, flush_node);
+		struct bio *bio = bio_by_rare(node, flush_node);
 
 		if (!search_may_go_on(b->core, &looked))
 			return false;

@@ -75,7 +75,7 @@ static struct survey survey_make(const struct block *b)
 	list_each (node, &b->bios.all) {
 		const struct bio *bio = container_of(node, struct bio, age);
 
-		if (!list_linked(&bio->settled))
+		if (!list_linked(&bio->rare->settled))
 			carry_up(&survey, bio, (struct reach){ own_place(bio), 0 });
 	}
 	return survey;
@@ -120,7 +120,7 @@ void block_visit_waits(const struct block *b, block_wait_visitor *visit, void *c
 		const struct bio *bio = container_of(node, struct bio, age);
 		struct wait_visit v = { visit, context, place_of(&survey, bio, own_place(bio)) };
 
-		if (!list_linked(&bio->settled))
+		if (!list_linked(&bio->rare->settled))
 			waits_visit(b, bio, show_wait, &v);
 	}
 	survey_clear(&survey);
@@ -145,7 +145,7 @@ void block_visit_requests(struct block *b, block_op_visitor *visit, void *contex
 
 		request_of_bio(&rq, bio);
 		own.issued &= bio->device->bio_based;
-		if (rq.members.count && !list_linked(&bio->settled) &&
+		if (rq.members.count && !list_linked(&bio->rare->settled) &&
 		    (rq.size_bytes || bio->flush != FLUSH_RUNNING)) {
 			request_peek(b, &rq, &op);
 			visit(context, &op, rq.bio_based ? place_of(&survey, bio, own) : own);

@@ -25,12 +25,12 @@ void lineage_note_passed_on(struct bio *parent, uint32_t size_bytes,
 			    const struct device_state *lower)
 {
 	if (size_bytes)
-		parent->mapped_bytes += size_bytes;
+		bio_rare(parent)->mapped_bytes += size_bytes;
 	else
-		parent->flushed = lower;
+		bio_rare(parent)->flushed = lower;
 	/* A flush goes to every device below, so its parent stays a candidate. */
-	if (parent->mapped_bytes >= parent->size_bytes && !(parent->opf & OPF_PREFLUSH))
-		list_remove(&parent->unmapped);
+	if (parent->rare->mapped_bytes >= parent->size_bytes && !(parent->opf & OPF_PREFLUSH))
+		list_remove(&bio_rare(parent)->unmapped);
 }
 
 void lineage_learn_position(const struct parentage *parent, const struct bio *child)
@@ -92,8 +92,8 @@ bool lineage_inherit(struct block *b, struct bio *child, const struct parentage 
 	learn_from(parent, child);
 	if (!parent->device->loop) {
 		child->is_part = true;
-		parent->children++;
-		list_remove(&parent->settled);
+		bio_rare(parent)->children++;
+		list_remove(&bio_rare(parent)->settled);
 	}
 	return true;
 }

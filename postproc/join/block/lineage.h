@@ -27,7 +27,8 @@ bool lineage_contains(const struct bio *bio, const struct block_event *child, ui
 /* Whether the bio has passed on all that it has of the child's kind: data, or a flush. */
 static inline bool lineage_is_passed_on(const struct bio *bio, uint32_t child_bytes)
 {
-	return child_bytes ? bio->mapped_bytes >= bio->size_bytes : bio->flushed != NULL;
+	return child_bytes ? bio->rare->mapped_bytes >= bio->size_bytes
+			   : bio->rare->flushed != NULL;
 }
 
 /* Notes that it has passed on so many more bytes, or with 0 a flush. */

@@ -58,7 +58,7 @@ void loop_on_end(struct block *b, struct bio *bio)
 	struct bio *old;
 
 	if (!bio->device->loop->has_file || !bio->device->pub.stacked ||
-	    bio_op(bio) != BLOCK_WRITE || bio->mapped_bytes >= bio->size_bytes || bio->error)
+	    bio_op(bio) != BLOCK_WRITE || bio->rare->mapped_bytes >= bio->size_bytes || bio->error)
 		return;
 	walk = overlap_start(b, bio->device, bytes);
 	while ((old = overlap_next(&walk)))
@@ -237,8 +237,8 @@ static void note_written(struct block *b, struct device_state *device, struct ex
 	while ((bio = overlap_next(&walk))) {
 		if (bio->in_flight)
 			continue;
-		bio->mapped_bytes += extent_size(extent_common(bytes, bio_bytes(bio)));
-		if (bio->mapped_bytes >= bio->size_bytes)
+		bio_rare(bio)->mapped_bytes += extent_size(extent_common(bytes, bio_bytes(bio)));
+		if (bio->rare->mapped_bytes >= bio->size_bytes)
 			forget_write(b, bio);
 	}
 }
@@ -297,10 +297,8 @@ static void reassign_commit(struct block *b, struct bio *bio)
 		if (device->lower != bio->device || list_empty(&device->flush_waiters))
 			continue;
 		if (!has_user_waiter(bio->commit))
-			lineage_add_for(
-				b, bio,
-				container_of(device->flush_waiters.next, struct bio, flush_node),
-				0);
+			lineage_add_for(b, bio, bio_by_rare(device->flush_waiters.next, flush_node),
+					0);
 		return;
 	}
 }

@@ -20,13 +20,14 @@ void overlap_add(struct bio *bio)
 	if (!bio->size_bytes)
 		return;
 	device->longest_bytes = MAX(device->longest_bytes, bio->size_bytes);
-	bio->indexed = g_sequence_insert_sorted(device->by_sector, bio, compare_sectors, NULL);
+	bio_rare(bio)->indexed =
+		g_sequence_insert_sorted(device->by_sector, bio, compare_sectors, NULL);
 }
 
 void overlap_remove(struct bio *bio)
 {
-	g_sequence_remove(bio->indexed);
-	bio->indexed = NULL;
+	g_sequence_remove(bio->rare->indexed);
+	bio_rare(bio)->indexed = NULL;
 	if (g_sequence_is_empty(bio->device->by_sector))
 		bio->device->longest_bytes = 0;
 }

@@ -52,13 +52,13 @@ void parity_note_data(struct block *b, struct bio *page, const struct stripe_pla
 	learn_chunk(place);
 	for (unsigned looked = 0; node && looked < MAX_MEMBERS;
 	     node = map_find_next(node), looked++) {
-		struct bio *other = container_of(node, struct bio, row);
+		struct bio *other = bio_by_rare(node, row);
 
 		if (other->awaits_row && page->parent->queue_ns < other->queue_ns)
 			lineage_add_for(b, other, page->parent, position_of(place));
 		other->awaits_row = false;
 	}
-	map_insert(&b->stack.rows, &page->row, row_key(place));
+	map_insert(&b->stack.rows, &bio_rare(page)->row, row_key(place));
 	bio_keep(b, &place->array->stripe_cause, page->parent);
 }
 
@@ -66,7 +66,7 @@ void parity_note_data(struct block *b, struct bio *page, const struct stripe_pla
 static bool adopt_parity(struct block *b, struct bio *page, const struct stripe_place *place)
 {
 	struct map_node *node = map_find(&b->stack.rows, row_key(place));
-	struct bio *other = node ? container_of(node, struct bio, row) : NULL;
+	struct bio *other = node ? bio_by_rare(node, row) : NULL;
 	struct bio *cause = place->array->stripe_cause;
 
 	page->awaits_row = !other || other->awaits_row;
@@ -76,7 +76,7 @@ static bool adopt_parity(struct block *b, struct bio *page, const struct stripe_
 		cause = place->array->latest_write && place->array->latest_write->in_flight
 				? place->array->latest_write
 				: NULL;
-	map_insert(&b->stack.rows, &page->row, row_key(place));
+	map_insert(&b->stack.rows, &bio_rare(page)->row, row_key(place));
 	if (cause)
 		lineage_add_for(b, page, cause, 0);
 	return cause != NULL;
@@ -142,7 +142,7 @@ static void assemble(struct block *b, struct bio *page, const struct stripe_plac
 		return;
 	/* Older kernels end a chained bio only with its last part. */
 	page->is_part = true;
-	nearest->children++;
+	bio_rare(nearest)->children++;
 }
 
 bool parity_adopt(struct block *b, struct bio *page, const struct stripe_place *place)

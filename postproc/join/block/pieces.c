@@ -142,7 +142,7 @@ bool piece_on_get(struct block *b, struct device_state *device, const struct eve
 	struct bio *bio = piece ? piece->bio : NULL;
 
 	if (!ev->block.size_bytes && !list_empty(&device->flush_waiters))
-		bio = container_of(device->flush_waiters.prev, struct bio, flush_node);
+		bio = bio_by_rare(device->flush_waiters.prev, flush_node);
 	if (!bio)
 		return false;
 	if (piece) {

@@ -307,7 +307,7 @@ static void await_second_completion(struct block *b, struct request *rq)
 
 		if (!bio || !bio->in_flight || !(bio->opf & OPF_FUA) || (rq->opf & OPF_FUA))
 			continue;
-		bio->postflush.start = b->core->now_ns;
+		bio_rare(bio)->postflush.start = b->core->now_ns;
 		bio->flushes = 0;
 		flush_want(b, bio);
 	}
@@ -318,8 +318,8 @@ static void finish(struct block *b, struct request *rq)
 	for (uint32_t i = 0; rq->ends_twice && i < rq->members.count; i++) {
 		struct bio *bio = vec_at(&rq->members, struct member, i)->bio;
 
-		if (bio && bio->postflush.start)
-			bio->postflush.end = b->core->now_ns;
+		if (bio && bio->rare->postflush.start)
+			bio_rare(bio)->postflush.end = b->core->now_ns;
 	}
 	end(b, rq, true);
 	free_request(b, rq);

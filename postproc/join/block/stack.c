@@ -80,7 +80,7 @@ static struct parentage find_among_all(struct block *b, struct device_state *upp
 		list_each (node, &upper->flush_waiters) {
 			if (!search_may_go_on(b->core, &looked))
 				return (struct parentage){ 0 };
-			consider(&found, container_of(node, struct bio, flush_node), block);
+			consider(&found, bio_by_rare(node, flush_node), block);
 		}
 		return found;
 	}
@@ -120,8 +120,8 @@ static bool is_sent_again(const struct parentage *parent, const struct block_eve
 {
 	const struct bio *bio = parent->bio;
 
-	return bio->device->is_array && block->size_bytes && bio->mapped_bytes &&
-	       (bio->latest_child_offset == parent->offset || !block->from.sector ||
+	return bio->device->is_array && block->size_bytes && bio->rare->mapped_bytes &&
+	       (bio->rare->latest_child_offset == parent->offset || !block->from.sector ||
 		lineage_is_passed_on(bio, block->size_bytes));
 }
 
@@ -184,7 +184,7 @@ struct bio *stack_on_remap(struct block *b, const struct event *ev)
 		parent.again = is_sent_again(&parent, block);
 		if (!parent.again)
 			lineage_note_passed_on(parent.bio, block->size_bytes, upper);
-		parent.bio->latest_child_offset = parent.offset;
+		bio_rare(parent.bio)->latest_child_offset = parent.offset;
 		if (is_handed_down(parent.bio, block) &&
 		    (lower = device_get(&b->devices, block->dev)))
 			return arrive_unqueued(b, lower, &parent, ev);
@@ -223,7 +223,7 @@ void stack_expect_children(struct block *b, struct bio *bio)
 	if (!bio->device->pub.stacked && !bio->device->loop)
 		return;
 	b->stack.is_used = true;
-	list_append(&b->stack.unmapped, &bio->unmapped);
+	list_append(&b->stack.unmapped, &bio_rare(bio)->unmapped);
 	if (bio_op(bio) == BLOCK_WRITE && !bio->device->loop)
 		added_note_write(b, bio);
 }

@@ -52,7 +52,7 @@ static bool may_be_parent(const struct bio *bio, const struct bio *child, const 
 	    (!(task->thread.flags & THREAD_KERNEL) || task->is_jbd2))
 		return false;
 	if (!child->size_bytes)
-		return (bio->opf & OPF_PREFLUSH) && bio->flushed != child->device;
+		return (bio->opf & OPF_PREFLUSH) && bio->rare->flushed != child->device;
 	/* A loop device passes on no flags, so what has them is its backing file system's own. */
 	if (bio_op(bio) != bio_op(child) ||
 	    ((child->opf ^ (bio->device->loop ? 0 : bio->opf)) & OPF_META))
@@ -75,7 +75,8 @@ static bool flush_is_alike(const struct bio *bio, const struct bio *child)
 
 	if (upper->loop)
 		return upper->lower == child->device;
-	return !upper->remaps[BLOCK_FLUSH] || (upper->lower == child->device && !bio->flushed);
+	return !upper->remaps[BLOCK_FLUSH] ||
+	       (upper->lower == child->device && !bio->rare->flushed);
 }
 
 /*
@@ -87,7 +88,7 @@ static bool may_be_part(const struct bio *bio, const struct bio *child, const st
 	const struct device_state *upper = bio->device;
 
 	if (!(task->thread.flags & THREAD_KERNEL) || child->owner != bio->owner ||
-	    child->size_bytes > bio->size_bytes - MIN(bio->size_bytes, bio->mapped_bytes))
+	    child->size_bytes > bio->size_bytes - MIN(bio->size_bytes, bio->rare->mapped_bytes))
 		return false;
 	if (child->owner == OWNER_USER || child->owner == OWNER_SWAP)
 		return !upper->lower || upper->lower == child->device || child->device->has_upper;
@@ -104,7 +105,7 @@ static enum likeness compare(const struct bio *bio, const struct bio *child,
 			     uint32_t *offset)
 {
 	const struct device_state *upper = bio->device;
-	bool same_size = !bio->mapped_bytes && bio->size_bytes == child->size_bytes;
+	bool same_size = !bio->rare->mapped_bytes && bio->size_bytes == child->size_bytes;
 
 	*offset = 0;
 	if (!child->size_bytes)
@@ -113,7 +114,7 @@ static enum likeness compare(const struct bio *bio, const struct bio *child,
 		return shares_pages(bio, block, offset) ? LIKE_PAGES : UNLIKE;
 	if (child->first_page && child->first_page == bio->first_page) {
 		if (child->owner == OWNER_USER)
-			*offset = (uint32_t)MIN(bio->mapped_bytes, bio->size_bytes);
+			*offset = (uint32_t)MIN(bio->rare->mapped_bytes, bio->size_bytes);
 		return child->size_bytes <= bio->size_bytes - *offset ? LIKE_FIRST_PAGE : UNLIKE;
 	}
 	if (child->first_page && bio->first_page && same_size)
@@ -121,7 +122,7 @@ static enum likeness compare(const struct bio *bio, const struct bio *child,
 	if (upper->lower == child->device && (!upper->loop || may_be_part(bio, child, task)) &&
 	    lineage_contains(bio, block, child->sector - upper->lower_shift, offset))
 		return LIKE_PLACE;
-	*offset = (uint32_t)MIN(bio->mapped_bytes, bio->size_bytes);
+	*offset = (uint32_t)MIN(bio->rare->mapped_bytes, bio->size_bytes);
 	if (may_be_part(bio, child, task)) {
 		uint64_t shift = (child->sector - bio->sector) * SECTOR_BYTES - *offset;
 
@@ -153,7 +154,7 @@ static struct parentage find(struct block *b, const struct bio *child, const str
 
 	for (struct list *node = first_candidate(b, task); node != &b->stack.unmapped;
 	     node = node->next) {
-		struct bio *bio = container_of(node, struct bio, unmapped);
+		struct bio *bio = bio_by_rare(node, unmapped);
 		enum likeness likeness;
 		uint32_t offset;
 
