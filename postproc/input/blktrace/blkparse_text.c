@@ -325,8 +325,8 @@ static int next_event(struct blkparse_text *t, int wait_ms, struct error *err)
 	return check_run(t, r->dev, err) < 0 ? -1 : 1;
 }
 
-int blkparse_text_next(struct blkparse_text *t, struct blk_record *out, int wait_ms,
-		       struct error *err)
+__attribute__((noinline)) int blkparse_text_next(struct blkparse_text *t, struct blk_record *out,
+						 int wait_ms, struct error *err)
 {
 	int status = t->line_due ? 1 : next_event(t, wait_ms, err);
 

@@ -82,7 +82,7 @@ static void forget_name(struct blktrace *b, struct name *name)
 	free(name);
 }
 
-static void note_process(struct blktrace *b, const struct blk_record *r)
+static __attribute__((noinline)) void note_process(struct blktrace *b, const struct blk_record *r)
 {
 	struct map_node *known = map_find(&b->names, r->pid);
 	struct name *name = xcalloc(1, sizeof(*name));
@@ -99,8 +99,8 @@ static void note_process(struct blktrace *b, const struct blk_record *r)
 	list_append(&b->names_by_age, &name->age);
 }
 
-static int note_time(struct blktrace *b, const struct blk_file *file, const struct blk_record *r,
-		     struct error *err)
+static __attribute__((noinline)) int note_time(struct blktrace *b, const struct blk_file *file,
+					       const struct blk_record *r, struct error *err)
 {
 	uint64_t wall_ns = load_u32(r->payload, file->order) * SECOND_NS +
 			   load_u32(r->payload + 4, file->order);
@@ -125,8 +125,7 @@ static inline int read_record(struct member *m, int wait_ms, struct error *err)
 }
 
 /* Reads past notes to the next event, into m->first. Returns as blk_file_next does. */
-static inline __attribute__((always_inline)) int read_event(struct blktrace *b, struct member *m,
-							    int wait_ms, struct error *err)
+static int read_event(struct blktrace *b, struct member *m, int wait_ms, struct error *err)
 {
 	const struct blk_record *r = &m->first;
 	int status;
@@ -190,8 +189,8 @@ static void note_silence(struct blktrace *b, uint64_t reached_ns)
 	}
 }
 
-/* Reads on in the file that is furthest behind. */
-static __attribute__((noinline)) int read_batch(struct blktrace *b, struct error *err)
+/* Reads on in the file that is furthest behind. All that each record needs is inlined. */
+static __attribute__((noinline, flatten)) int read_batch(struct blktrace *b, struct error *err)
 {
 	struct member *m = b->open.entries[0].item;
 	struct blk_file *file = &m->file;
@@ -241,7 +240,7 @@ static inline bool may_leave(const struct blktrace *b)
 	return time_ns < b->open.entries[0].key;
 }
 
-static int begin(struct blktrace *b, const struct event **ev)
+static __attribute__((noinline)) int begin(struct blktrace *b, const struct event **ev)
 {
 	struct capture_info *info = &b->reading->info;
 
@@ -261,7 +260,7 @@ static int begin(struct blktrace *b, const struct event **ev)
 }
 
 /* Puts the thread's name, if it has a new one, before its event. */
-static void introduce(struct blktrace *b, const struct event **ev)
+static __attribute__((noinline)) void introduce(struct blktrace *b, const struct event **ev)
 {
 	const struct event *next = &b->event;
 	struct map_node *node = map_find(&b->names, next->pid);
@@ -281,7 +280,7 @@ static void introduce(struct blktrace *b, const struct event **ev)
 }
 
 /* Counts an event that cannot take its place in time. */
-static void reject(struct blktrace *b, bool late)
+static __attribute__((noinline)) void reject(struct blktrace *b, bool late)
 {
 	struct loss *loss = &b->reading->loss;
 
@@ -315,7 +314,7 @@ static inline bool take(struct blktrace *b, const struct event **ev)
 	if (b->event.kind == EVENT_GAP)
 		b->event.gap.until_ns = MAX(b->event.gap.until_ns, b->now_ns) - b->start_ns;
 	b->watermark_due = time_ns < b->settled_ns;
-	if (b->event.pid)
+	if (b->event.pid && b->names.count)
 		introduce(b, ev);
 	return true;
 }
@@ -329,7 +328,8 @@ static int announce_pause(struct blktrace *b, const struct event **ev)
 	return 1;
 }
 
-int blktrace_next(struct blktrace *b, const struct event **ev, struct error *err)
+__attribute__((flatten)) int blktrace_next(struct blktrace *b, const struct event **ev,
+					   struct error *err)
 {
 	*ev = &b->event;
 	if (b->event_due) {

@@ -35,7 +35,8 @@ static uint64_t lane_key(uint32_t dev, uint32_t cpu)
 	return (uint64_t)dev << 32 | cpu;
 }
 
-static void add_chunk(struct blk_queue *q, struct blk_lane *lane, uint64_t time_ns)
+static __attribute__((noinline)) void add_chunk(struct blk_queue *q, struct blk_lane *lane,
+						uint64_t time_ns)
 {
 	struct chunk *chunk = pool_get(&q->chunks, sizeof(*chunk));
 
@@ -66,7 +67,7 @@ static inline struct blk_action *append(struct blk_queue *q, struct blk_lane *la
 static bool fold_remap(struct blk_lane *lane, const struct blk_record *r)
 {
 	struct blk_action *first = lane->first ? &lane->last->actions[lane->filled - 1] : NULL;
-	struct blk_action second;
+	struct blk_action second = { 0 };
 
 	if (!first || first->kind != EVENT_BIO_REMAP)
 		return false;
@@ -97,8 +98,9 @@ static int refuse_blend(const struct blk_lane *lane, const struct blk_file *file
 }
 
 /* Judges a record that is not simply the lane's next. Returns as blk_queue_add does. */
-static int check_sequence(struct blk_queue *q, struct blk_lane *lane, const struct blk_file *file,
-			  const struct blk_record *r, struct error *err)
+static __attribute__((noinline)) int check_sequence(struct blk_queue *q, struct blk_lane *lane,
+						    const struct blk_file *file,
+						    const struct blk_record *r, struct error *err)
 {
 	int32_t step = (int32_t)(r->sequence - lane->last_sequence);
 	bool restarts =
@@ -125,8 +127,10 @@ static int check_sequence(struct blk_queue *q, struct blk_lane *lane, const stru
 	return 1;
 }
 
-static struct blk_lane *find_lane(struct blk_queue *q, const struct blk_file *file,
-				  const struct blk_record *r, uint64_t key, bool *is_new)
+static __attribute__((noinline)) struct blk_lane *find_lane(struct blk_queue *q,
+							    const struct blk_file *file,
+							    const struct blk_record *r,
+							    uint64_t key, bool *is_new)
 {
 	struct map_node *node = map_find(&q->lanes, key);
 
@@ -154,8 +158,8 @@ static struct blk_lane *find_lane(struct blk_queue *q, const struct blk_file *fi
  * records get a lane of their own. One whose time is merely wrong takes that of the line before, if
  * its number shows that it is in its place. Returns false if nothing tells when it was.
  */
-static bool place_wrapped(struct blk_queue *q, const struct blk_file *file, struct blk_record *r,
-			  uint64_t *key)
+static __attribute__((noinline)) bool
+place_wrapped(struct blk_queue *q, const struct blk_file *file, struct blk_record *r, uint64_t *key)
 {
 	struct map_node *node = map_find(&q->lanes, *key);
 	bool in_place =
