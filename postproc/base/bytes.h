@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#define VARINT_BYTES 10U
+
 enum byte_order {
 	ORDER_LITTLE,
 	ORDER_BIG
@@ -49,6 +51,15 @@ static inline uint8_t *store_u64(uint8_t *at, uint64_t value)
 {
 	value = htole64(value);
 	return mempcpy(at, &value, sizeof(value));
+}
+
+/* As LEB128, which takes up to VARINT_BYTES. */
+static inline uint8_t *store_varint(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at++ = value;
+	return at;
 }
 
 #endif

@@ -153,6 +153,11 @@ struct chunks *outfile_chunks(const struct outfile *file)
 	return file->chunks;
 }
 
+const char *outfile_directory(const struct outfile *file)
+{
+	return file->directory ? file->directory : g_get_tmp_dir();
+}
+
 int outfile_check(const struct outfile *file, struct error *err)
 {
 	int failure = file->chunks ? chunks_failure(file->chunks) : file->failure;

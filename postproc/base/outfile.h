@@ -39,6 +39,9 @@ FILE *outfile_stream(const struct outfile *file);
 /* The same, for a writer that needs to know of the chunks and does not use the stream. */
 struct chunks *outfile_chunks(const struct outfile *file);
 
+/* Where there is room for its like: its own directory, or for a pipe that of temporary files. */
+const char *outfile_directory(const struct outfile *file);
+
 /* Returns -1 if a write has failed so far. */
 int outfile_check(const struct outfile *file, struct error *err);
 

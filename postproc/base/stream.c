@@ -189,7 +189,8 @@ void stream_rewind(struct stream *s)
 {
 	release(s);
 	s->ended = s->started = s->drained = false;
-	s->file_offset = s->end_offset = 0;
+	s->file_offset = s->origin;
+	s->end_offset = 0;
 	s->fault = NULL;
 }
 

@@ -27,6 +27,7 @@ struct stream {
 	const char *fault; /* why a compressed file ended early, or NULL */
 	struct stat stat;
 	uint64_t file_offset; /* how much has been read, before decompression */
+	uint64_t origin;      /* the offset in the file to which stream_rewind goes */
 	bool compressed;
 
 	const volatile sig_atomic_t *stop;

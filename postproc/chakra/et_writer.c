@@ -14,10 +14,10 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/bytes.h"
 #include "base/text.h"
 
 #define FLUSH_BYTES (256U << 10)
-#define VARINT_BYTES 10
 #define SLACK_BYTES 192 /* more than any one piece of a node takes, but for its text and ids */
 
 /* Field numbers, as in the .proto files. */
@@ -76,17 +76,9 @@ static inline uint8_t *room(struct et_writer *w, size_t size)
 	return w->at;
 }
 
-static inline uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	return at;
-}
-
 static inline uint8_t *put_number(uint8_t *at, unsigned field, uint64_t value)
 {
-	return put_varint(put_varint(at, field << 3), value);
+	return store_varint(store_varint(at, field << 3), value);
 }
 
 /* Outside a oneof, proto3 leaves a zero out. */
@@ -97,25 +89,25 @@ static inline uint8_t *put_nonzero(uint8_t *at, unsigned field, uint64_t value)
 
 static inline uint8_t *put_text(uint8_t *at, unsigned field, const char *text, size_t length)
 {
-	return mempcpy(put_varint(put_varint(at, field << 3 | 2), length), text, length);
+	return mempcpy(store_varint(store_varint(at, field << 3 | 2), length), text, length);
 }
 
 /* Returns where the body starts, after one byte that is kept for its length. */
 static inline uint8_t *open_message(uint8_t *at, unsigned field)
 {
-	return put_varint(at, field << 3 | 2) + 1;
+	return store_varint(at, field << 3 | 2) + 1;
 }
 
 /* Puts the length in the bytes kept before the body, moving the body if it needs more or fewer. */
 static uint8_t *put_length(uint8_t *body, size_t kept, const uint8_t *end)
 {
 	uint8_t varint[VARINT_BYTES];
-	size_t length = end - body, needed = put_varint(varint, length) - varint;
+	size_t length = end - body, needed = store_varint(varint, length) - varint;
 	uint8_t *start = body - kept;
 
 	if (needed != kept)
 		memmove(start + needed, body, length);
-	return put_varint(start, length) + length;
+	return store_varint(start, length) + length;
 }
 
 static inline uint8_t *close_message(uint8_t *body, uint8_t *end)
@@ -176,7 +168,7 @@ static void write_metadata(struct et_writer *w, const struct capture_info *info,
 	metadata.n_attr = attrs->len;
 
 	size_t size = chakra_proto_msg__global_metadata__get_packed_size(&metadata);
-	uint8_t *at = put_varint(room(w, size), size);
+	uint8_t *at = store_varint(room(w, size), size);
 
 	w->at = at + chakra_proto_msg__global_metadata__pack(&metadata, at);
 }
@@ -385,7 +377,7 @@ static void put_ids(struct et_writer *w, unsigned field, struct ids *list)
 	uint8_t *body = open_message(room(w, list->count * VARINT_BYTES), field), *at = body;
 
 	for (size_t i = 0; i < list->count; i++)
-		at = put_varint(at, list->ids[i]);
+		at = store_varint(at, list->ids[i]);
 	w->at = close_message(body, at);
 	list->count = 0;
 }

@@ -229,8 +229,8 @@ static int convert(struct conversion *c, struct error *err)
 		return -1;
 	c->totals = totals_new(source);
 	c->diagnosis = diagnosis_new(source);
-	pipeline_add(p, totals_consumer(c->totals));
-	pipeline_add(p, diagnosis_consumer(c->diagnosis));
+	pipeline_add_aside(p, totals_consumer(c->totals));
+	pipeline_add_aside(p, diagnosis_consumer(c->diagnosis));
 	if (pipeline_run(p, err) < 0 || data_run_finish(&c->data, err) < 0 ||
 	    finish_graph(c, err) < 0)
 		return -1;

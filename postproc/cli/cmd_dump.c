@@ -26,6 +26,7 @@ static int dump_capture(const struct invocation *inv, struct error *err)
 	struct pipeline *p = inv->pipeline;
 	struct event_dump dump = { .json = settings->json };
 
+	pipeline_needs(p)->margins = !settings->operations;
 	if (pipeline_open(p, err) < 0 || pipeline_output(p, "-", 0, &dump.writer.out, err) < 0)
 		return -1;
 	dump.source = pipeline_source(p);

@@ -62,11 +62,17 @@ static int run(const struct invocation *inv, struct error *err)
 				      .id = s->id == NO_ID ? 0 : s->id,
 				      .at_ns = s->at_ns,
 				      .unfolded = s->unfold };
+	struct slice_wish *wish = &pipeline_needs(inv->pipeline)->wish;
 
 	if (!s->slowest || s->slowest > TREES_LIMIT)
 		return usage_error(err, "--slowest takes a number from 1 to %u", TREES_LIMIT);
 	if (!s->id)
 		return usage_error(err, "--id takes a number from 1 up");
+	wish->id = choice.id;
+	if (s->at_ns != TIME_UNKNOWN) {
+		wish->window = extent_of(s->at_ns, 1);
+		wish->with_locks = true;
+	}
 	if (pipeline_open(inv->pipeline, err) < 0)
 		return -1;
 	if (choice.id)

@@ -57,6 +57,7 @@ extern const struct command diff_command;
 extern const struct command explain_command;
 extern const struct command dump_command;
 extern const struct command export_command;
+extern const struct command pack_command;
 extern const struct command check_command;
 extern const struct command replay_command;
 extern const struct command merge_command;

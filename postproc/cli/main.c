@@ -20,7 +20,7 @@
 static const struct command *const commands[] = {
 	&convert_command, &summary_command, &report_command, &explain_command,
 	&top_command,     &diff_command,    &dump_command,   &export_command,
-	&check_command,   &replay_command,  &merge_command,
+	&pack_command,    &check_command,   &replay_command, &merge_command,
 };
 
 struct main_settings {
@@ -150,6 +150,7 @@ static void prepare(struct program *p, const char *first_word)
 	p->named = command != NULL;
 	p->command = command = command ? command : commands[0];
 	p->pipeline.filter.to_ns = TIME_UNKNOWN;
+	p->pipeline.jobs = pipeline_default_jobs();
 	p->naming.rank = NO_RANK;
 
 	void *settings = xcalloc(1, command->settings_size + 1);

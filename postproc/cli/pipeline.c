@@ -5,7 +5,6 @@
 #include "cli/pipeline.h"
 
 #include <assert.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,63 +13,27 @@
 #include "base/stream.h"
 #include "chakra/et_reader.h"
 #include "cli/message.h"
-#include "input/input.h"
+#include "input/ahead.h"
+#include "select/aside.h"
 #include "select/event_filter.h"
+#include "select/shortcut.h"
 
 #define CONSUMER_LIMIT 8
 #define POLL_EVENTS 8192
-
-#define FIELD(member) offsetof(struct pipeline_settings, member)
-
-static int parse_user(const char *value, void *field, struct error *err)
-{
-	struct pipeline_settings *settings = field;
-	const struct passwd *user = value[strspn(value, "0123456789,")] ? getpwnam(value) : NULL;
-	g_autofree char *uid = user ? g_strdup_printf("%u", user->pw_uid) : NULL;
-
-	if (user && user->pw_uid && !settings->user_name)
-		settings->user_name = value;
-	if (option_numbers(user ? uid : value, &settings->filter.uids, err) < 0)
-		return error_set(err, "expected a user's number, or a name that this host knows");
-	return 0;
-}
-
-void pipeline_settings_clear(struct pipeline_settings *settings)
-{
-	g_clear_pointer(&settings->filter.uids, g_array_unref);
-	g_clear_pointer(&settings->grouping.named, g_ptr_array_unref);
-}
-
-const struct option_spec pipeline_options[] = {
-	{ "pid", 0, "PID", option_numbers, FIELD(filter.pids),
-	  "keep this process and its descendants" },
-	{ "comm", 0, "GLOB", option_texts, FIELD(filter.comms), "keep processes with this name" },
-	{ "thread", 0, "GLOB", option_texts, FIELD(filter.threads), "keep threads with this name" },
-	{ "user", 0, "USER", parse_user, 0, "keep this user's threads" },
-	{ "cgroup", 0, "GLOB", option_texts, FIELD(filter.cgroups),
-	  "keep this cgroup and those below it, or this unit or container" },
-	{ "path", 0, "GLOB", option_texts, FIELD(filter.paths),
-	  "keep these files, or those in this directory" },
-	{ "mount", 0, "GLOB", option_texts, FIELD(filter.mounts),
-	  "keep the file system that is mounted here" },
-	{ "device", 0, "DEVICE", option_texts, FIELD(filter.devices),
-	  "keep this device, by name or as MAJOR,MINOR" },
-	{ "from", 0, "TIME", option_duration, FIELD(filter.from_ns),
-	  "keep what ends this long into the capture or later" },
-	{ "to", 0, "TIME", option_duration, FIELD(filter.to_ns),
-	  "keep what ends before this time" },
-	{ "strict", 0, NULL, option_flag, FIELD(strict), "exit with status 3 on loss or damage" },
-	{ 0 },
-};
 
 struct pipeline {
 	const struct pipeline_settings *settings;
 	char *const *paths;
 	size_t path_count;
 
+	struct pipeline_needs needs;
+	struct filter_settings filters; /* those in force */
+
 	struct stream *peeked; /* a pipe that pipeline_find_graph has begun to read */
 	struct input *input;
-	const struct event *first; /* read by pipeline_open, and not yet passed on */
+	struct event first;        /* the header, read by pipeline_open */
+	struct shortcut *shortcut; /* or NULL */
+	struct ahead *ahead;       /* has the input while it is not NULL */
 	struct join *join;
 	struct filter *filter;
 	struct event_filter *event_filter;
@@ -79,10 +42,13 @@ struct pipeline {
 	struct loss consumers_loss;
 
 	struct consumer consumers[CONSUMER_LIMIT];
+	struct consumer aside_consumers[CONSUMER_LIMIT]; /* whose op is NULL among the others */
+	size_t aside_count;
+	struct aside *aside; /* while they run */
 	uint64_t due_ns[CONSUMER_LIMIT];
 	size_t consumer_count;
 	uint64_t next_due_ns;
-	bool wants_events, wants_time;
+	bool wants_events, wants_time, needs_history, may_stop;
 
 	GPtrArray *protected;
 	GPtrArray *outputs;
@@ -123,9 +89,15 @@ struct pipeline *pipeline_new(const struct pipeline_settings *settings, char *co
 	p->settings = settings;
 	p->paths = paths;
 	p->path_count = count;
+	p->needs.wish.window = EXTENT_ALL;
 	p->protected = g_ptr_array_new_with_free_func(g_free);
 	p->outputs = g_ptr_array_new_with_free_func(free_output);
 	return p;
+}
+
+struct pipeline_needs *pipeline_needs(struct pipeline *p)
+{
+	return &p->needs;
 }
 
 void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter)
@@ -165,7 +137,11 @@ static void pass_op(void *context, const struct op *op)
 	const struct op *shown = rewritten(p, kept);
 
 	p->kept++;
+	if (p->shortcut)
+		shortcut_on_op(p->shortcut, kept);
 	p->source.real_op = kept;
+	if (p->aside)
+		aside_add(p->aside, shown);
 	for (const struct consumer *c = p->consumers; c < end; c++)
 		if (c->op)
 			c->op(c->context, c->real_names ? kept : shown);
@@ -221,9 +197,9 @@ static void pass_time(struct pipeline *p, uint64_t now_ns)
 	}
 }
 
-static void copy_info(struct pipeline *p)
+static void copy_info(struct pipeline *p, const struct capture_info *info)
 {
-	p->source.info = *input_info(p->input);
+	p->source.info = *info;
 	if (p->rewriter.info)
 		p->rewriter.info(p->rewriter.context, &p->source.info);
 }
@@ -276,6 +252,24 @@ bool pipeline_has_filters(const struct pipeline *p)
 	return any;
 }
 
+unsigned pipeline_threads(const struct pipeline *p)
+{
+	return p->settings->jobs > 1 ? p->settings->jobs : 0;
+}
+
+static void choose_filters(struct pipeline *p)
+{
+	const struct capture_info *info = input_info(p->input);
+
+	p->filters = p->needs.unfiltered ? (struct filter_settings){ .to_ns = TIME_UNKNOWN }
+					 : p->settings->filter;
+	if (info->is_piece && !p->needs.margins) {
+		p->filters.from_ns = MAX(p->filters.from_ns, info->from_ns);
+		p->filters.to_ns = MIN(p->filters.to_ns, info->to_ns);
+	}
+	p->filter = filter_new(&p->filters);
+}
+
 int pipeline_open(struct pipeline *p, struct error *err)
 {
 	catch_signals();
@@ -283,7 +277,14 @@ int pipeline_open(struct pipeline *p, struct error *err)
 		       : input_open(&p->input, p->paths, p->path_count, &interrupted, err)) < 0)
 		return -1;
 
-	int found = input_next(p->input, &p->first, err);
+	if (p->needs.tap.take && !input_tap(p->input, p->needs.tap))
+		return error_set(err,
+				 "%s: is blktrace's, and only a capture can be packed; "
+				 "zstd compresses any file",
+				 p->paths[0]);
+
+	const struct event *first;
+	int found = input_next(p->input, &first, err);
 
 	if (found <= 0)
 		return found < 0 ? -1 : error_set(err, "%s: ended before its header", p->paths[0]);
@@ -297,22 +298,34 @@ int pipeline_open(struct pipeline *p, struct error *err)
 	for (const char *const *path = input_files(p->input); *path; path++)
 		pipeline_protect(p, *path);
 	p->join = join_new(pass_op, p);
-	p->filter = filter_new(&p->settings->filter);
+	p->first = *first;
+	choose_filters(p);
 	p->source.input_loss = input_loss(p->input);
-	p->source.start_ns = p->first->time_ns;
+	p->source.start_ns = p->first.time_ns;
 	p->source.consumers_loss = &p->consumers_loss;
 	p->source.join = p->join;
+	p->source.is_rewritten = p->rewriter.op;
 	p->source.visit_stuck = visit_stuck;
 	p->source.filter = p->filter;
 	if (grouping_is_given(&p->settings->grouping))
 		p->source.grouping = &p->settings->grouping;
-	copy_info(p);
+	copy_info(p, first->header);
 	return 0;
 }
 
 const struct source *pipeline_source(const struct pipeline *p)
 {
 	return &p->source;
+}
+
+struct input *pipeline_input(const struct pipeline *p)
+{
+	return p->input;
+}
+
+struct join *pipeline_join(const struct pipeline *p)
+{
+	return p->join;
 }
 
 bool pipeline_is_live(const struct pipeline *p)
@@ -330,23 +343,31 @@ void pipeline_protect(struct pipeline *p, const char *path)
 	g_ptr_array_add(p->protected, g_strdup(path));
 }
 
-int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE **stream,
-		    struct error *err)
+int pipeline_outfile(struct pipeline *p, const char *path, struct outfile_settings settings,
+		     struct outfile **file, struct error *err)
 {
-	struct outfile *file;
-
 	if (p->rewriter.op)
-		flags |= OUTFILE_ANONYMIZED;
+		settings.flags |= OUTFILE_ANONYMIZED;
 	g_ptr_array_add(p->protected, NULL);
 
-	int result = outfile_open(&file, path, (struct outfile_settings){ .flags = flags },
-				  (const char **)p->protected->pdata, err);
+	int result = outfile_open(file, path, settings, (const char **)p->protected->pdata, err);
 
 	g_ptr_array_set_size(p->protected, p->protected->len - 1);
 	if (result < 0)
 		return -1;
-	g_ptr_array_add(p->outputs, file);
+	g_ptr_array_add(p->outputs, *file);
 	p->writes_stdout |= strcmp(path, "-") == 0;
+	return 0;
+}
+
+int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE **stream,
+		    struct error *err)
+{
+	struct outfile_settings settings = { flags, { .threads = pipeline_threads(p) } };
+	struct outfile *file;
+
+	if (pipeline_outfile(p, path, settings, &file, err) < 0)
+		return -1;
 	*stream = outfile_stream(file);
 	return 0;
 }
@@ -357,6 +378,17 @@ void pipeline_add(struct pipeline *p, struct consumer consumer)
 	p->consumers[p->consumer_count++] = consumer;
 	p->wants_events |= consumer.event != NULL;
 	p->wants_time |= consumer.tick != NULL;
+	p->needs_history |= consumer.needs_history;
+	p->may_stop = p->consumer_count == 1 && consumer.has_enough && !p->settings->strict;
+}
+
+void pipeline_add_aside(struct pipeline *p, struct consumer consumer)
+{
+	if (pipeline_threads(p) && !p->rewriter.op) {
+		p->aside_consumers[p->aside_count++] = consumer;
+		consumer.op = NULL;
+	}
+	pipeline_add(p, consumer);
 }
 
 static int check_consumers(const struct pipeline *p, struct error *err)
@@ -370,7 +402,7 @@ static int check_consumers(const struct pipeline *p, struct error *err)
 /* What need not happen at every event. */
 static int look_around(struct pipeline *p, struct error *err)
 {
-	double share = input_progress(p->input);
+	double share = p->ahead ? ahead_progress(p->ahead) : input_progress(p->input);
 
 	progress_update(&p->progress, share, p->source.events, p->source.now_ns);
 	for (size_t i = 0; i < p->outputs->len; i++) {
@@ -384,17 +416,20 @@ static int look_around(struct pipeline *p, struct error *err)
 
 static int pass_events(struct pipeline *p, struct error *err)
 {
-	const struct event *ev = p->first;
+	const struct event *ev = &p->first;
 	int found = 1;
 
-	for (; found > 0; found = input_next(p->input, &ev, err)) {
+	for (; found > 0;
+	     found = p->ahead ? ahead_next(p->ahead, &ev, err) : input_next(p->input, &ev, err)) {
 		bool poll = true;
 
 		p->source.now_ns = ev->time_ns;
 		if (ev->time_ns >= p->next_due_ns)
 			pass_time(p, ev->time_ns);
+		if (p->aside && (ev->kind == EVENT_HEADER || ev->kind == EVENT_MOUNT))
+			aside_catch_up(p->aside);
 		if (ev->kind == EVENT_HEADER)
-			copy_info(p);
+			copy_info(p, ev->header);
 		else if (ev->kind != EVENT_WATERMARK && ev->kind != EVENT_GAP)
 			poll = ++p->source.events % POLL_EVENTS == 0;
 		if (p->filter)
@@ -402,15 +437,49 @@ static int pass_events(struct pipeline *p, struct error *err)
 		join_event(p->join, ev);
 		if (p->wants_events)
 			pass_event(p, ev);
-		if (poll && look_around(p, err) < 0)
+		if (!poll)
+			continue;
+		if (p->shortcut && ev->kind == EVENT_WATERMARK)
+			shortcut_on_watermark(p->shortcut, ev->time_ns);
+		if (look_around(p, err) < 0)
 			return -1;
+		if (p->may_stop && p->consumers->has_enough(p->consumers->context))
+			return 0;
 	}
 	return found;
 }
 
+static int take_shortcut(struct pipeline *p, struct error *err)
+{
+	struct slice_wish wish = p->needs.wish;
+
+	wish.window = extent_common(wish.window, source_window(&p->source));
+	wish.open_ended = p->may_stop;
+	for (const struct consumer *c = p->consumers; c < p->consumers + p->consumer_count; c++)
+		wish.with_locks |= c->late != NULL;
+	/* --device goes by how the devices have been seen to be stacked. */
+	if (p->needs_history || p->settings->strict || p->filters.devices ||
+	    (extent_size(wish.window) == UINT64_MAX && !wish.id))
+		return 0;
+	if (shortcut_take(&p->shortcut, p->input, p->join, &wish, err) < 0)
+		return -1;
+	if (!p->shortcut)
+		return 0;
+
+	const struct event *header;
+
+	if (input_next(p->input, &header, err) < 0)
+		return -1;
+	if (wish.is_piece)
+		p->first = *header;
+	return 0;
+}
+
 int pipeline_run(struct pipeline *p, struct error *err)
 {
-	if (p->wants_events)
+	if (take_shortcut(p, err) < 0)
+		return -1;
+	if (p->wants_events && !p->needs.tap.take)
 		join_describe_completions(p->join);
 	if (p->wants_events && p->filter)
 		p->event_filter = event_filter_new(p->filter);
@@ -418,12 +487,24 @@ int pipeline_run(struct pipeline *p, struct error *err)
 	if (!p->writes_stdout || !(p->wants_events || p->wants_time))
 		progress_start(&p->progress);
 
+	/* Only where nothing asks how far the input has come, or is waiting for the next event. */
+	if (pipeline_threads(p) && !p->needs_history && !p->may_stop && !p->needs.tap.take &&
+	    !pipeline_is_live(p))
+		p->ahead = ahead_new(p->input);
+	if (p->aside_count)
+		p->aside = aside_new(p->aside_consumers, p->aside_count);
+
 	int result = pass_events(p, err);
 
+	g_clear_pointer(&p->ahead, ahead_free);
 	progress_end(&p->progress);
+	if (result == 0)
+		join_finish(p->join);
+	g_clear_pointer(&p->aside, aside_free);
 	if (result < 0)
 		return -1;
-	join_finish(p->join);
+	if (p->shortcut)
+		shortcut_finish(p->shortcut, &p->source);
 	for (const struct consumer *c = p->consumers; c < p->consumers + p->consumer_count; c++)
 		if (c->finish)
 			c->finish(c->context);
@@ -473,11 +554,15 @@ bool pipeline_warn(const struct pipeline *p)
 
 	struct loss loss = source_loss(&p->source);
 	const char *const *warning = input_warnings(p->input);
+	g_autofree char *caveat =
+		p->shortcut && !p->needs.tap.take ? shortcut_caveat(p->shortcut) : NULL;
 
 	if (!loss_complete(&loss))
 		warn_of_loss(p, &loss, *warning ? *warning++ : NULL);
 	for (; *warning; warning++)
 		message("warning: %s", *warning);
+	if (caveat)
+		message("warning: %s: %s", p->paths[0], caveat);
 	warn_of_missing_keys(p);
 	if (p->skipped && !p->kept && !p->wants_events)
 		message("warning: no operation passed the filters");
@@ -502,6 +587,7 @@ void pipeline_free(struct pipeline *p)
 	filter_free(p->filter);
 	if (p->join)
 		join_free(p->join);
+	shortcut_free(p->shortcut);
 	stream_free(p->peeked);
 	input_free(p->input);
 	free(p);

@@ -11,23 +11,18 @@
 #include <signal.h>
 
 #include "base/outfile.h"
-#include "cli/options.h"
+#include "cli/pipeline_options.h"
 #include "input/file_kind.h"
+#include "input/input.h"
 #include "select/consumer.h"
-#include "select/filter.h"
-#include "select/grouping.h"
 
-struct pipeline_settings {
-	struct filter_settings filter;
-	struct grouping grouping;
-	const char *user_name; /* the first of --user that is a name on this host alone */
-	bool strict;
+/* What a command may tell its pipeline before pipeline_open. */
+struct pipeline_needs {
+	struct slice_wish wish; /* narrows what the filters' window needs of a packed file */
+	bool unfiltered;        /* the filters are not to be applied */
+	bool margins;           /* nor is the window that a piece was cut for */
+	struct frame_tap tap;   /* with which the input must be a capture */
 };
-
-/* Frees what options_release does not. */
-void pipeline_settings_clear(struct pipeline_settings *settings);
-
-extern const struct option_spec pipeline_options[];
 
 struct et_reader;
 struct pipeline;
@@ -37,6 +32,7 @@ struct pipeline *pipeline_new(const struct pipeline_settings *settings, char *co
 			      size_t count);
 
 /* Before pipeline_open. */
+struct pipeline_needs *pipeline_needs(struct pipeline *p);
 void pipeline_rewrite(struct pipeline *p, struct rewriter rewriter);
 
 /*
@@ -52,10 +48,15 @@ int pipeline_divert(struct pipeline *p, bool (*wanted)(enum file_kind kind), str
 const struct pipeline_settings *pipeline_settings(const struct pipeline *p);
 bool pipeline_has_filters(const struct pipeline *p);
 
+/* How many a task may start that can be shared out: 0 under --jobs 1. */
+unsigned pipeline_threads(const struct pipeline *p);
+
 /* Opens the inputs and reads the header. From here on SIGINT and SIGTERM just end the input. */
 int pipeline_open(struct pipeline *p, struct error *err);
 
 const struct source *pipeline_source(const struct pipeline *p);
+struct input *pipeline_input(const struct pipeline *p);
+struct join *pipeline_join(const struct pipeline *p);
 bool pipeline_is_live(const struct pipeline *p);
 
 /* What those signals set. Any thread may set it. */
@@ -71,9 +72,16 @@ void pipeline_protect(struct pipeline *p, const char *path);
 int pipeline_output(struct pipeline *p, const char *path, unsigned flags, FILE **stream,
 		    struct error *err);
 
+/* The same for a command that chooses the compression and the threads itself. */
+int pipeline_outfile(struct pipeline *p, const char *path, struct outfile_settings settings,
+		     struct outfile **file, struct error *err);
+
 void pipeline_add(struct pipeline *p, struct consumer consumer);
 
-/* Reads to the end, and finishes the consumers. */
+/* The same for one that may get its operations on another thread, as select/aside.h says. */
+void pipeline_add_aside(struct pipeline *p, struct consumer consumer);
+
+/* Reads to the end, or as much as the consumers need, and finishes the consumers. */
 int pipeline_run(struct pipeline *p, struct error *err);
 
 /* Puts all the outputs in place, or none. Only a command that goes on to name them needs it. */

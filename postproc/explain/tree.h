@@ -44,6 +44,7 @@ struct step {
 	uint64_t size_bytes;
 	enum io_class io_class;
 	enum page_op page_op;
+	struct file_id file; /* of pages */
 
 	/* Requests and waits. */
 	const struct device *device;

@@ -35,6 +35,8 @@ struct trees {
 	struct held *latest; /* the last call's tree, if it got one */
 	struct map steps;
 	size_t wait_count; /* in all trees' unmatched */
+	uint64_t
+		clean_ns; /* by when all that the final trees had dirtied was being written; or 0 */
 };
 
 struct trees *trees_new(const struct source *source, struct tree_choice choice)
@@ -123,6 +125,7 @@ static void add_step(struct trees *t, struct held *held, const struct op *op)
 	} else if (op->kind == OP_PAGE) {
 		step->kind = STEP_PAGES;
 		step->page_op = op->page.op;
+		step->file = op->file->id;
 		step->place = op->page.offset;
 		step->size_bytes = op->page.size_bytes;
 	}
@@ -443,9 +446,50 @@ static void finish(void *context)
 	}
 }
 
+static bool has_dirty_pages(const struct trees *t, const struct tree *tree)
+{
+	for (size_t i = 0; i < tree->steps->len; i++) {
+		const struct step *step = tree->steps->pdata[i];
+
+		if (step->dropped ||
+		    (step->kind == STEP_PAGES && step->page_op == PAGE_DIRTY &&
+		     join_is_dirty(t->source->join, &step->file,
+				   extent_of(step->place, step->size_bytes), step->node.key)))
+			return true;
+	}
+	return false;
+}
+
+/* A tree grows while its I/O is in flight, and until the pages that it dirtied have been written.
+ */
+static bool has_enough(void *context)
+{
+	struct trees *t = context;
+	const struct tree_choice *choice = &t->choice;
+
+	if (source_is_past(t->source, source_window(t->source).end, 0))
+		return true;
+	if (t->clean_ns)
+		return source_is_past(t->source, t->clean_ns, 0);
+	if (choice->id ? join_last_id(t->source->join) < choice->id
+		       : !source_is_past(t->source, add_capped(choice->at_ns, 1), PENDING_LOCKS))
+		return false;
+	for (size_t i = 0; i < t->list->len; i++)
+		if (has_dirty_pages(t, t->list->pdata[i]))
+			return false;
+	t->clean_ns = t->source->now_ns + 1;
+	return false;
+}
+
 struct consumer trees_consumer(struct trees *t)
 {
-	return (struct consumer){ .context = t, .op = add, .finish = finish };
+	bool may_end_early = !t->choice.wants && (t->choice.id || t->choice.at_ns != TIME_UNKNOWN ||
+						  source_window(t->source).end != TIME_UNKNOWN);
+
+	return (struct consumer){ .context = t,
+				  .op = add,
+				  .has_enough = may_end_early ? has_enough : NULL,
+				  .finish = finish };
 }
 
 const GPtrArray *trees_list(const struct trees *t)

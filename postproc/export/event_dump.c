@@ -459,10 +459,25 @@ static bool has_own_file(struct event_dump *d, const struct event *ev)
 	return ev->kind != EVENT_CALL_EXIT || g_hash_table_remove(d->opening, thread);
 }
 
+/* The filters keep all that is about the capture itself, whenever it comes. */
+static bool is_outside_window(struct event_dump *d, const struct event *ev)
+{
+	struct extent window = source_window(d->source);
+
+	if (!d->begun) {
+		d->begun = true;
+		return false;
+	}
+	return ev->time_ns >= window.end ||
+	       (ev->kind == EVENT_GAP ? ev->gap.until_ns : ev->time_ns) < window.start;
+}
+
 static void dump_event(void *context, const struct event *ev)
 {
 	struct event_dump *d = context;
 
+	if (is_outside_window(d, ev))
+		return;
 	if (d->json) {
 		jw_object(&d->writer, NULL);
 		jw_uint(&d->writer, "time_ns", ev->time_ns);
@@ -492,10 +507,17 @@ static void dump_event(void *context, const struct event *ev)
 		fputc('\n', d->writer.out);
 }
 
+static bool has_enough(void *context)
+{
+	const struct event_dump *d = context;
+
+	return d->source->now_ns >= source_window(d->source).end;
+}
+
 struct consumer event_dump_consumer(struct event_dump *d)
 {
 	d->opening = g_hash_table_new(NULL, NULL);
-	return (struct consumer){ .context = d, .event = dump_event };
+	return (struct consumer){ .context = d, .event = dump_event, .has_enough = has_enough };
 }
 
 void event_dump_clear(struct event_dump *d)

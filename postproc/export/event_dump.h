@@ -13,6 +13,7 @@ struct event_dump {
 	struct json_writer writer;
 	const struct source *source;
 	bool json;
+	bool begun;
 	GHashTable *opening; /* the threads that are inside an open */
 };
 

@@ -177,7 +177,14 @@ static void put_op(void *context, const struct op *op)
 	jw_object_end(w);
 }
 
+static bool has_enough(void *context)
+{
+	const struct op_dump *d = context;
+
+	return source_is_past(d->source, source_window(d->source).end, PENDING_RUNS);
+}
+
 struct consumer op_dump_consumer(struct op_dump *d)
 {
-	return (struct consumer){ .context = d, .op = put_op };
+	return (struct consumer){ .context = d, .op = put_op, .has_enough = has_enough };
 }

@@ -160,7 +160,9 @@ void label_status(GString *out, const struct totals *t, uint64_t pseudo_calls)
 	} else {
 		g_string_append(out, "The capture is complete.");
 	}
-	if ((t->info.flags & CAPTURE_RING) && t->start_ns)
+	if (t->info.is_piece)
+		g_string_append(out, " It is a piece of a longer recording.");
+	else if ((t->info.flags & CAPTURE_RING) && t->start_ns)
 		g_string_append(out, " It is the newest part of a longer recording.");
 	if (t->info.flags & CAPTURE_NARROWED)
 		g_string_append_printf(out, " Calls are those of pid %u and its descendants.",

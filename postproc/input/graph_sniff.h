@@ -9,9 +9,8 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-#define VARINT_BYTES 10U
+#include "base/bytes.h"
 
 /* Returns how many bytes the varint has, or 0 if it does not end. */
 size_t load_varint(const uint8_t *at, size_t size, uint64_t *value);

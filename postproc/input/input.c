@@ -4,12 +4,12 @@
  */
 #include "input/input.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/alloc.h"
 #include "input/blktrace/blktrace.h"
 #include "input/blktrace/blktrace_file.h"
-#include "input/capture/capture.h"
 #include "input/discover.h"
 #include "input/file_kind.h"
 
@@ -19,6 +19,8 @@ struct input {
 	struct capture *capture; /* NULL for blktrace */
 	struct blktrace *blktrace;
 	struct frameset *frames;
+	struct frame_tap tap;
+	GByteArray *preface;
 	struct reading reading;
 	GPtrArray *streams;
 	GPtrArray *files; /* ends with NULL */
@@ -159,7 +161,7 @@ static int start(struct input **out, struct input *in, const char *first_path, s
 	}
 	g_ptr_array_add(in->files, NULL);
 	if (in->first_capture)
-		in->capture = capture_new(in->frames, &in->reading);
+		in->capture = capture_new(in->frames, &in->reading, (struct capture_part){ 0 });
 	else
 		files_check_sets(in->streams, &in->reading);
 	*out = in;
@@ -187,6 +189,68 @@ int input_open_take(struct input **out, struct stream *stream, const volatile si
 	stream->named = true;
 	g_ptr_array_add(in->streams, stream);
 	return start(out, in, stream->name, err);
+}
+
+bool input_tap(struct input *in, struct frame_tap tap)
+{
+	if (!in->capture)
+		return false;
+	in->tap = tap;
+	capture_free(in->capture);
+	in->capture = capture_new(in->frames, &in->reading, (struct capture_part){ .tap = tap });
+	return true;
+}
+
+struct time_index *input_index(struct input *in)
+{
+	struct stream *file = in->streams->pdata[0];
+	struct time_index *index = NULL;
+	bool damaged = false;
+
+	if (in->capture && in->streams->len == 1 && !file->live && file->compressed)
+		index = time_index_read(file, in->reading.info.id, &damaged);
+	if (damaged)
+		reading_warn(&in->reading,
+			     "%s: its index is damaged, so it was read from its start", file->name);
+	return index;
+}
+
+int input_slice(struct input *in, const struct time_index *index, const struct slice *slice,
+		const struct slice_wish *wish, struct error *err)
+{
+	struct stream *file = in->streams->pdata[0];
+	size_t chunk = checkpoint_at(index, slice->first)->position / index->head.chunk_bytes;
+	struct capture_part part = { in->tap, slice_preface(index, slice, wish), file, 0 };
+
+	in->preface = (GByteArray *)part.preface;
+	if (slice->end)
+		part.end_sequence =
+			checkpoint_states(index, checkpoint_at(index, slice->end))->sequence;
+	capture_free(in->capture);
+	frameset_free(in->frames);
+	in->reading.loss = (struct loss){ 0 };
+	in->frames = frameset_new(&in->reading);
+	in->capture = capture_new(in->frames, &in->reading, part);
+	file->origin = g_array_index(index->offsets, uint64_t, chunk);
+	stream_rewind(file);
+
+	int found = frameset_add(in->frames, file, err);
+
+	if (!found)
+		error_set(err,
+			  "%s: damaged at offset %" PRIu64 "; --strict reads what is before that",
+			  file->name, file->origin);
+	return found > 0 ? 0 : -1;
+}
+
+const struct capture *input_capture(const struct input *in)
+{
+	return in->capture;
+}
+
+const struct reading *input_reading(const struct input *in)
+{
+	return &in->reading;
 }
 
 int input_next(struct input *in, const struct event **ev, struct error *err)
@@ -240,6 +304,8 @@ void input_free(struct input *in)
 	blktrace_free(in->blktrace);
 	for (guint i = 0; i < in->streams->len; i++)
 		stream_free(in->streams->pdata[i]);
+	if (in->preface)
+		g_byte_array_unref(in->preface);
 	g_ptr_array_unref(in->streams);
 	g_ptr_array_unref(in->files);
 	g_ptr_array_unref(in->reading.warnings);

@@ -10,11 +10,10 @@
 #include <signal.h>
 
 #include "base/error.h"
-#include "model/event.h"
-#include "model/loss.h"
+#include "input/capture/capture.h"
+#include "input/packed/slice.h"
 
 struct input;
-struct stream;
 
 /*
  * Opens files, directories, blktrace prefixes and "-". Once *stop is set, the input ends as if it
@@ -27,6 +26,16 @@ int input_open(struct input **out, char *const *paths, size_t count,
 int input_open_take(struct input **out, struct stream *stream, const volatile sig_atomic_t *stop,
 		    struct error *err);
 
+/* Before the first event. Returns false if the input is no capture, and so has no frames. */
+bool input_tap(struct input *in, struct frame_tap tap);
+
+/* After the header: the index of a packed file, for the caller to free; or NULL. */
+struct time_index *input_index(struct input *in);
+
+/* Starts again, with a header, and reads only this slice of it. Once only. */
+int input_slice(struct input *in, const struct time_index *index, const struct slice *slice,
+		const struct slice_wish *wish, struct error *err);
+
 /* Returns 1, 0 at the end, or -1 with err set. *ev is borrowed until the next call. */
 int input_next(struct input *in, const struct event **ev, struct error *err);
 
@@ -36,6 +45,8 @@ int input_next(struct input *in, const struct event **ev, struct error *err);
  */
 const struct capture_info *input_info(const struct input *in);
 const struct loss *input_loss(const struct input *in);
+const struct reading *input_reading(const struct input *in);
+const struct capture *input_capture(const struct input *in); /* until input_slice; may be NULL */
 
 /* Lists, ending with NULL: every file that is read, and where in them the loss lies. */
 const char *const *input_files(const struct input *in);

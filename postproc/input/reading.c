@@ -29,5 +29,6 @@ void reading_close(struct reading *reading, struct stream *stream)
 	if (!stream->fault)
 		return;
 	reading->loss.counts[LOSS_DAMAGED_BYTES] += MAX(unread, 1);
+	reading->torn_bytes += MAX(unread, 1);
 	reading_warn(reading, "%s: %s", stream->name, stream->fault);
 }

@@ -24,6 +24,8 @@
 struct reading {
 	struct capture_info info;
 	struct loss loss;
+	uint64_t torn_bytes; /* of the damaged ones, those that are in no frame */
+	bool stopped_early;  /* by the launcher's word */
 	GPtrArray *warnings; /* ends with NULL */
 	const volatile sig_atomic_t *stop;
 };

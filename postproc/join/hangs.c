@@ -61,7 +61,8 @@ void hangs_look(struct hangs *h, uint64_t now_ns)
 	uint64_t last_ns = h->looked_ns;
 
 	h->looked_ns = now_ns = MAX(now_ns, MAX(last_ns, core_of(h)->now_ns));
-	h->due_ns = add_capped(now_ns, LOOK_EVERY_NS);
+	/* At the same times, wherever a pass began. */
+	h->due_ns = add_capped(now_ns - now_ns % LOOK_EVERY_NS, LOOK_EVERY_NS);
 	for (; young != calls; young = young->next) {
 		struct call_state *call = container_of(young, struct call_state, age);
 
@@ -109,6 +110,8 @@ void hangs_on_watermark(struct hangs *h, uint64_t time_ns)
 {
 	if (time_ns <= h->sweeps_ns[0])
 		return;
+	if (!h->sweeps_in_silence)
+		h->silence_ns = core_of(h)->now_ns;
 	h->sweeps_in_silence |= h->sweeps_ns[1] > core_of(h)->now_ns;
 	h->sweeps_ns[1] = h->sweeps_ns[0];
 	h->sweeps_ns[0] = time_ns;
@@ -122,6 +125,7 @@ static uint64_t watched_until(const struct hangs *h, uint64_t end_ns)
 {
 	if (!h->sweeps_in_silence || end_ns - h->sweeps_ns[1] < OLD_NS)
 		return end_ns;
+	core_rest_on(core_of(h), h->silence_ns);
 	return MAX(h->sweeps_ns[1], core_of(h)->now_ns);
 }
 
@@ -259,19 +263,6 @@ static void show_request(void *context, const struct op *op, struct block_place 
 		v->visit(v->context, &shown);
 }
 
-/* When the oldest bio or request in flight began. */
-static uint64_t oldest_ns(const struct block *b)
-{
-	uint64_t ns = TIME_UNKNOWN;
-
-	if (!list_empty(&b->bios.all))
-		ns = container_of(b->bios.all.next, struct bio, age)->queue_ns;
-	if (!list_empty(&b->requests.all))
-		ns = MIN(ns, container_of(b->requests.all.next, struct request, age)
-				     ->stage_ns[STAGE_ISSUE]);
-	return ns;
-}
-
 void hangs_visit(struct hangs *h, uint64_t now_ns, op_consumer *visit, void *context)
 {
 	hangs_look(h, now_ns);
@@ -294,7 +285,7 @@ void hangs_visit(struct hangs *h, uint64_t now_ns, op_consumer *visit, void *con
 		if (!op.unsure && op_stuck(&op) && call_goes_on(call))
 			visit(context, &op);
 	}
-	if (oldest_ns(h->block) <= now_ns - MIN(now_ns, STUCK_NS))
+	if (block_oldest_ns(h->block) <= now_ns - MIN(now_ns, STUCK_NS))
 		block_visit_requests(h->block, show_request,
 				     &(struct viewer){ h, now_ns, visit, context });
 }

@@ -16,6 +16,7 @@ struct hangs {
 
 	uint64_t sweeps_ns[2]; /* the latest watermark, and the one before */
 	bool sweeps_in_silence;
+	uint64_t silence_ns;       /* the last event before the first that did */
 	uint64_t watched_until_ns; /* if ending */
 
 	/* The latest times without a gap that were long enough for anything to be stuck. */

@@ -267,6 +267,8 @@ void join_event(struct join *j, const struct event *ev)
 	j->seen_until_ns = MAX(j->seen_until_ns, ev->time_ns);
 	if (ev->kind == EVENT_HEADER) {
 		on_header(&j->core, ev->header);
+		j->ranges.forgot_dirty |= (ev->header->lacks & LACKS_DIRTY_HISTORY) != 0;
+		j->ranges.forgot_unread |= (ev->header->lacks & LACKS_READAHEAD_HISTORY) != 0;
 		j->rpcs.ends_are_seen = ev->header->hooks >> HOOK_RPC_END & 1;
 		return;
 	}
@@ -300,6 +302,67 @@ void join_finish(struct join *j)
 void join_visit_stuck(struct join *j, uint64_t now_ns, join_consumer *visit, void *context)
 {
 	hangs_visit(&j->hangs, now_ns, visit, context);
+}
+
+uint64_t join_oldest_ns(const struct join *j, unsigned also)
+{
+	uint64_t ns = MIN(tasks_oldest_ns(&j->tasks, also & PENDING_LOCKS, also & PENDING_RUNS),
+			  handover_oldest_ns(&j->core.handover));
+
+	ns = MIN(ns, block_oldest_ns(&j->block));
+	ns = MIN(ns, rpcs_oldest_ns(&j->rpcs));
+	ns = MIN(ns, journals_oldest_ns(&j->journals));
+	ns = MIN(ns, freezes_oldest_ns(&j->sched.freezes));
+	return MIN(ns, j->seen_until_ns);
+}
+
+bool join_is_dirty(const struct join *j, const struct file_id *id, struct extent bytes,
+		   uint64_t run_id)
+{
+	const struct file *file = file_find(&j->core.files, id);
+	const struct range_owner *owner;
+	struct extent part;
+
+	for (; file && (owner = ranges_first(cached_file(file)->dirty, bytes, &part));
+	     bytes.start = part.end)
+		if (owner->run && owner->run->pub.id == run_id)
+			return true;
+	return false;
+}
+
+struct lookback join_mark(struct join *j, uint64_t time_ns)
+{
+	struct core *core = &j->core;
+
+	devices_mark(&j->block.devices, core);
+	if (j->ranges.forgot_unread)
+		core_rest_on_readahead(core, 0);
+
+	struct lookback reach = core->lookback;
+
+	core->mark_ns = time_ns;
+	core->lookback = LOOKBACK_NONE;
+	return reach;
+}
+
+uint64_t join_last_id(const struct join *j)
+{
+	return j->core.handover.last_id;
+}
+
+uint64_t join_event_count(const struct join *j)
+{
+	return j->event_count;
+}
+
+void join_renumber(struct join *j, uint64_t last_id, uint64_t event_count, const uint64_t *unseen_ids)
+{
+	struct handover *h = &j->core.handover;
+
+	j->event_count = event_count;
+	h->trusted_id = h->last_id;
+	h->last_id = MAX(h->last_id, last_id);
+	h->unseen_ids = unseen_ids;
 }
 
 const struct loss *join_loss(const struct join *j)

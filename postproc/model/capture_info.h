@@ -43,6 +43,8 @@ enum input_lack {
 	LACKS_THREAD_FLAGS = 1 << 3,   /* so any thread may be the kernel's */
 	LACKS_BIO_IDS = 1 << 4,        /* so a bio is known by its position alone */
 	LACKS_FLUSH_REQUESTS = 1 << 5, /* on some devices, whose flushes show only as empty bios */
+	LACKS_DIRTY_HISTORY = 1 << 6,  /* who dirtied pages before the part that is read */
+	LACKS_READAHEAD_HISTORY = 1 << 7, /* likewise, which were read ahead and are used in it */
 };
 
 /* A text is empty, and a number 0, where the input cannot tell. */
@@ -61,7 +63,9 @@ struct capture_info {
 	char architecture[65];
 	char systemtap[65];
 	char options[256];
-	struct trigger trigger; /* known only at the end */
+	bool is_piece;           /* pack has cut it out of a longer one */
+	uint64_t from_ns, to_ns; /* of a piece: what was asked for, which it has with margins */
+	struct trigger trigger;  /* known only at the end */
 };
 
 #endif

@@ -381,6 +381,13 @@ const char *page_op_name(enum page_op op);
 const char *bio_owner_name(enum bio_owner owner);
 const char *reclaim_name(enum reclaim reclaim);
 
+/* Whether it tells what something is called, and nothing of what happens. */
+static inline bool event_gives_a_name(enum event_kind kind)
+{
+	return kind == EVENT_THREAD || kind == EVENT_FILE_NAME || kind == EVENT_DISK_NAME ||
+	       kind == EVENT_STACK || kind == EVENT_MOUNT;
+}
+
 /* Whether its text is a name of the kernel's, and so of no file. */
 static inline bool event_text_is_kernels(const struct event *ev)
 {

@@ -24,12 +24,19 @@ struct consumer {
 	 * for the first event, and returns the time at which it is next due.
 	 */
 	uint64_t (*tick)(void *context, uint64_t now_ns);
+	/*
+	 * Asked now and then: would the rest of the capture change nothing? If the only consumer
+	 * says so, the capture ends there, and its loss is that so far.
+	 */
+	bool (*has_enough)(void *context);
 	/* The capture has ended, and every operation has been handed over. */
 	void (*finish)(void *context);
 	/* Asked now and then, and after finish. Returning -1 with err set fails the run. */
 	int (*check)(void *context, struct error *err);
 	/* It is shown names as they were before the rewriter, and so must not write them. */
 	bool real_names;
+	/* It goes by what lies outside --from and --to, or by the loss so far at any time. */
+	bool needs_history;
 };
 
 /* Changes names between the filters and the consumers. A result lasts until the next call. */

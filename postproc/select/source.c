@@ -8,13 +8,27 @@
 
 struct loss source_loss(const struct source *source)
 {
-	struct loss loss = *source->input_loss;
+	struct loss loss = source->whole_loss ? *source->whole_loss : *source->input_loss;
+	const struct loss *joins =
+		source->whole_loss ? &(struct loss){ 0 } : join_loss(source->join);
 
 	for (int i = 0; i < LOSS_COUNT; i++)
-		loss.counts[i] += join_loss(source->join)->counts[i];
+		loss.counts[i] += joins->counts[i];
 	for (int i = 0; i < CAP_COUNT; i++)
-		loss.caps[i] += join_loss(source->join)->caps[i] + source->consumers_loss->caps[i];
+		loss.caps[i] += joins->caps[i] + source->consumers_loss->caps[i];
 	return loss;
+}
+
+bool source_is_past(const struct source *source, uint64_t time_ns, unsigned also)
+{
+	return source->now_ns >= time_ns && join_oldest_ns(source->join, also) >= time_ns;
+}
+
+struct extent source_window(const struct source *source)
+{
+	const struct filter_settings *s = source->filter ? filter_settings(source->filter) : NULL;
+
+	return s ? (struct extent){ s->from_ns, s->to_ns } : EXTENT_ALL;
 }
 
 struct known source_known(const struct source *source)
@@ -33,7 +47,7 @@ struct known source_known(const struct source *source)
 					     filter->to_ns == TIME_UNKNOWN),
 		.attribution = block && !(info->lacks & LACKS_FILES),
 		.cache = calls && (block || info->layers & LAYER_PAGE),
-		.readahead = calls && block,
+		.readahead = calls && block && !(info->lacks & LACKS_READAHEAD_HISTORY),
 		.reasons = reasons_known(info->layers, info->hooks),
 		.faults = faults,
 		.fault_times = faults && (info->hooks >> HOOK_SWITCH & 1),

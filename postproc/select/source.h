@@ -14,14 +14,16 @@ struct grouping;
 struct source {
 	struct capture_info info;
 	const struct loss *input_loss;
-	struct loss *consumers_loss; /* for consumers to count their own caps in */
+	const struct loss *whole_loss; /* the input's and the join's in a whole pass, or NULL */
+	struct loss *consumers_loss;   /* for consumers to count their own caps in */
 	const struct join *join;
 	const struct filter *filter;     /* NULL if every operation is kept */
 	const struct grouping *grouping; /* NULL if no groups were asked for */
 	const struct op *real_op;        /* the one being passed on, before the rewriter */
-	uint64_t events;                 /* so far, without headers, watermarks and gaps */
-	uint64_t start_ns;               /* of the first event: 0, unless the start is missing */
-	uint64_t now_ns; /* of the latest event; at the end, the capture's duration */
+	bool is_rewritten;
+	uint64_t events;   /* so far, without headers, watermarks and gaps */
+	uint64_t start_ns; /* of the first event: 0, unless the start is missing */
+	uint64_t now_ns;   /* of the latest event; at the end, the capture's duration */
 
 	/* For a consumer's tick: join_visit_stuck, through the filters and the rewriter. */
 	void (*visit_stuck)(const struct source *source, uint64_t now_ns, join_consumer *visit,
@@ -45,6 +47,12 @@ struct known {
 
 /* What the input and the join have counted so far. */
 struct loss source_loss(const struct source *source);
+
+/* Whether all that began before this time has been handed over. also is of enum pending. */
+bool source_is_past(const struct source *source, uint64_t time_ns, unsigned also);
+
+/* The stretch of time that the filters keep. */
+struct extent source_window(const struct source *source);
 
 struct known source_known(const struct source *source);
 

@@ -58,7 +58,9 @@ static void finish(void *context)
 
 struct consumer intervals_consumer(struct intervals *intervals)
 {
-	return (struct consumer){
-		.context = intervals, .op = add_op, .tick = pass_time, .finish = finish
-	};
+	return (struct consumer){ .context = intervals,
+				  .op = add_op,
+				  .tick = pass_time,
+				  .finish = finish,
+				  .needs_history = true };
 }

@@ -17,6 +17,7 @@ struct device_slot {
 
 struct totals_state {
 	const struct source *source;
+	bool is_rewritten; /* so that no other thread need look at the source for each operation */
 	struct rows files, processes;
 	GPtrArray *devices; /* of device_slot, by the join's index */
 	uint64_t unlisted_rpcs;
@@ -41,6 +42,7 @@ struct totals *totals_new(const struct source *source)
 	if (source->grouping)
 		totals_group(t, source->grouping);
 	t->slowest.limit = t->stuck_calls.limit = t->stuck_requests.limit = TOTALS_SLOWEST;
+	t->state->is_rewritten = source->is_rewritten;
 	t->start_ns = source->start_ns;
 	if (source->filter)
 		t->start_ns = MAX(t->start_ns, filter_settings(source->filter)->from_ns);
@@ -56,7 +58,7 @@ void totals_group(struct totals *t, const struct grouping *by)
 static struct io_totals *group_of(struct totals *t, size_t grouping, const struct op *op,
 				  const struct op_share *share)
 {
-	const struct op *real = t->state->source->real_op ? t->state->source->real_op : op;
+	const struct op *real = t->state->is_rewritten && t->state->source->real_op ? t->state->source->real_op : op;
 	struct group_subject subject = group_subject_of(op, real, share);
 
 	return groups_find(t->groups->pdata[grouping], &subject);

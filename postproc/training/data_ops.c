@@ -133,9 +133,11 @@ static void on_event(void *context, const struct event *ev)
 
 struct consumer data_ops_consumer(struct data_ops *d)
 {
-	return (struct consumer){
-		.context = d->state, .op = on_op, .event = on_event, .real_names = true
-	};
+	return (struct consumer){ .context = d->state,
+				  .op = on_op,
+				  .event = on_event,
+				  .real_names = true,
+				  .needs_history = true };
 }
 
 int data_ops_finish(struct data_ops *d, struct error *err)

@@ -17,12 +17,6 @@
 
 #define INODE_STRIDE (1ULL << 24)
 
-enum {
-	REC_FILE = 2,
-	REC_TEXT = 5,
-	REC_FILE_NAME = 23
-};
-
 struct round {
 	uint64_t number, shift_ns;
 	bool last, new_files;
@@ -48,13 +42,6 @@ static uint64_t get_varint(const uint8_t **at, const uint8_t *end)
 	return value;
 }
 
-static uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = (value & 0x7f) | 0x80;
-	return store(at, value, 1);
-}
-
 /* Both FILE and CPU_STATE have four numbers. */
 static uint8_t *shift_fields(const struct round *r, unsigned kind, const uint8_t *at,
 			     const uint8_t *end, uint8_t *out)
@@ -70,7 +57,7 @@ static uint8_t *shift_fields(const struct round *r, unsigned kind, const uint8_t
 		fields[2] += r->number * INODE_STRIDE;
 	}
 	for (int i = 0; i < 4; i++)
-		out = put_varint(out, fields[i]);
+		out = store_varint(out, fields[i]);
 	return out;
 }
 

@@ -89,8 +89,8 @@ def test_no_name_is_left(outputs, command):
 def test_the_search_covers_every_name_and_every_command(stap2chakra, outputs):
     assert set().union(*(names_in(outputs(command)) for command in COMMANDS)) == set(NAMES)
     section = stap2chakra("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
-    # test_timed.py has the names that check prints. replay refuses the option.
-    assert {line.split()[0] for line in section.splitlines()} == {"check", "replay"} | {
+    # test_timed.py has the names that check prints. replay and pack refuse the option.
+    assert {line.split()[0] for line in section.splitlines()} == {"check", "pack", "replay"} | {
         command.split()[0] for command in COMMANDS
     }
 

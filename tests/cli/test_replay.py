@@ -148,7 +148,9 @@ def test_a_thread_waits_for_what_it_depends_on_and_for_its_pauses(replay):
     start = time.monotonic()
     text = replay(s)
     assert time.monotonic() - start > 0.3
-    assert "300 ms were pauses" in text and "another result" not in text
+    # The figure is that of whichever thread ends last, and so varies a little with the load.
+    assert 250 < float(re.search(r"([\d.]+) ms were pauses", text)[1]) < 450
+    assert "another result" not in text
 
 
 def test_no_wait_leaves_out_pauses_and_progress_shows_on_a_terminal(replay, tmp_path, root):

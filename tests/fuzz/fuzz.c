@@ -75,6 +75,10 @@ void fuzz_pipeline(const uint8_t *data, size_t size)
 		"export --format csv --table calls -o out.csv",
 		"export --format csv --table requests --by dir -o out.csv",
 		"export --format csv --table waits --by unit -o out.csv",
+		"pack --chunk 1 -o out.zst",
+		"pack --chunk 1 --from 600ms --to 700ms -o out.zst",
+		"report --from 600ms --to 700ms --html out.html",
+		"explain --id 20",
 	};
 	const uint8_t *end = data + size;
 
@@ -83,6 +87,7 @@ void fuzz_pipeline(const uint8_t *data, size_t size)
 
 	g_autoptr(GString) line = g_string_new(commands[*data++ % ARRAY_SIZE(commands)]);
 
+	g_string_append(line, " --jobs 1"); /* so that a run can be repeated, and starts sooner */
 	for (unsigned slot = 0; data && slot < FUZZ_FILES; slot++) {
 		const uint8_t *divider =
 			memmem(data, end - data, FUZZ_DIVIDER, strlen(FUZZ_DIVIDER));

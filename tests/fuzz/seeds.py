@@ -3,6 +3,7 @@
 
 import gzip
 import json
+import struct
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,13 +12,14 @@ from pathlib import Path
 from lib.blktrace import SDA, Trace
 from lib.capture import CONTROL, DISK, Capture, File, Kind, Opf, Range, Record, Task, dev, join
 from lib.foreign_graph import encode, every_attribute
+from lib.packed import ZSTD_MAGIC, index_start
 from lib.timed import O_CREAT, O_RDWR, Script, every_call
 from lib.training import Job, small_job
 from lib.workload import Workload, every_kind
 from vm.harness.payload import converter
 
 DIVIDER = b"NEXTFILE"
-COMMANDS = 21
+COMMANDS = 25
 BLKPARSE_TEXT = b"""Input file sda.blktrace.0 added
 253,0    0        1     0.000000000   100  Q   R 8 + 16 [my app]
   8,1    0        1     0.000000001   100  A   R 16 + 16 <- (253,0) 8
@@ -70,10 +72,30 @@ def saved_ring() -> bytes:
     return join(c.frames()[2:])
 
 
+def packed(*window: str) -> bytes:
+    """Its index is left uncompressed and without a checksum, so that it can be changed."""
+
+    def output(*command: object, data: bytes) -> bytes:
+        argv = list(map(str, command))
+        return subprocess.run(argv, input=data, capture_output=True, check=True).stdout
+
+    c = Workload(2, steps=60, cpus=2, span_ns=10**9).capture
+    c.sweep_ns = 10**8
+    data = output(converter(), "pack", "-", "--chunk=1", "-o-", *window, data=bytes(c))
+    start = index_start(data)
+    index = output("zstd", "-d", data=data[start + 8 : -12])
+    raw = ZSTD_MAGIC + struct.pack("<BI", 0xA0, len(index))
+    raw += struct.pack("<I", len(index) << 3 | 1)[:3] + index
+    frame = struct.pack("<I", len(raw) + 12) + raw + struct.pack("<I", len(raw) + 20)
+    return data[: start + 4] + frame + data[-8:]
+
+
 def capture() -> Iterator[bytes]:
     busy = Workload(1, steps=16, cpus=2, span_ns=10**8).capture
     yield from with_each_command(bytes(every_kind()), bytes(stacked_capture()), bytes(busy))
     yield from with_each_command(bytes(small_job().capture), saved_ring())
+    for data in packed(), packed("--from=500ms"):
+        yield from (bytes([command]) + data for command in range(COMMANDS - 4, COMMANDS))
     frames = busy.frames()
     yield b"\0" + join(frames[::2]) + DIVIDER + join(frames[1::2])
     yield b"\0" + bytes(busy)[:700] + DIVIDER + bytes(busy)[700:]

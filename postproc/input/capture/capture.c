@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "input/capture/encoding.h"
 #include "input/capture/lane.h"
 
 /* A frame is given up on once the control stream has run this far ahead, or this much is held. */
@@ -29,6 +30,11 @@ struct capture {
 	struct reading *reading;
 
 	struct frameset *frames;
+	struct capture_part part;
+	size_t preface_offset;
+	uint64_t position; /* of the next frame */
+	uint64_t gap_until_ns;
+	bool is_cut;      /* a CUT record has said where each stream starts */
 	GPtrArray *lanes; /* by CPU, with NULL for those not heard of */
 	struct lane_totals totals;
 	uint64_t latest_control_ns;
@@ -44,12 +50,14 @@ struct capture {
 	struct decoded out;
 };
 
-struct capture *capture_new(struct frameset *frames, struct reading *reading)
+struct capture *capture_new(struct frameset *frames, struct reading *reading,
+			    struct capture_part part)
 {
 	struct capture *c = xcalloc(1, sizeof(*c));
 
 	c->reading = reading;
 	c->frames = frames;
+	c->part = part;
 	c->lanes = g_ptr_array_new();
 	c->totals.loss = &reading->loss;
 	c->control.cpu = FRAME_CONTROL;
@@ -97,11 +105,19 @@ static int announce_gap(struct capture *c, uint32_t cpu, uint64_t until_ns)
 	announce(c, EVENT_GAP, cpu);
 	if (!is_plausible(c, until_ns))
 		until_ns = c->horizon_ns == HORIZON_END ? c->now_ns : c->horizon_ns;
+	c->gap_until_ns = MAX(c->gap_until_ns, until_ns);
 	c->out.event.gap.until_ns = since_start(c, MAX(until_ns, c->now_ns));
 	return 1;
 }
 
 /* The merge */
+
+static bool is_of_no_use(const struct capture *c, const struct frame *frame)
+{
+	struct frame_survey survey = record_survey(frame);
+
+	return !survey.has_names && survey.last_ns < c->resumed_ns;
+}
 
 /*
  * Moves to the lane's next record, whose time is then in its cursor, or returns false. A gap, and
@@ -114,6 +130,8 @@ static bool open_first_frame(struct capture *c, struct lane *lane)
 			lane->cursor = (struct record_cursor){ .time_ns = c->now_ns };
 			return true;
 		}
+		if (lane->first->base_ns < c->resumed_ns && is_of_no_use(c, lane->first))
+			continue;
 		record_start(&lane->cursor, lane->first, &c->reading->loss);
 		record_first(&lane->cursor);
 		if (lane->cursor.kind)
@@ -162,12 +180,6 @@ static int take_gap(struct capture *c, struct lane *lane)
 	return 1;
 }
 
-static bool gives_a_name(const struct event *ev)
-{
-	return ev->kind == EVENT_THREAD || ev->kind == EVENT_FILE_NAME ||
-	       ev->kind == EVENT_DISK_NAME || ev->kind == EVENT_STACK || ev->kind == EVENT_MOUNT;
-}
-
 /* Takes the earliest record. Returns whether it gave an event. */
 static inline bool take_record(struct capture *c)
 {
@@ -182,7 +194,9 @@ static inline bool take_record(struct capture *c)
 	if (time_ns >= c->now_ns) {
 		c->now_ns = time_ns;
 	} else if (time_ns < c->resumed_ns) {
-		good &= gives_a_name(&c->out.event);
+		good &= event_gives_a_name(c->out.event.kind);
+		if (c->out.event.kind == EVENT_FILE_NAME)
+			c->out.event.name.flags &= ~NAME_RENAMED;
 	} else if (good && c->now_ns > c->start_ns) {
 		c->reading->loss.counts[LOSS_LATE_RECORDS]++;
 		good = false;
@@ -253,6 +267,10 @@ static void look_for_header(struct capture *c, const struct frame *frame)
 		    record.header.start_ns > MAX_START_NS)
 			continue;
 		c->has_header = true;
+		record.header.info.lacks = c->reading->info.lacks;
+		record.header.info.is_piece = c->reading->info.is_piece;
+		record.header.info.from_ns = c->reading->info.from_ns;
+		record.header.info.to_ns = c->reading->info.to_ns;
 		c->reading->info = record.header.info;
 		c->reading->info.id = frame->capture_id;
 		c->start_ns = record.header.start_ns;
@@ -260,11 +278,82 @@ static void look_for_header(struct capture *c, const struct frame *frame)
 	}
 }
 
+/* Takes in the frame with which a piece begins. Of a piece of a piece, there may be two. */
+static void follow_cut(struct capture *c, const struct frame *frame)
+{
+	struct capture_info *info = &c->reading->info;
+	struct record_cursor cursor;
+	struct control record;
+
+	record_start(&cursor, frame, &c->reading->loss);
+	lane_start_at(lane_of(c, frame->cpu),
+		      &(struct cpu_state){ frame->cpu, frame->sequence + 1ULL, frame->made, 0 });
+	while (record_control(&cursor, &record)) {
+		if (record.kind == CONTROL_CPU_STATE &&
+		    (record.state.cpu < MAX_CPUS || record.state.cpu == FRAME_CONTROL))
+			lane_start_at(lane_of(c, record.state.cpu), &record.state);
+		if (record.kind != CONTROL_CUT)
+			continue;
+		if (record.cut.flags && record.time_ns <= MAX_START_NS)
+			c->resumed_ns = MAX(c->resumed_ns, record.time_ns);
+		info->lacks |= record.cut.flags & CUT_LACKS_DIRTY ? LACKS_DIRTY_HISTORY : 0;
+		info->lacks |= record.cut.flags & CUT_LACKS_READAHEAD ? LACKS_READAHEAD_HISTORY : 0;
+		if (!c->is_cut && extent_size(record.cut.window) != UINT64_MAX) {
+			info->is_piece = true;
+			info->from_ns = record.cut.window.start;
+			info->to_ns = record.cut.window.end;
+		}
+		c->is_cut = true;
+	}
+}
+
+static enum scan_result next_frame(struct capture *c, struct frame **frame, struct error *err)
+{
+	const GByteArray *preface = c->part.preface;
+	size_t length;
+
+	if (!preface || c->preface_offset == preface->len)
+		return frameset_next(c->frames, c->silent ? LIVE_POLL_MS : 0, frame, err);
+	*frame = frame_parse(preface->data + c->preface_offset, preface->len - c->preface_offset,
+			     &length);
+	(*frame)->stream = c->part.stream;
+	c->preface_offset += length;
+	return SCAN_FRAME;
+}
+
+static bool is_outside_part(struct capture *c, const struct frame *frame)
+{
+	if (frame->cpu == FRAME_CONTROL && c->part.end_sequence &&
+	    frame->sequence >= c->part.end_sequence)
+		return true;
+	return c->is_cut && frame->sequence < lane_of(c, frame->cpu)->first_sequence;
+}
+
+static void take_frame(struct capture *c, struct frame *frame)
+{
+	bool is_cut = frame->records[0] == CONTROL_CUT && frame->cpu != FRAME_CONTROL &&
+		      !c->totals.held_bytes && !c->begun;
+
+	if (is_outside_part(c, frame)) {
+		free(frame);
+		return;
+	}
+	frame->position = c->position;
+	c->position += frame->length;
+	if (c->part.tap.take)
+		c->part.tap.take(c->part.tap.context, frame);
+	if (is_cut) {
+		follow_cut(c, frame);
+		free(frame);
+	} else {
+		lane_add(lane_of(c, frame->cpu), frame);
+	}
+}
+
 static int read_frame(struct capture *c, struct error *err)
 {
 	struct frame *frame;
-	enum scan_result result =
-		frameset_next(c->frames, c->silent ? LIVE_POLL_MS : 0, &frame, err);
+	enum scan_result result = next_frame(c, &frame, err);
 
 	c->silent = result == SCAN_SILENT;
 	c->ended = result == SCAN_END;
@@ -278,7 +367,7 @@ static int read_frame(struct capture *c, struct error *err)
 		if (!c->begun)
 			look_for_header(c, frame);
 	}
-	lane_add(lane_of(c, frame->cpu), frame);
+	take_frame(c, frame);
 	if (c->totals.unusable_bytes > MAX_UNUSABLE_BYTES)
 		return error_set(
 			err, "%s: 1 GiB of repeated or late frames, which is past the limit", name);
@@ -329,11 +418,10 @@ static void resume_ring(struct capture *c)
 	if (!first)
 		return;
 	c->resumed_ns = read_resumption(c, first, true);
-	lane_start_at(
-		&c->control,
-		&(struct cpu_state){ FRAME_CONTROL, first->sequence,
-				     first->made - MIN(first->made, record_survey(first).records),
-				     first->dropped });
+
+	struct cpu_state before = frame_state_before(first);
+
+	lane_start_at(&c->control, &before);
 }
 
 /* Reads as far as a header, which a capture without its oldest files has only further on. */
@@ -346,7 +434,8 @@ static int begin(struct capture *c, struct error *err)
 			return -1;
 		first = lane_waiting(&c->control);
 	} while (!c->ended && !is_full(c) &&
-		 !(c->has_header && (first->sequence == 0 || is_overdue(c, first))));
+		 !(c->has_header && first &&
+		   (first->sequence == c->control.first_sequence || is_overdue(c, first))));
 
 	struct backlog backlog = survey_backlog(c);
 
@@ -359,8 +448,10 @@ static int begin(struct capture *c, struct error *err)
 		reading_warn(c->reading, "no header was found, so the capture's host and start are "
 					 "unknown, and its layers are taken from its records");
 	}
-	bool missing = !first || first->sequence != 0;
+	bool missing = !first || first->sequence != c->control.first_sequence;
 
+	if (!is_plausible(c, c->resumed_ns))
+		c->resumed_ns = 0;
 	if (missing && (c->reading->info.flags & CAPTURE_RING))
 		resume_ring(c);
 	c->reading->loss.counts[LOSS_MISSING_START] = missing && !c->resumed_ns;
@@ -400,7 +491,7 @@ static int follow_cpu_state(struct capture *c, struct error *err)
 	const struct frame *frame = c->control.first;
 
 	if (state->cpu >= MAX_CPUS)
-		return error_set(err, "%s: CPU %" PRIu32 " is past the limit of %u CPUs",
+		return error_set(err, "%s: CPU %" PRIu64 " is past the limit of %u CPUs",
 				 frame->stream->name, state->cpu, MAX_CPUS);
 
 	struct lane *lane = lane_of(c, state->cpu);
@@ -472,9 +563,32 @@ static int make_room(struct capture *c)
 	return 0;
 }
 
+/* Makes up a last frame, so that what is written of the part is a capture that ends well. */
+static int end_part(struct capture *c)
+{
+	g_autoptr(GByteArray) records = g_byte_array_new();
+	g_autoptr(GByteArray) bytes = g_byte_array_new();
+	struct cpu_state stream = c->control.reached;
+	size_t length;
+
+	stream.cpu = FRAME_CONTROL;
+	encode_ending(records, &c->reading->info, c->start_ns, c->now_ns);
+	encode_frame(bytes, c->reading->info.id, &stream, c->now_ns, records->data, records->len);
+
+	struct frame *frame = frame_parse(bytes->data, bytes->len, &length);
+
+	frame->stream = c->part.stream;
+	c->part.end_sequence = 0;
+	c->ended = true;
+	take_frame(c, frame);
+	return 0;
+}
+
 static int follow_control(struct capture *c, struct error *err)
 {
 	if (!next_control_record(c)) {
+		if (c->part.end_sequence && c->control.reached.sequence >= c->part.end_sequence)
+			return end_part(c);
 		if (c->ended)
 			return finish(c);
 		return is_full(c) ? make_room(c) : read_frame(c, err);
@@ -486,7 +600,7 @@ static int follow_control(struct capture *c, struct error *err)
 		return follow_watermark(c);
 	if (c->record.kind == CONTROL_HEADER)
 		return follow_header(c);
-	if (c->record.kind == CONTROL_RESUME)
+	if (c->record.kind == CONTROL_RESUME || c->record.kind == CONTROL_CUT)
 		return 0;
 	c->has_end = true;
 	if (c->record.kind == CONTROL_END)
@@ -521,6 +635,39 @@ int capture_next(struct capture *c, const struct event **ev, struct error *err)
 		}
 	}
 	return status;
+}
+
+bool capture_place(const struct capture *c, GArray *states, uint64_t *position)
+{
+	guint before = states->len;
+	struct cpu_state state;
+
+	*position = c->position;
+
+	bool good = lane_place(&c->control, &state, position) && c->now_ns > c->gap_until_ns &&
+		    c->now_ns > c->resumed_ns && c->now_ns == c->horizon_ns;
+
+	g_array_append_val(states, state);
+	for (guint cpu = 0; good && cpu < c->lanes->len; cpu++) {
+		if (!c->lanes->pdata[cpu])
+			continue;
+		good = lane_place(c->lanes->pdata[cpu], &state, position) &&
+		       states->len - before < MAX_CUT_STREAMS;
+		g_array_append_val(states, state);
+	}
+	if (!good)
+		g_array_set_size(states, before);
+	return good;
+}
+
+uint64_t capture_start_ns(const struct capture *c)
+{
+	return c->start_ns;
+}
+
+uint32_t capture_cpu_count(const struct capture *c)
+{
+	return c->lanes->len;
 }
 
 void capture_free(struct capture *c)

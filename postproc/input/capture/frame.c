@@ -69,7 +69,7 @@ struct frame *frame_parse(const uint8_t *bytes, size_t size, size_t *length)
 		return NULL;
 
 	size_t header_size = load_u16(bytes + AT_HEADER_SIZE, ORDER_LITTLE);
-	struct frame *frame = xmalloc(sizeof(*frame) + *length - header_size + FRAME_SLACK);
+	struct frame *frame = xmalloc(sizeof(*frame) + *length + FRAME_SLACK);
 
 	*frame = (struct frame){
 		.capture_id = load_u64(bytes + AT_CAPTURE_ID, ORDER_LITTLE),
@@ -78,10 +78,11 @@ struct frame *frame_parse(const uint8_t *bytes, size_t size, size_t *length)
 		.base_ns = load_u64(bytes + AT_BASE_TIME, ORDER_LITTLE),
 		.made = load_u64(bytes + AT_MADE, ORDER_LITTLE),
 		.dropped = load_u64(bytes + AT_DROPPED, ORDER_LITTLE),
+		.length = *length,
 		.size_bytes = *length - header_size,
+		.records = frame->bytes + header_size,
 	};
-	memcpy(frame->records, bytes + header_size, frame->size_bytes);
-	memset(frame->records + frame->size_bytes, 0, FRAME_SLACK);
+	memset(mempcpy(frame->bytes, bytes, *length), 0, FRAME_SLACK);
 	return frame;
 }
 

@@ -15,7 +15,9 @@
 #define FRAME_HEADER_BYTES 56U
 #define FRAME_MAX_BYTES 65536U
 #define FRAME_CONTROL UINT32_MAX /* in place of a CPU */
-#define FRAME_SLACK 16U          /* zeros after the records, so that a varint cannot run off */
+/* The launcher appends this if the tracer ended before its command. It starts like a frame. */
+#define STOP_NOTICE FRAME_MAGIC "\x01\x00\x38\x00stopped early\n"
+#define FRAME_SLACK 16U /* zeros after the records, so that a varint cannot run off */
 
 /* Release with free(). */
 struct frame {
@@ -27,8 +29,10 @@ struct frame {
 	struct stream *stream; /* where it began */
 	struct frame *next;    /* for whoever queues it */
 	bool is_gap;           /* a stand-in for lost records, which were all before base_ns */
-	uint32_t size_bytes;
-	uint8_t records[];
+	uint64_t position;     /* the length of all the frames that were read before it */
+	uint32_t length, size_bytes; /* of the bytes, and of the records among them */
+	const uint8_t *records;
+	uint8_t bytes[];
 };
 
 uint32_t frame_checksum(const uint8_t *bytes, size_t length);

@@ -184,20 +184,20 @@ static void pass_on_counts(struct frameset *set, struct piece *piece)
 	}
 	loss->counts[LOSS_FOREIGN_BYTES] += scanner->foreign_bytes - piece->foreign_bytes;
 	loss->counts[LOSS_DAMAGED_BYTES] += scanner->damaged_bytes - piece->damaged_bytes;
+	set->reading->torn_bytes += scanner->damaged_bytes - piece->damaged_bytes;
 	piece->foreign_bytes = scanner->foreign_bytes;
 	piece->damaged_bytes = scanner->damaged_bytes;
 }
 
-/* The launcher appends this if the tracer ended before its command. It starts like a frame. */
 static bool take_stop_notice(struct frameset *set, struct stream *stream)
 {
-	static const char notice[] = FRAME_MAGIC "\x01\x00\x38\x00stopped early\n";
+	static const char notice[] = STOP_NOTICE;
 
 	if (stream_left(stream) != sizeof(notice) - 1 ||
 	    memcmp(stream->at, notice, sizeof(notice) - 1) != 0)
 		return false;
 	stream->at = stream->end;
-	set->reading->loss.counts[LOSS_MISSING_END] = 1;
+	set->reading->loss.counts[LOSS_MISSING_END] = set->reading->stopped_early = true;
 	reading_warn(set->reading, "%s: the tracer stopped before its command did", stream->name);
 	return true;
 }

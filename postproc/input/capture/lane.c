@@ -8,7 +8,7 @@
 
 static size_t footprint(const struct frame *frame)
 {
-	return sizeof(*frame) + frame->size_bytes + FRAME_SLACK + sizeof(struct heap_entry);
+	return sizeof(*frame) + frame->length + FRAME_SLACK + sizeof(struct heap_entry);
 }
 
 static void free_frame(struct lane *lane, struct frame *frame)
@@ -162,6 +162,27 @@ void lane_settle(struct lane *lane, const struct cpu_state *state, uint64_t time
 	if (hole)
 		give_up(lane, state->sequence);
 	reach(lane, state, hole ? 0 : UINT64_MAX);
+}
+
+bool lane_place(const struct lane *lane, struct cpu_state *state, uint64_t *position)
+{
+	const struct frame *first = lane->first;
+
+	*state = lane->reached;
+	state->cpu = lane->cpu;
+	for (size_t i = 0; i < lane->waiting.count; i++)
+		*position =
+			MIN(*position, ((struct frame *)lane->waiting.entries[i].item)->position);
+	if (lane->cpu == FRAME_CONTROL)
+		return !first || !lane->cursor.at[0];
+	for (const struct frame *frame = first; frame; frame = frame->next) {
+		if (frame->is_gap)
+			return false;
+		*position = MIN(*position, frame->position);
+	}
+	if (first)
+		*state = frame_state_before(first);
+	return true;
 }
 
 void lane_release(struct lane *lane)

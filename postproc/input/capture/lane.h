@@ -61,6 +61,12 @@ bool lane_admit_in_order(struct lane *lane, uint64_t sequence);
 /* Admits or gives up on everything that the tracer had made, by its own account, at time_ns. */
 void lane_settle(struct lane *lane, const struct cpu_state *state, uint64_t time_ns);
 
+/*
+ * Gives the state from which a reader would get the records that have yet to be taken, and lowers
+ * *position to that of any frame that has some. Returns false if it is no place to start from.
+ */
+bool lane_place(const struct lane *lane, struct cpu_state *state, uint64_t *position);
+
 /* Frees the first admitted frame. */
 void lane_release(struct lane *lane);
 

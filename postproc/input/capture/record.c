@@ -11,19 +11,6 @@
 #define PAGE_UNIT_BYTES 4096U /* whatever the host's page size */
 #define MAX_SECTORS (UINT32_MAX / SECTOR_BYTES)
 
-enum {
-	REC_PADDING,
-	REC_TASK,
-	REC_FILE,
-	REC_DISK,
-	REC_RANGE,
-	REC_TEXT,
-	REC_FIRST_TIMED = 16,
-	REC_FIRST_BLOCK = 64,
-	REC_FIRST_SHORT = 96, /* the block kinds again, without the fields that have not changed */
-	REC_LAST_SHORT = 106,
-};
-
 /* A record's body. After a field that overruns it, at is past end. */
 struct fields {
 	const uint8_t *at, *end;
@@ -552,14 +539,14 @@ static const struct meaning {
 	uint8_t event, context;
 	uint16_t layer;
 } kinds[256] = {
-	[19] = { EVENT_THREAD, WITH_TASK, 0 },
+	[REC_THREAD] = { EVENT_THREAD, WITH_TASK, 0 },
 	[20] = { EVENT_FORK, WITH_TASK, LAYER_SYSCALL },
 	[21] = { EVENT_EXEC, WITH_TASK, LAYER_SYSCALL },
 	[22] = { EVENT_TASK_EXIT, WITH_TASK, LAYER_SYSCALL },
-	[23] = { EVENT_FILE_NAME, WITH_TASK | WITH_FILE, 0 },
-	[24] = { EVENT_DISK_NAME, 0, 0 },
-	[25] = { EVENT_STACK, 0, LAYER_SCHED },
-	[26] = { EVENT_MOUNT, 0, 0 },
+	[REC_FILE_NAME] = { EVENT_FILE_NAME, WITH_TASK | WITH_FILE, 0 },
+	[REC_DISK_NAME] = { EVENT_DISK_NAME, 0, 0 },
+	[REC_STACK] = { EVENT_STACK, 0, LAYER_SCHED },
+	[REC_MOUNT] = { EVENT_MOUNT, 0, 0 },
 	[32] = { EVENT_CALL_ENTER, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[33] = { EVENT_CALL_EXIT, WITH_TASK | WITH_FILE, LAYER_SYSCALL },
 	[34] = { EVENT_VFS, WITH_TASK | WITH_FILE, LAYER_VFS },
@@ -690,7 +677,7 @@ bool record_control(struct record_cursor *c, struct control *out)
 		memset(out, 0, sizeof(*out));
 		out->time_ns = c->time_ns;
 		if (kind == CONTROL_CPU_STATE) {
-			out->state.cpu = get(&f);
+			out->state.cpu = (uint32_t)get(&f);
 			out->state.sequence = (uint32_t)get(&f);
 			out->state.made = get(&f);
 			out->state.dropped = get(&f);
@@ -702,6 +689,10 @@ bool record_control(struct record_cursor *c, struct control *out)
 			out->watermark.unsupported_calls = get(&f);
 		} else if (kind == CONTROL_SAVED) {
 			decode_trigger(c, &f, &out->trigger);
+		} else if (kind == CONTROL_CUT) {
+			out->cut.flags = get(&f);
+			out->cut.window.start = get(&f);
+			out->cut.window.end = get_offset(&f);
 		} else if (kind != CONTROL_END && kind != CONTROL_RESUME) {
 			c->loss->counts[LOSS_UNKNOWN_RECORDS]++;
 			continue;
@@ -726,6 +717,14 @@ struct frame_survey record_survey(const struct frame *frame)
 		if (kind >= REC_FIRST_TIMED)
 			survey.last_ns += get(&f);
 		survey.layers |= meaning_of(kind)->layer;
+		survey.has_names |= event_gives_a_name(meaning_of(kind)->event);
 	}
 	return survey;
+}
+
+struct cpu_state frame_state_before(const struct frame *frame)
+{
+	return (struct cpu_state){ frame->cpu, frame->sequence,
+				   frame->made - MIN(frame->made, record_survey(frame).records),
+				   frame->dropped };
 }

@@ -5,12 +5,33 @@
 #ifndef INPUT_CAPTURE_RECORD_H
 #define INPUT_CAPTURE_RECORD_H
 
+#include "base/extent.h"
 #include "input/capture/frame.h"
 
 #define CAPTURE_FORMAT_NAME "iotrace"
 #define RECORD_MAX_TEXT 4096U
 #define RECORD_MAX_RANGES 64U
 #define RECORD_MAX_BIOS 40U
+#define MAX_CUT_STREAMS 2048U /* whose states fit into one frame */
+
+/* The kinds that code goes by. The others are only in record.c's table. */
+enum {
+	REC_PADDING,
+	REC_TASK,
+	REC_FILE,
+	REC_DISK,
+	REC_RANGE,
+	REC_TEXT,
+	REC_FIRST_TIMED = 16,
+	REC_THREAD = 19,
+	REC_FILE_NAME = 23,
+	REC_DISK_NAME,
+	REC_STACK,
+	REC_MOUNT,
+	REC_FIRST_BLOCK = 64,
+	REC_FIRST_SHORT = 96, /* the block kinds again, without the fields that have not changed */
+	REC_LAST_SHORT = 106,
+};
 
 /* A place in a frame, and the context that the records before it have set. */
 struct record_cursor {
@@ -57,10 +78,22 @@ enum control_kind {
 	CONTROL_END,
 	CONTROL_RESUME = 27,
 	CONTROL_SAVED,
+	CONTROL_CUT,
+};
+
+/* What a piece does not know of the pages that were in the cache at its start. */
+enum cut_flag {
+	CUT_LACKS_DIRTY = 1 << 0,
+	CUT_LACKS_READAHEAD = 1 << 1,
+};
+
+struct cut {
+	uint32_t flags;
+	struct extent window; /* that was asked for, from the capture's start */
 };
 
 struct cpu_state {
-	uint32_t cpu;
+	uint64_t cpu;
 	uint64_t sequence; /* of its next frame */
 	uint64_t made, dropped;
 };
@@ -70,6 +103,7 @@ struct control {
 	uint64_t time_ns; /* monotonic */
 	union {
 		struct cpu_state state;
+		struct cut cut;
 		struct trigger trigger; /* whose start is monotonic */
 		struct {
 			struct capture_info info;
@@ -89,8 +123,12 @@ struct frame_survey {
 	uint64_t records;
 	uint64_t last_ns; /* monotonic */
 	uint32_t layers;
+	bool has_names;
 };
 
 struct frame_survey record_survey(const struct frame *frame);
+
+/* That of its stream, if no records were dropped just before it. */
+struct cpu_state frame_state_before(const struct frame *frame);
 
 #endif

@@ -30,8 +30,10 @@ static struct bio *recent_write(const struct block *b, const struct device_state
 {
 	struct bio *bio = device ? device->latest_write : NULL;
 
-	return bio && (bio->in_flight || b->core->now_ns - bio->queue_ns < AFTERMATH_NS) ? bio
-											 : NULL;
+	if (!bio || (!bio->in_flight && b->core->now_ns - bio->queue_ns >= AFTERMATH_NS))
+		return NULL;
+	core_rest_on(b->core, bio->queue_ns);
+	return bio;
 }
 
 static bool is_under(const struct device_state *device, const struct device_state *upper)

@@ -9,6 +9,7 @@
 #include "join/block/btrfs.h"
 #include "join/block/loop.h"
 #include "join/block/queue_ahead.h"
+#include "join/block/request_result.h"
 #include "join/block/requests.h"
 #include "join/block/stack.h"
 
@@ -137,6 +138,20 @@ void block_trim(struct block *b)
 	stack_trim(b, MAX_REMAPS);
 	bios_end_settled(b);
 	loops_trim(b);
+}
+
+uint64_t block_oldest_ns(const struct block *b)
+{
+	uint64_t ns = TIME_UNKNOWN;
+
+	if (!list_empty(&b->bios.all))
+		ns = container_of(b->bios.all.next, struct bio, age)->queue_ns;
+	if (!list_empty(&b->requests.all))
+		ns = MIN(ns, container_of(b->requests.all.next, struct request, age)
+				     ->stage_ns[STAGE_ISSUE]);
+	if (!list_empty(&b->loops.cached))
+		ns = MIN(ns, container_of(b->loops.cached.next, struct bio, age)->queue_ns);
+	return ns;
 }
 
 void block_abandon(struct block *b)

@@ -37,6 +37,9 @@ static inline void block_on_page(struct block *b, const struct event *ev)
 /* Does what need not be done at every event: applies caps, and ends what has waited too long. */
 void block_trim(struct block *b);
 
+/* When the oldest bio or request began that is in flight, or may yet cause one; or TIME_UNKNOWN. */
+uint64_t block_oldest_ns(const struct block *b);
+
 /* Hands over all that is in flight, as incomplete. */
 void block_abandon(struct block *b);
 

@@ -110,6 +110,25 @@ const struct device *device_at(const struct devices *devices, uint32_t index)
 	return &(*vec_at(&devices->by_index, struct device_state *, index))->pub;
 }
 
+void devices_mark(struct devices *devices, struct core *core)
+{
+	for (uint32_t i = 0; i < devices->by_index.count; i++) {
+		struct device_state *d = *vec_at(&devices->by_index, struct device_state *, i);
+
+		if (d->marked_bios == d->pub.events[STAGE_QUEUE])
+			continue;
+		if (!d->marked_bios)
+			d->first_mark_ns = d->last_mark_ns = core->mark_ns;
+		/* These are learnt slowly. The ways of the others show in any of their I/O. */
+		if (d->loop || d->btrfs || d->serves)
+			core_rest_on(core, d->first_mark_ns);
+		else if (d->is_array || d->array || d->hands_down || d->pages == PAGES_REPLACED)
+			core_rest_on(core, d->last_mark_ns);
+		d->marked_bios = d->pub.events[STAGE_QUEUE];
+		d->last_mark_ns = core->mark_ns;
+	}
+}
+
 void devices_clear(struct devices *devices)
 {
 	for (uint32_t i = 0; i < devices->by_index.count; i++) {

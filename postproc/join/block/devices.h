@@ -76,6 +76,10 @@ struct device_state {
 		*undecided;  /* holds its operations back until it is known to be stacked or not */
 	struct loop *loop;   /* NULL for any other device */
 	struct btrfs *btrfs; /* likewise */
+
+	/* For devices_mark: its bios so far, and the marks after which it had its first and last.
+	 */
+	uint64_t marked_bios, first_mark_ns, last_mark_ns;
 };
 
 struct devices {
@@ -111,6 +115,9 @@ static inline void device_mark_stacked(struct core *core, struct device_state *d
 	if (device->undecided)
 		device_decide(core, device);
 }
+
+/* Tells the core what the I/O since its last mark draws on, of what was learnt about devices. */
+void devices_mark(struct devices *devices, struct core *core);
 
 void devices_clear(struct devices *devices);
 

@@ -24,7 +24,7 @@ void loop_on_queue(struct block *b, struct bio *bio)
 		bio->ref = ref_new(&b->core->handover);
 	if (device->loop->listed)
 		return;
-	device->loop->listed = true;
+	device->loop->listed = b->core->has_loop_devices = true;
 	device->loop->first_ns = b->core->now_ns;
 	device->undecided = ref_new(&b->core->handover);
 	*vec_push(&b->loops.devices, struct device_state *) = device;

@@ -20,6 +20,7 @@ struct queue {
 	struct load loads[8], rest;
 	uint32_t used;
 	uint32_t uses_left;
+	bool has_forgotten; /* a bio whose owner might have been known, and may be any of these */
 	uint64_t good_while_ns; /* the look is stale once all that was queued by then has ended */
 	uint64_t stuck_until_ns;
 };
@@ -41,6 +42,7 @@ static void forget(struct queue *q)
 	while (q->used)
 		process_drop(q->loads[--q->used].process);
 	q->rest = (struct load){ 0 };
+	q->has_forgotten = false;
 }
 
 static struct load *load_of(struct queue *q, const struct process *process)
@@ -53,6 +55,11 @@ static struct load *load_of(struct queue *q, const struct process *process)
 		return &q->rest;
 	q->loads[q->used] = (struct load){ .process = process_hold(process) };
 	return &q->loads[q->used++];
+}
+
+static bool is_forgotten(const struct bio *bio)
+{
+	return bio_first_share(bio)->io_class == CLASS_UNKNOWN;
 }
 
 static void look(struct queue *q, const struct bio *bio, uint64_t now_ns)
@@ -72,6 +79,7 @@ static void look(struct queue *q, const struct bio *bio, uint64_t now_ns)
 			load->count++;
 			load->bytes += other->left_bytes;
 		}
+		q->has_forgotten |= !process && is_forgotten(other);
 		if (++looked == LONG_QUEUE)
 			q->good_while_ns = other->queue_ns;
 		if (looked == LOOKED_AT)
@@ -90,6 +98,8 @@ bool ahead_note(struct block *b, struct bio *bio)
 		q->uses_left--;
 	else
 		look(q, bio, b->core->now_ns);
+	if (b->tasks->ranges->forgot_dirty && (q->has_forgotten || is_forgotten(bio)))
+		return false;
 	bio->ahead_count = q->rest.count;
 	bio->ahead_bytes = q->rest.bytes;
 	for (const struct load *load = q->loads; load < q->loads + q->used; load++) {

@@ -135,6 +135,27 @@ static void take_piece(struct block *b, struct request *rq, struct piece *piece,
 		rq->ends_twice = true;
 }
 
+/*
+ * How much of a request goes before the next bio that is known. Its first ones may have been queued
+ * before the capture began, or in a gap, and the others must not be left to look stuck.
+ */
+static uint32_t unseen_bytes(const struct piece_query *query)
+{
+	struct extent rest = sector_bytes(query->sector, query->size_bytes);
+	unsigned looked = 0;
+
+	list_each (node, &query->device->bios) {
+		const struct bio *bio = container_of(node, struct bio, on_device);
+
+		if (!query->id_count || ++looked > MAX_SEARCH)
+			break;
+		if (bio_op(bio) == query->op && !list_empty(&bio->pieces) &&
+		    bio_bytes(bio).start > rest.start)
+			rest.end = MIN(rest.end, bio_bytes(bio).start);
+	}
+	return extent_size(rest) ? extent_size(rest) : query->size_bytes;
+}
+
 static void gather(struct block *b, struct request *rq, struct piece_query *query)
 {
 	uint32_t size_bytes = query->size_bytes;
@@ -149,8 +170,8 @@ static void gather(struct block *b, struct request *rq, struct piece_query *quer
 		if (!piece && rq->op == BLOCK_DISCARD)
 			piece = piece_by_id(b, query);
 		if (!piece) {
-			request_add_member(rq, NULL, 0, query->size_bytes, LINK_INFERRED);
-			return;
+			request_add_member(rq, NULL, 0, unseen_bytes(query), LINK_INFERRED);
+			continue;
 		}
 		if (piece->size_bytes > query->size_bytes)
 			piece_cut(b, piece, query->size_bytes);

@@ -37,8 +37,11 @@ void cached_files_init(struct core *core, struct ranges *ranges)
 
 void cached_file_evict(struct ranges *ranges, const struct file *file, struct extent bytes)
 {
+	struct lookback reach = ranges->core->lookback;
+
 	ranges_remove(ranges, &cached_file(file)->dirty, bytes);
 	ranges_remove(ranges, &cached_file(file)->unread, bytes);
+	ranges->core->lookback = reach; /* that was no use of them */
 	if (extent_overlaps(cached_file(file)->unread_tail, bytes))
 		cached_file(file)->unread_tail = (struct extent){ 0 };
 }

@@ -14,6 +14,7 @@ struct cached_file {
 	GTree *dirty;              /* by first dirtier */
 	GTree *unread;             /* read ahead, and not yet asked for */
 	struct extent unread_tail; /* of a fetched page, after the last read that ended in it */
+	uint64_t mark_ns;          /* the core's, when that or the next was last set */
 	bool fills_unseen;         /* the last pages that a read brought in came with no bio */
 	bool is_program;           /* it has been mapped to be executed */
 	const struct process *last_dirtier;

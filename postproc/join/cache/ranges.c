@@ -18,7 +18,10 @@ struct range {
 	uint64_t frozen : 1;
 	const struct process *process;
 	union {
-		struct ref *run;
+		struct {
+			struct ref *run;
+			uint64_t mark_ns; /* for one that has no run */
+		};
 		struct op_ref remains; /* if frozen: all that is needed of a run that has gone */
 	};
 };
@@ -65,6 +68,7 @@ static struct ref *thaw(struct ranges *ranges, struct range *range)
 		run->pub = range->remains;
 		run->finished = true;
 		range->run = run;
+		range->mark_ns = 0;
 		range->frozen = false;
 	}
 	return range->run;
@@ -212,17 +216,24 @@ static void punch(struct leaf *leaf, uint32_t index, struct extent hole)
 	insert(leaf, index + 1, &after);
 }
 
+static void note_taken(struct ranges *ranges, const struct range *r, const struct range *end,
+		       uint64_t until)
+{
+	for (; ranges->core->mark_ns && r < end && r->start < until && !r->frozen && !r->run; r++)
+		core_rest_on_readahead(ranges->core, r->mark_ns);
+}
+
 uint64_t ranges_remove(struct ranges *ranges, GTree **set, struct extent bytes)
 {
 	uint64_t removed = 0;
 
-	(void)ranges;
 	while (*set && extent_size(bytes)) {
 		struct place at = locate(*set, bytes.start);
 		struct range *r = at.leaf ? &at.leaf->ranges[at.index] : NULL, *first, *end;
 
 		if (!r || r->start >= bytes.end)
 			break;
+		note_taken(ranges, r, at.leaf->ranges + at.leaf->count, bytes.end);
 		if (r->start < bytes.start && end_of(r) > bytes.end) {
 			punch(at.leaf, at.index, bytes);
 			return extent_size(bytes);
@@ -250,7 +261,8 @@ uint64_t ranges_remove(struct ranges *ranges, GTree **set, struct extent bytes)
 static bool continues(const struct range *before, const struct range *next)
 {
 	return end_of(before) == next->start && !before->frozen && before->run == next->run &&
-	       before->process == next->process && next->size <= LONGEST_BYTES - before->size;
+	       before->mark_ns == next->mark_ns && before->process == next->process &&
+	       next->size <= LONGEST_BYTES - before->size;
 }
 
 void ranges_put(struct ranges *ranges, GTree **set, struct extent bytes, struct range_owner owner)
@@ -259,7 +271,8 @@ void ranges_put(struct ranges *ranges, GTree **set, struct extent bytes, struct 
 			       .size = MIN(extent_size(bytes), LONGEST_BYTES),
 			       .era = era_now(ranges->core),
 			       .process = owner.process,
-			       .run = owner.run };
+			       .run = owner.run,
+			       .mark_ns = owner.run ? 0 : ranges->core->mark_ns };
 	struct place at = locate(*set, bytes.start);
 
 	if (!range.size)

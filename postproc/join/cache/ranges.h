@@ -23,7 +23,8 @@ struct ranges {
 	uint32_t weight;           /* what counts towards the cap */
 	struct range_owner answer; /* of ranges_first */
 
-	/* A cap has cost ranges, so any page that is in no set may have been in one. */
+	/* A cap or a late start has cost ranges, so any page that is in no set may have been in
+	 * one. */
 	bool forgot_dirty, forgot_unread;
 };
 

@@ -68,21 +68,27 @@ void files_init(struct files *files, struct file_user user, const struct mounts 
 	list_init(&files->all);
 }
 
+const struct file *file_find(const struct files *files, const struct file_id *id)
+{
+	for (struct map_node *node = map_find(&files->by_id, file_id_key(id)); node;
+	     node = map_find_next(node)) {
+		const struct file *file = &container_of(node, struct file_entry, node)->pub;
+
+		if (file_id_equal(&file->id, id))
+			return file;
+	}
+	return NULL;
+}
+
 const struct file *file_get(struct files *files, enum file_type type, const struct file_id *id)
 {
-	uint64_t key = file_id_key(id);
+	const struct file *known = type == FILE_NONE ? NULL : file_find(files, id);
 	struct file_entry *file;
 
-	if (type == FILE_NONE)
-		return NULL;
-	for (struct map_node *node = map_find(&files->by_id, key); node;
-	     node = map_find_next(node)) {
-		file = container_of(node, struct file_entry, node);
-		if (file_id_equal(&file->pub.id, id)) {
-			list_move_last(&files->all, &file->age);
-			return &file->pub;
-		}
-	}
+	if (known)
+		list_move_last(&files->all, &entry_of(known)->age);
+	if (known || type == FILE_NONE)
+		return known;
 	file = xcalloc(1, files->user.size);
 	file->pub.id = *id;
 	file->pub.type = type;
@@ -90,7 +96,7 @@ const struct file *file_get(struct files *files, enum file_type type, const stru
 	file->pub.mount = id->ino ? mount_of_device(files->mounts, id->dev) : NULL;
 	file->count = 1;
 	files->user.init(file);
-	map_insert(&files->by_id, &file->node, key);
+	map_insert(&files->by_id, &file->node, file_id_key(id));
 	list_append(&files->all, &file->age);
 	return &file->pub;
 }

@@ -44,6 +44,9 @@ void file_drop(const struct file *file);
 /* Takes a zeroed table. */
 void files_init(struct files *files, struct file_user user, const struct mounts *mounts);
 
+/* NULL if it is not in the table. */
+const struct file *file_find(const struct files *files, const struct file_id *id);
+
 /* Borrowed until the event has been handled. NULL for FILE_NONE. */
 const struct file *file_get(struct files *files, enum file_type type, const struct file_id *id);
 

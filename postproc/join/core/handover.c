@@ -48,6 +48,9 @@ void ref_drop(struct handover *h, struct ref *ref)
 
 void handover_init(struct handover *h, op_consumer *consume, void *context)
 {
+	static const uint64_t none;
+
+	h->unseen_ids = &none;
 	h->consume = consume;
 	h->context = context;
 	h->stamp = 1;
@@ -75,7 +78,7 @@ static void consume(struct handover *h, struct op *op, struct op_cause *causes, 
 	for (uint32_t i = 0; i < op->cause_count; i++) {
 		struct op_cause cause = causes[i];
 
-		if (cause.op->id) {
+		if (cause.op->id > h->trusted_id) {
 			causes[i] = causes[shown];
 			causes[shown++] = cause;
 		}
@@ -83,6 +86,8 @@ static void consume(struct handover *h, struct op *op, struct op_cause *causes, 
 	op->causes = causes;
 	op->cause_count = shown;
 	op->self = self ? &self->pub : &unnamed;
+	for (; *h->unseen_ids == h->last_id + 1; h->unseen_ids++)
+		h->last_id++;
 	op->self->id = ++h->last_id;
 	if (h->consume)
 		h->consume(h->context, op);
@@ -216,6 +221,15 @@ uint64_t handover_force(struct handover *h, uint32_t keep)
 		drain(h);
 	}
 	return forced;
+}
+
+uint64_t handover_oldest_ns(const struct handover *h)
+{
+	uint64_t oldest_ns = TIME_UNKNOWN;
+
+	list_each (node, &h->held)
+		oldest_ns = MIN(oldest_ns, container_of(node, struct held, age)->op.start_ns);
+	return oldest_ns;
 }
 
 void handover_clear(struct handover *h)

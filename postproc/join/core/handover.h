@@ -28,6 +28,8 @@ struct handover {
 	op_consumer *consume;
 	void *context;
 	uint64_t last_id;
+	const uint64_t *unseen_ids; /* that are passed over; ascending, and ending with 0 */
+	uint64_t trusted_id;        /* causes up to this one are not shown */
 	uint64_t stamp;
 	struct list held; /* oldest first */
 	uint32_t held_count;
@@ -56,6 +58,9 @@ void handover_op(struct handover *h, struct op *op, struct ref *self);
  * `keep` are left. Returns how many that were.
  */
 uint64_t handover_force(struct handover *h, uint32_t keep);
+
+/* When the oldest held operation began, or TIME_UNKNOWN. */
+uint64_t handover_oldest_ns(const struct handover *h);
 
 void handover_clear(struct handover *h);
 

@@ -9,6 +9,7 @@ struct commit {
 	struct wait_queue queue; /* its link is exact for a transaction, and inferred for a log */
 	struct map_node node;
 	struct list age;
+	uint64_t start_ns; /* if the queue has started */
 
 	/* For a log: the disk of its file system, and whether the log has been written there. */
 	uint32_t disk;
@@ -57,9 +58,11 @@ static void retire(struct journals *journals, struct commit *commit)
 void journal_on_start(struct journals *journals, const struct event *ev)
 {
 	struct task *task = task_of(journals->tasks, ev);
+	struct commit *commit = transaction_of(journals, ev);
 
+	commit->start_ns = ev->time_ns;
 	wait_queue_drop(task->commit);
-	task->commit = wait_queue_hold(&transaction_of(journals, ev)->queue);
+	task->commit = wait_queue_hold(&commit->queue);
 	task->commit->started = true;
 	task->is_jbd2 = true;
 }
@@ -122,6 +125,19 @@ struct wait_queue *journal_log_on(struct journals *journals, uint32_t disk, bool
 		}
 	}
 	return idle ? idle : external;
+}
+
+uint64_t journals_oldest_ns(const struct journals *journals)
+{
+	uint64_t oldest_ns = TIME_UNKNOWN;
+
+	list_each (node, &journals->transactions) {
+		const struct commit *commit = container_of(node, struct commit, age);
+
+		if (commit->queue.started)
+			oldest_ns = MIN(oldest_ns, commit->start_ns);
+	}
+	return oldest_ns;
 }
 
 void journals_trim(struct journals *journals, size_t keep)

@@ -28,6 +28,9 @@ void journal_on_end(struct journals *journals, const struct event *ev);
 void journal_on_wait(struct journals *journals, const struct event *ev);
 void journal_on_force(struct journals *journals, const struct event *ev);
 
+/* When the oldest commit that is running began, or TIME_UNKNOWN. */
+uint64_t journals_oldest_ns(const struct journals *journals);
+
 /* Releases the waiters of the oldest, and forgets them, until `keep` are left. */
 void journals_trim(struct journals *journals, size_t keep);
 

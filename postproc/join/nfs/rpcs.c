@@ -92,8 +92,12 @@ static void assign_write(struct tasks *t, struct rpc *rpc)
 		dirtier = dirtier ? dirtier : owner->process;
 		tie_run(t->core, rpc, owner->run);
 	}
-	if (!dirtier && (rpc->op.process->flags & THREAD_KERNEL))
+	if (!dirtier && t->ranges->forgot_dirty && rpc->op.rpc.direction == DIRECTION_WRITE) {
+		process_drop(g_steal_pointer(&rpc->op.process));
+		rpc->op.rpc.io_class = CLASS_UNKNOWN;
+	} else if (!dirtier && (rpc->op.process->flags & THREAD_KERNEL)) {
 		dirtier = file->last_dirtier;
+	}
 	if (dirtier) {
 		process_hold(dirtier);
 		process_drop(rpc->op.process);
@@ -287,6 +291,12 @@ uint64_t rpcs_abandon_oldest(struct rpcs *r, uint32_t keep)
 		forget(r, rpc);
 	}
 	return abandoned;
+}
+
+uint64_t rpcs_oldest_ns(const struct rpcs *r)
+{
+	return list_empty(&r->all) ? TIME_UNKNOWN
+				   : container_of(r->all.next, struct rpc, age)->op.start_ns;
 }
 
 void rpcs_clear(struct rpcs *r)

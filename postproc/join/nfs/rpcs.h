@@ -26,6 +26,9 @@ void rpc_on_end(struct rpcs *r, const struct event *ev);
 /* Gives the oldest up until `keep` are left. Returns how many that were. */
 uint64_t rpcs_abandon_oldest(struct rpcs *r, uint32_t keep);
 
+/* When the oldest in flight began, or TIME_UNKNOWN. */
+uint64_t rpcs_oldest_ns(const struct rpcs *r);
+
 void rpcs_clear(struct rpcs *r);
 
 #endif

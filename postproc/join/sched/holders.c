@@ -35,6 +35,16 @@ void freezes_note(struct freezes *freezes, const struct call_state *call)
 				   { call->op.start_ns, TIME_UNKNOWN } };
 }
 
+uint64_t freezes_oldest_ns(const struct freezes *freezes)
+{
+	uint64_t oldest_ns = TIME_UNKNOWN;
+
+	for (const struct freeze *f = freezes->all; f < freezes->all + KEPT_FREEZES; f++)
+		if (f->time.end == TIME_UNKNOWN)
+			oldest_ns = MIN(oldest_ns, f->time.start);
+	return oldest_ns;
+}
+
 void freezes_clear(struct freezes *freezes)
 {
 	for (unsigned i = 0; i < KEPT_FREEZES; i++)

@@ -24,6 +24,10 @@ struct freezes {
 
 /* Takes an ioctl that has just begun. */
 void freezes_note(struct freezes *freezes, const struct call_state *call);
+
+/* When the oldest began that has not been thawed, or TIME_UNKNOWN. */
+uint64_t freezes_oldest_ns(const struct freezes *freezes);
+
 void freezes_clear(struct freezes *freezes);
 
 /* For a task that ends a sleep of this time now. stack is its own, or NULL. */

@@ -29,11 +29,15 @@ static bool source_is_seen(const struct tasks *t, const struct call_state *call,
 
 	if (call->op.unsure || call->op.call.offset == OFFSET_UNKNOWN)
 		return false;
-	if (call->misses.count)
+	if (call->misses.count) {
 		file->fills_unseen = false;
-	else if (extent_overlaps(call->first_added, got))
+	} else if (extent_overlaps(call->first_added, got)) {
 		file->fills_unseen = true;
-	return !file->fills_unseen && (call->misses.count || !t->ranges->forgot_unread) &&
+		file->mark_ns = t->core->mark_ns;
+	}
+	if (file->fills_unseen || extent_overlaps(file->unread_tail, got))
+		core_rest_on_readahead(t->core, file->mark_ns);
+	return !file->fills_unseen &&
 	       (core_sees_reads_of(t->core, call->op.file) || (t->core->layers & LAYER_PAGE));
 }
 
@@ -46,8 +50,8 @@ static uint64_t missed(const struct call_state *call, struct extent bytes)
  * Returns the hits among these bytes that no call has read since they were fetched. Readahead is
  * kept by whole pages, so the rest of the last page is noted, for a reader of small pieces.
  */
-static uint64_t take_prefetched(struct cached_file *file, const struct call_state *call,
-				struct extent got, uint32_t page_size)
+static uint64_t take_prefetched(const struct tasks *t, struct cached_file *file,
+				const struct call_state *call, struct extent got)
 {
 	struct extent left = got, part = extent_common(file->unread_tail, got);
 	uint64_t bytes = 0;
@@ -62,10 +66,15 @@ static uint64_t take_prefetched(struct cached_file *file, const struct call_stat
 		bytes += extent_size(part) - missed(call, part);
 		ends_fresh = part.end == got.end;
 	}
-	if (ends_fresh || missed(call, (struct extent){ got.end - 1, got.end }))
-		file->unread_tail = (struct extent){ got.end, extent_round(got, page_size).end };
-	else if (extent_overlaps(file->unread_tail, got))
+	if (ends_fresh || missed(call, (struct extent){ got.end - 1, got.end })) {
+		/* A tail that only goes on from the last rests on what that did. */
+		if (!extent_overlaps(file->unread_tail, (struct extent){ got.end - 1, got.end }))
+			file->mark_ns = t->core->mark_ns;
+		file->unread_tail =
+			(struct extent){ got.end, extent_round(got, t->core->page_size).end };
+	} else if (extent_overlaps(file->unread_tail, got)) {
 		file->unread_tail.start = MIN(got.end, file->unread_tail.end);
+	}
 	return MIN(bytes, call->op.call.cache_hit_bytes);
 }
 
@@ -85,7 +94,11 @@ void cache_hits_count(struct tasks *t, struct call_state *call)
 		stretches_sort(&call->misses);
 		c->cache_hit_bytes = (uint64_t)c->result - missed(call, got);
 		if (file->unread || call->misses.count || extent_size(file->unread_tail))
-			c->prefetched_bytes = take_prefetched(file, call, got, t->core->page_size);
+			c->prefetched_bytes = take_prefetched(t, file, call, got);
+		if (t->ranges->forgot_unread && c->cache_hit_bytes) {
+			c->cache_hit_bytes = BYTES_UNKNOWN;
+			c->prefetched_bytes = 0;
+		}
 	} else {
 		c->cache_hit_bytes = BYTES_UNKNOWN;
 	}

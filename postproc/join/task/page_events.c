@@ -75,6 +75,10 @@ static void on_activity(struct tasks *t, struct task *task, const struct file *f
 	    (dirty && is_redirty(task, call, file, next.bytes)))
 		return;
 	run = runs_extend(t->core, call ? &call->runs : &task->runs, &next);
+	/* A kernel thread may only be putting back a page whose true dirtier was forgotten. */
+	if (dirty && t->ranges->forgot_dirty && !t->core->has_loop_devices && !call &&
+	    (task->thread.flags & THREAD_KERNEL))
+		return;
 	if (dirty)
 		cached_file_dirty(t->ranges, file, next.bytes,
 				  (struct range_owner){ run->ref, run->process, t->core->now_ns });

@@ -117,6 +117,38 @@ void tasks_on_gap(struct tasks *t)
 	}
 }
 
+static uint64_t oldest_run_ns(const struct list *threads)
+{
+	uint64_t oldest_ns = TIME_UNKNOWN;
+
+	list_each (node, threads) {
+		const struct runs *runs =
+			&((struct task *)container_of(node, struct thread, age))->runs;
+
+		for (const struct run *run = runs->of; run < runs->of + RUN_KINDS; run++)
+			if (run->open)
+				oldest_ns = MIN(oldest_ns, run->time.start);
+	}
+	return oldest_ns;
+}
+
+uint64_t tasks_oldest_ns(const struct tasks *t, bool with_locks, bool with_runs)
+{
+	const struct threads *threads = &t->core->threads;
+	uint64_t oldest_ns = TIME_UNKNOWN;
+
+	if (with_runs)
+		oldest_ns = MIN(oldest_run_ns(&threads->alive), oldest_run_ns(&threads->exited));
+	list_each (node, &t->calls) {
+		const struct op *op = &container_of(node, struct call_state, age)->op;
+
+		if (!(op->file && op->file->fs == FS_PSEUDO) &&
+		    (with_locks || !call_infos[op->call.call].takes_file_lock))
+			return MIN(oldest_ns, op->start_ns);
+	}
+	return oldest_ns;
+}
+
 void tasks_clear(struct tasks *t)
 {
 	calls_abandon_oldest(t, 0);

@@ -23,4 +23,7 @@ void tasks_on_gap(struct tasks *t);
 /* Ends every thread, and hands over its calls and page runs. */
 void tasks_clear(struct tasks *t);
 
+/* Their part of join_oldest_ns, or TIME_UNKNOWN. */
+uint64_t tasks_oldest_ns(const struct tasks *t, bool with_locks, bool with_runs);
+
 #endif
