@@ -21,7 +21,7 @@ Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc make pkgconfig
 %if %{with postproc}
 BuildRequires:  protobuf-c-compiler protobuf-c-devel >= 1.3
-BuildRequires:  glib2-devel >= 2.56 jansson-devel libzstd-devel ncurses-devel zlib-devel
+BuildRequires:  glib2-devel >= 2.56 jansson-devel libzstd-devel >= 1.4 ncurses-devel zlib-devel
 %endif
 
 %description

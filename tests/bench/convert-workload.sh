@@ -60,4 +60,12 @@ drop_caches
 cat /mnt/small/* >/dev/null
 trace_stop
 
-cp -r set mixed.iot server.iot files.iot "$OUT"
+# Many chunks of a packed file: mostly cached reads, as on a host whose captures grow large.
+trace_start long.iot -b 16
+fio --thread --time_based --runtime=40 \
+	--name=table --filename=/mnt/table --rw=randread --bs=8k --invalidate=0 \
+	--name=log --filename=/mnt/log --rw=write --bs=4k --size=8m --fdatasync=4 --rate_iops=200 \
+	--name=large --filename=/mnt/large --rw=randwrite --bs=8k --size=64m --rate_iops=200 >/dev/null
+trace_stop
+
+cp -r set mixed.iot server.iot files.iot long.iot "$OUT"
