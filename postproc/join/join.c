@@ -355,7 +355,8 @@ uint64_t join_event_count(const struct join *j)
 	return j->event_count;
 }
 
-void join_renumber(struct join *j, uint64_t last_id, uint64_t event_count, const uint64_t *unseen_ids)
+void join_renumber(struct join *j, uint64_t last_id, uint64_t event_count,
+		   const uint64_t *unseen_ids)
 {
 	struct handover *h = &j->core.handover;
 

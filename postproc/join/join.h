@@ -56,7 +56,8 @@ uint64_t join_event_count(const struct join *j); /* by which some are handed ove
  * For a pass that began in the middle. Goes on with the counts of a whole one, and no longer names
  * any operation so far as a cause. unseen_ids ascend, end with 0, and are borrowed.
  */
-void join_renumber(struct join *j, uint64_t last_id, uint64_t event_count, const uint64_t *unseen_ids);
+void join_renumber(struct join *j, uint64_t last_id, uint64_t event_count,
+		   const uint64_t *unseen_ids);
 
 /* Running totals of what the join could not put together. */
 const struct loss *join_loss(const struct join *j);

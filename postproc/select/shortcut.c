@@ -66,7 +66,8 @@ void shortcut_on_watermark(struct shortcut *s, uint64_t time_ns)
 	const struct checkpoint *point = checkpoint_at(s->index, s->next);
 
 	if (s->next++ == s->slice.trusted)
-		join_renumber(s->join, point->last_id, point->event_count, (const uint64_t *)s->unseen_ids->data);
+		join_renumber(s->join, point->last_id, point->event_count,
+			      (const uint64_t *)s->unseen_ids->data);
 	s->ids_differ |= join_last_id(s->join) != point->last_id;
 }
 

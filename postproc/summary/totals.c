@@ -58,7 +58,9 @@ void totals_group(struct totals *t, const struct grouping *by)
 static struct io_totals *group_of(struct totals *t, size_t grouping, const struct op *op,
 				  const struct op_share *share)
 {
-	const struct op *real = t->state->is_rewritten && t->state->source->real_op ? t->state->source->real_op : op;
+	const struct op *real = t->state->is_rewritten && t->state->source->real_op
+					? t->state->source->real_op
+					: op;
 	struct group_subject subject = group_subject_of(op, real, share);
 
 	return groups_find(t->groups->pdata[grouping], &subject);

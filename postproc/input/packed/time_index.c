@@ -137,7 +137,8 @@ static bool is_sound(const struct time_index *index, uint64_t data_bytes)
 		const struct stored_name *name =
 			&g_array_index(index->names, struct stored_name, i);
 
-		sound = name->offset == offset && fits(offset, name->size, index->name_records->len) &&
+		sound = name->offset == offset &&
+			fits(offset, name->size, index->name_records->len) &&
 			name->size < FRAME_MAX_BYTES / 2;
 		offset += name->size;
 	}

@@ -17,7 +17,7 @@ struct checkpoint {
 	uint64_t time_ns;
 	uint64_t position; /* no frame before it, in the unpacked file, has a later record */
 	uint64_t first_state, state_count; /* where each stream is */
-	uint64_t last_id, event_count; /* the join's */
+	uint64_t last_id, event_count;     /* the join's */
 	uint64_t oldest_ns;                /* when the oldest thing in flight began */
 	uint64_t oldest_lock_ns;           /* the same, waits for file locks included */
 
