@@ -202,7 +202,8 @@ stall_wbt() {
 	victim "$DISK" open times:400 write:4096:8192 finally sync
 }
 
-# limited DEVICE STEP...: ten requests a second, on that device.
+# limited DEVICE STEP...: ten requests a second, on that device. Cgroup v2 gets only two writes,
+# since Linux 6.1 lets several syncs through for each, and the stall must dwarf the host's delays.
 limited() {
 	local device
 
@@ -215,7 +216,7 @@ limited() {
 	calm /mnt/a/f "$@"
 	dd if=/mnt/a/f iflag=nocache count=0 status=none
 	if [ -e $CG/cgroup.controllers ]; then
-		new_group io.max "$device riops=10 wiops=10"
+		new_group io.max "$device riops=10 wiops=2"
 	else
 		new_group blkio.throttle.read_iops_device "$device 10"
 		echo "$device 10" >"$GROUP/blkio.throttle.write_iops_device"
