@@ -62,6 +62,8 @@ static inline struct map_node *map_find(const struct map *map, uint64_t key)
 
 	const struct map_bucket *bucket = map_bucket(map, key);
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a node leaves through its link, unseen by it
+	 */
 	return bucket->marks & map_mark(key) ? map_skip_to(bucket->first, key) : NULL;
 }
 
