@@ -220,7 +220,8 @@ int input_slice(struct input *in, const struct time_index *index, const struct s
 {
 	struct stream *file = in->streams->pdata[0];
 	size_t chunk = checkpoint_at(index, slice->first)->position / index->head.chunk_bytes;
-	struct capture_part part = { in->tap, slice_preface(index, slice, wish), file, 0 };
+	struct capture_part part = { in->tap, slice_preface(index, slice, wish, in->reading.info),
+				     file, 0 };
 
 	in->preface = (GByteArray *)part.preface;
 	if (slice->end)

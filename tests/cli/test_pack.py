@@ -151,3 +151,24 @@ def test_a_real_piece_reads_as_that_window_did(tmp_path):
     assert whole["syscalls"] and whole["devices"] and piece["loss"]["complete"]
     assert piece["syscalls"] == whole["syscalls"] and piece["devices"] == whole["devices"]
     assert piece["capture"]["events"] < whole["capture"]["events"]
+
+
+def test_a_piece_from_after_the_last_header_keeps_its_host_and_times(tmp_path):
+    frames = named_once().frames()
+    cut = max(n for n, frame in enumerate(frames) if b"testhost" in bytes(frame))
+    (source,) = write(tmp_path, cut=join(frames[:cut]))
+    window = "--from=58600ms", "--to=58700ms"
+    found = summary(pack(source, tmp_path / "piece", *window))
+    assert found["capture"]["host"] == "testhost" and found["capture"]["from_ns"] == 58600 * 10**6
+    assert min(call["start_ns"] for call in found["slowest"]) == 58600 * 10**6 + 1000
+    assert found["syscalls"]["pwrite64"]["count"] == 10
+
+
+def test_a_window_and_a_piece_keep_the_start_time_though_the_clock_is_set(tmp_path):
+    before, after = named_once(), named_once()
+    after.start_wall += 3600 * SECOND
+    (source,) = write(tmp_path, source=join(before.frames()[:20] + after.frames()[20:]))
+    window = "--from=40", "--to=42"
+    packed, piece = pack(source, tmp_path / "packed"), pack(source, tmp_path / "piece", *window)
+    for found in summary(packed, *window), summary(piece):
+        assert found["capture"]["start_time"] == "2023-11-14T22:13:20.000000000Z"

@@ -44,7 +44,8 @@ struct capture {
 	struct lane control;
 	struct control record; /* the control stream's next, if has_record */
 	bool has_record, has_header;
-	bool has_end; /* or a ring has just been saved */
+	bool has_cut_header; /* which serves if the control stream brings none */
+	bool has_end;        /* or a ring has just been saved */
 	bool begun, watermark_due, reviewed;
 
 	struct decoded out;
@@ -255,6 +256,27 @@ static struct backlog survey_backlog(const struct capture *c)
 
 /* Reading and waiting */
 
+/* Returns whether it is a sound one. */
+static bool take_header(struct capture *c, const struct control *record, uint64_t capture_id)
+{
+	struct capture_info *info = &c->reading->info, before = *info;
+
+	if (record->kind != CONTROL_HEADER || record->time_ns > MAX_START_NS ||
+	    record->header.start_ns > MAX_START_NS)
+		return false;
+	*info = record->header.info;
+	info->id = capture_id;
+	info->lacks = before.lacks;
+	info->is_piece = before.is_piece;
+	info->from_ns = before.from_ns;
+	info->to_ns = before.to_ns;
+	if (c->has_cut_header) /* the wall clock may have been set since the start */
+		info->start_wall_ns = before.start_wall_ns;
+	c->start_ns = record->header.start_ns;
+	c->header_ns = record->time_ns;
+	return true;
+}
+
 static void look_for_header(struct capture *c, const struct frame *frame)
 {
 	struct loss uncounted = { 0 };
@@ -262,20 +284,8 @@ static void look_for_header(struct capture *c, const struct frame *frame)
 	struct control record;
 
 	record_start(&cursor, frame, &uncounted);
-	while (!c->has_header && record_control(&cursor, &record)) {
-		if (record.kind != CONTROL_HEADER || record.time_ns > MAX_START_NS ||
-		    record.header.start_ns > MAX_START_NS)
-			continue;
-		c->has_header = true;
-		record.header.info.lacks = c->reading->info.lacks;
-		record.header.info.is_piece = c->reading->info.is_piece;
-		record.header.info.from_ns = c->reading->info.from_ns;
-		record.header.info.to_ns = c->reading->info.to_ns;
-		c->reading->info = record.header.info;
-		c->reading->info.id = frame->capture_id;
-		c->start_ns = record.header.start_ns;
-		c->header_ns = record.time_ns;
-	}
+	while (!c->has_header && record_control(&cursor, &record))
+		c->has_header = take_header(c, &record, frame->capture_id);
 }
 
 /* Takes in the frame with which a piece begins. Of a piece of a piece, there may be two. */
@@ -292,6 +302,8 @@ static void follow_cut(struct capture *c, const struct frame *frame)
 		if (record.kind == CONTROL_CPU_STATE &&
 		    (record.state.cpu < MAX_CPUS || record.state.cpu == FRAME_CONTROL))
 			lane_start_at(lane_of(c, record.state.cpu), &record.state);
+		if (!c->has_header && !c->has_cut_header)
+			c->has_cut_header = take_header(c, &record, frame->capture_id);
 		if (record.kind != CONTROL_CUT)
 			continue;
 		if (record.cut.flags && record.time_ns <= MAX_START_NS)
@@ -441,7 +453,7 @@ static int begin(struct capture *c, struct error *err)
 
 	if (backlog.first_ns > MAX_START_NS) /* also if stopped before the first frame */
 		backlog.first_ns = 0;
-	if (!c->has_header) {
+	if (!c->has_header && !c->has_cut_header) {
 		c->start_ns = c->header_ns = backlog.first_ns;
 		c->reading->info.format = CAPTURE_FORMAT_NAME;
 		c->reading->info.layers = backlog.layers;
@@ -572,7 +584,8 @@ static int end_part(struct capture *c)
 	size_t length;
 
 	stream.cpu = FRAME_CONTROL;
-	encode_ending(records, &c->reading->info, c->start_ns, c->now_ns);
+	encode_header(records, &c->reading->info, c->start_ns, c->now_ns);
+	encode_end(records);
 	encode_frame(bytes, c->reading->info.id, &stream, c->now_ns, records->data, records->len);
 
 	struct frame *frame = frame_parse(bytes->data, bytes->len, &length);

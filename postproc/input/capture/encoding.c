@@ -141,7 +141,7 @@ void encode_cpu_state(GByteArray *out, const struct cpu_state *state)
 	end_record(out, body);
 }
 
-void encode_ending(GByteArray *out, const struct capture_info *info, uint64_t start_ns,
+void encode_header(GByteArray *out, const struct capture_info *info, uint64_t start_ns,
 		   uint64_t time_ns)
 {
 	size_t body = begin_record(out, CONTROL_HEADER);
@@ -154,6 +154,10 @@ void encode_ending(GByteArray *out, const struct capture_info *info, uint64_t st
 	put_string(out, info->systemtap);
 	end_record(out, body);
 	put_text(out, info->options);
+}
+
+void encode_end(GByteArray *out)
+{
 	end_record(out, begin_record(out, CONTROL_END));
 }
 

@@ -18,9 +18,10 @@ void encode_name(GByteArray *out, const struct event *ev);
 void encode_cut(GByteArray *out, const struct cut *cut);
 void encode_cpu_state(GByteArray *out, const struct cpu_state *state);
 
-/* A HEADER and an END, both at time_ns. */
-void encode_ending(GByteArray *out, const struct capture_info *info, uint64_t start_ns,
+/* time_ns is that of the record before it. */
+void encode_header(GByteArray *out, const struct capture_info *info, uint64_t start_ns,
 		   uint64_t time_ns);
+void encode_end(GByteArray *out);
 
 /* A frame of these records, the next in the stream that has come so far. Advances that. */
 void encode_frame(GByteArray *out, uint64_t capture_id, struct cpu_state *stream, uint64_t base_ns,

@@ -77,7 +77,7 @@ struct slice slice_choose(const struct time_index *index, const struct slice_wis
 }
 
 GByteArray *slice_preface(const struct time_index *index, const struct slice *slice,
-			  const struct slice_wish *wish)
+			  const struct slice_wish *wish, struct capture_info info)
 {
 	const struct index_head *head = &index->head;
 	const struct checkpoint *first = checkpoint_at(index, slice->first);
@@ -90,6 +90,10 @@ GByteArray *slice_preface(const struct time_index *index, const struct slice *sl
 	encode_cut(records, &cut);
 	for (size_t i = 0; i < first->state_count; i++)
 		encode_cpu_state(records, &checkpoint_states(index, first)[i]);
+	/* These two count only if no header follows, and so at the capture's end. */
+	info.layers = head->layers;
+	info.hooks = head->hooks;
+	encode_header(records, &info, head->start_ns, head->start_ns + resume_ns);
 	encode_frame(out, head->capture_id, &stream, head->start_ns + resume_ns, records->data,
 		     records->len);
 	for (size_t i = 0; i < index->names->len; i++) {

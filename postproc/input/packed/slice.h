@@ -32,6 +32,6 @@ struct slice slice_choose(const struct time_index *index, const struct slice_wis
 
 /* The frames that go before the file's own, for the caller to unref. */
 GByteArray *slice_preface(const struct time_index *index, const struct slice *slice,
-			  const struct slice_wish *wish);
+			  const struct slice_wish *wish, struct capture_info info);
 
 #endif
