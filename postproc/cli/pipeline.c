@@ -11,12 +11,14 @@
 #include "base/alloc.h"
 #include "base/list.h"
 #include "base/stream.h"
+#include "base/text.h"
 #include "chakra/et_reader.h"
 #include "cli/message.h"
 #include "input/ahead.h"
 #include "select/aside.h"
 #include "select/event_filter.h"
 #include "select/shortcut.h"
+#include "select/unknowns.h"
 
 #define CONSUMER_LIMIT 8
 #define POLL_EVENTS 8192
@@ -40,6 +42,7 @@ struct pipeline {
 	struct rewriter rewriter;
 	struct source source;
 	struct loss consumers_loss;
+	struct unknowns unknowns;
 
 	struct consumer consumers[CONSUMER_LIMIT];
 	struct consumer aside_consumers[CONSUMER_LIMIT]; /* whose op is NULL among the others */
@@ -123,6 +126,8 @@ static void pass_op(void *context, const struct op *op)
 	const struct consumer *end = p->consumers + p->consumer_count;
 	const struct op *kept = p->filter ? filter_op(p->filter, op) : op;
 
+	if (p->unknowns.lacks)
+		unknowns_note(&p->unknowns, op, p->filter, kept);
 	if (!kept) {
 		p->skipped++;
 		for (const struct consumer *c = p->consumers; c < end; c++) {
@@ -137,8 +142,6 @@ static void pass_op(void *context, const struct op *op)
 	const struct op *shown = rewritten(p, kept);
 
 	p->kept++;
-	if (p->shortcut)
-		shortcut_on_op(p->shortcut, kept);
 	p->source.real_op = kept;
 	if (p->aside)
 		aside_add(p->aside, shown);
@@ -479,6 +482,9 @@ int pipeline_run(struct pipeline *p, struct error *err)
 {
 	if (take_shortcut(p, err) < 0)
 		return -1;
+	if (!p->needs.tap.take)
+		p->unknowns.lacks = input_info(p->input)->lacks &
+				    (LACKS_DIRTY_HISTORY | LACKS_READAHEAD_HISTORY);
 	if (p->wants_events && !p->needs.tap.take)
 		join_describe_completions(p->join);
 	if (p->wants_events && p->filter)
@@ -547,6 +553,23 @@ static void warn_of_missing_keys(const struct pipeline *p)
 			p->paths[0]);
 }
 
+static void warn_of_unknowns(const struct pipeline *p)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	unknowns_describe(&p->unknowns, text);
+	if (p->shortcut && !p->needs.tap.take && shortcut_ids_differ(p->shortcut))
+		g_string_append(text, ", ids may not be those of a whole pass");
+	if (!text->len)
+		return;
+	if (p->source.info.is_piece || !p->shortcut)
+		message("warning: %s: as it is a piece of a longer recording%s", p->paths[0],
+			text->str);
+	else
+		message("warning: %s: as it was read from %s on%s; --strict reads it all",
+			p->paths[0], text_duration(shortcut_start_ns(p->shortcut)).text, text->str);
+}
+
 bool pipeline_warn(const struct pipeline *p)
 {
 	if (!p->finished)
@@ -554,15 +577,12 @@ bool pipeline_warn(const struct pipeline *p)
 
 	struct loss loss = source_loss(&p->source);
 	const char *const *warning = input_warnings(p->input);
-	g_autofree char *caveat =
-		p->shortcut && !p->needs.tap.take ? shortcut_caveat(p->shortcut) : NULL;
 
 	if (!loss_complete(&loss))
 		warn_of_loss(p, &loss, *warning ? *warning++ : NULL);
 	for (; *warning; warning++)
 		message("warning: %s", *warning);
-	if (caveat)
-		message("warning: %s: %s", p->paths[0], caveat);
+	warn_of_unknowns(p);
 	warn_of_missing_keys(p);
 	if (p->skipped && !p->kept && !p->wants_events)
 		message("warning: no operation passed the filters");

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * shortcut.c - keep the join's ids in step with the checkpoints, and count what stays unknown.
+ * shortcut.c - keep the join's ids in step with the checkpoints, and end with the index's totals.
  */
 #include "select/shortcut.h"
 
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/text.h"
 
 struct shortcut {
 	struct time_index *index;
@@ -17,7 +16,6 @@ struct shortcut {
 	size_t next;        /* the checkpoint that is to come */
 	GArray *unseen_ids; /* ends with 0 */
 	bool ids_differ;
-	uint64_t ownerless_bytes, unknown_hit_bytes;
 	struct loss loss;
 };
 
@@ -71,22 +69,6 @@ void shortcut_on_watermark(struct shortcut *s, uint64_t time_ns)
 	s->ids_differ |= join_last_id(s->join) != point->last_id;
 }
 
-void shortcut_on_op(struct shortcut *s, const struct op *op)
-{
-	for (uint32_t i = 0; op->kind == OP_BLOCK && op->block.bottom && i < op->block.share_count;
-	     i++) {
-		const struct op_share *share = &op->block.shares[i];
-
-		if (share->io_class == CLASS_UNKNOWN && share->file)
-			s->ownerless_bytes += share->size_bytes;
-	}
-	if (op->kind == OP_RPC && op->rpc.io_class == CLASS_UNKNOWN)
-		s->ownerless_bytes += op->rpc.reply.done_bytes;
-	if (op->kind == OP_CALL && op->call.op == IO_READ && !op->call.pseudo &&
-	    op->call.cache_hit_bytes == BYTES_UNKNOWN && (s->slice.flags & CUT_LACKS_READAHEAD))
-		s->unknown_hit_bytes += op_call_bytes(&op->call);
-}
-
 void shortcut_finish(struct shortcut *s, struct source *source)
 {
 	const struct index_head *head = &s->index->head;
@@ -105,26 +87,14 @@ void shortcut_finish(struct shortcut *s, struct source *source)
 	source->info.hooks = head->hooks;
 }
 
-char *shortcut_caveat(const struct shortcut *s)
+uint64_t shortcut_start_ns(const struct shortcut *s)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	return checkpoint_at(s->index, s->slice.resume)->time_ns;
+}
 
-	if (s->slice.resume && s->ownerless_bytes)
-		g_string_append_printf(text, ", it is unknown who dirtied %s that were written",
-				       text_bytes(s->ownerless_bytes).text);
-	if (s->unknown_hit_bytes)
-		g_string_append_printf(text,
-				       ", it is unknown how %s that were read came to be cached",
-				       text_bytes(s->unknown_hit_bytes).text);
-	if (s->ids_differ)
-		g_string_append(text, ", ids may not be those of a whole pass");
-	return text->len && !s->is_piece
-		       ? g_strdup_printf(
-				 "as it was read from %s on%s; --strict reads it all",
-				 text_duration(checkpoint_at(s->index, s->slice.resume)->time_ns)
-					 .text,
-				 text->str)
-		       : NULL;
+bool shortcut_ids_differ(const struct shortcut *s)
+{
+	return s->ids_differ;
 }
 
 void shortcut_free(struct shortcut *s)

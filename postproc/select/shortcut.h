@@ -21,14 +21,11 @@ int shortcut_take(struct shortcut **out, struct input *input, struct join *join,
 
 void shortcut_on_watermark(struct shortcut *s, uint64_t time_ns);
 
-/* Takes each operation that the filters keep. */
-void shortcut_on_op(struct shortcut *s, const struct op *op);
-
 /* Once the join has finished. The source then borrows from the shortcut. */
 void shortcut_finish(struct shortcut *s, struct source *source);
 
-/* What is unknown because the start was left out, for the caller to g_free; or NULL. */
-char *shortcut_caveat(const struct shortcut *s);
+uint64_t shortcut_start_ns(const struct shortcut *s); /* from which everything is read */
+bool shortcut_ids_differ(const struct shortcut *s);   /* from a whole pass's, at some checkpoint */
 
 void shortcut_free(struct shortcut *s);
 

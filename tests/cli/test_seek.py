@@ -160,6 +160,13 @@ def test_pages_dirtied_long_before_have_no_owner_and_a_warning_says_so(stap2chak
     assert owners(packed) == [(None, "unknown", "/db/table"), known]
     said = stap2chakra("report", packed, *WINDOW).stderr
     assert "unknown who dirtied 4.00 KiB that were written; --strict reads it all" in said
+    # They are the bytes of this very process, and its filter cannot know it.
+    assert stap2chakra("summary", packed, *WINDOW, "--pid=80").stderr.startswith(said)
+    assert "dirtied" not in stap2chakra("summary", packed, *WINDOW, "--pid=70", "--path=log").stderr
+    piece = pack(plain, plain.with_name("piece"), *WINDOW)
+    for options in [], ["--pid=80"], ["--strict"]:
+        said = stap2chakra("summary", piece, *options).stderr
+        assert "piece of a longer recording, it is unknown who dirtied 4.00 KiB" in said
 
 
 @pytest.mark.parametrize("fetched_ms, prefetched", [(5_005, None), (30_005, 4 * K)])
