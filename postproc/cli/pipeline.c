@@ -273,6 +273,23 @@ static void choose_filters(struct pipeline *p)
 	p->filter = filter_new(&p->filters);
 }
 
+/* What a piece does not hold must not pass for a time with no I/O. */
+static int check_window(const struct pipeline *p, struct error *err)
+{
+	const struct capture_info *info = input_info(p->input);
+	const struct filter_settings *asked = &p->settings->filter;
+
+	/* dump shows the margins too. */
+	if (!info->is_piece || (p->needs.margins && !p->needs.tap.take) ||
+	    (asked->from_ns < info->to_ns && asked->to_ns > info->from_ns))
+		return 0;
+	if (asked->from_ns >= info->to_ns)
+		return error_set(err, "%s: is a piece that ends at %s, before --from", p->paths[0],
+				 text_duration(info->to_ns).text);
+	return error_set(err, "%s: is a piece that starts at %s, after --to", p->paths[0],
+			 text_duration(info->from_ns).text);
+}
+
 int pipeline_open(struct pipeline *p, struct error *err)
 {
 	catch_signals();
@@ -296,6 +313,8 @@ int pipeline_open(struct pipeline *p, struct error *err)
 				 "%s: is from another host, where %s may have another number; "
 				 "give --user that number",
 				 p->paths[0], p->settings->user_name);
+	if (check_window(p, err) < 0)
+		return -1;
 	for (size_t i = 0; i < p->path_count; i++) /* for "-", which is not among the files */
 		pipeline_protect(p, p->paths[i]);
 	for (const char *const *path = input_files(p->input); *path; path++)

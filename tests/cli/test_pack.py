@@ -172,3 +172,20 @@ def test_a_window_and_a_piece_keep_the_start_time_though_the_clock_is_set(tmp_pa
     packed, piece = pack(source, tmp_path / "packed"), pack(source, tmp_path / "piece", *window)
     for found in summary(packed, *window), summary(piece):
         assert found["capture"]["start_time"] == "2023-11-14T22:13:20.000000000Z"
+
+
+@pytest.mark.parametrize("command", [["summary"], ["pack", "-o-"]])
+def test_a_window_outside_a_piece_is_refused(stap2chakra, minute, tmp_path, command):
+    piece = pack(minute, tmp_path / "piece", "--from=40", "--to=42")
+    said = stap2chakra(*command, piece, "--from=4", "--to=5", status=1).stderr
+    assert "piece: is a piece that starts at 40.0 s, after --to" in said
+    said = stap2chakra(*command, piece, "--from=42100ms", status=1).stderr
+    assert "piece: is a piece that ends at 42.0 s, before --from" in said
+
+
+def test_a_piece_is_not_read_together_with_another_file(stap2chakra, minute, tmp_path):
+    early = pack(minute, tmp_path / "early", "--from=10", "--to=12")
+    late = pack(minute, tmp_path / "late", "--from=40", "--to=42")
+    for files in (early, late), (minute, late), (late, minute):
+        said = stap2chakra("summary", *files, status=1).stderr
+        assert "late is a piece, which cannot be read together with" in said

@@ -343,8 +343,7 @@ static bool is_outside_part(struct capture *c, const struct frame *frame)
 
 static void take_frame(struct capture *c, struct frame *frame)
 {
-	bool is_cut = frame->records[0] == CONTROL_CUT && frame->cpu != FRAME_CONTROL &&
-		      !c->totals.held_bytes && !c->begun;
+	bool is_cut = frame_is_cut(frame) && !c->totals.held_bytes && !c->begun;
 
 	if (is_outside_part(c, frame)) {
 		free(frame);

@@ -131,4 +131,10 @@ struct frame_survey record_survey(const struct frame *frame);
 /* That of its stream, if no records were dropped just before it. */
 struct cpu_state frame_state_before(const struct frame *frame);
 
+/* Whether it is the one with which a piece begins. */
+static inline bool frame_is_cut(const struct frame *frame)
+{
+	return frame->records[0] == CONTROL_CUT && frame->cpu != FRAME_CONTROL;
+}
+
 #endif
