@@ -82,10 +82,12 @@ static int pack_piece(struct packing *k, struct packer *packer, struct error *er
 	struct chunks *chunks = chunks_new(draft, k->chunks);
 	int result = pack_into(k->inv->pipeline, packer, chunks, err);
 	const struct source *source = pipeline_source(k->inv->pipeline);
+	bool interrupted = *pipeline_stop_flag();
 
 	chunks_close(chunks);
 	if (result == 0 && source->now_ns < k->window.start)
-		result = error_set(err, "%s: ends at %s, before --from", k->inv->operands[0],
+		result = error_set(err, "%s: %s at %s, before --from", k->inv->operands[0],
+				   interrupted ? "interrupted" : "ends",
 				   text_duration(source->now_ns).text);
 	if (source->info.is_piece)
 		k->window = extent_common(
@@ -94,6 +96,10 @@ static int pack_piece(struct packing *k, struct packer *packer, struct error *er
 	*pipeline_stop_flag() = false;
 	if (result == 0)
 		result = cut_piece(k, draft, err);
+	if (result == 0 && *pipeline_stop_flag())
+		message("warning: %s: the piece may lack its end, because cutting was interrupted",
+			k->inv->operands[0]);
+	*pipeline_stop_flag() |= interrupted;
 	if (name)
 		unlink(name);
 	close(draft);

@@ -3,6 +3,9 @@
 
 import gzip
 import json
+import random
+import signal
+import subprocess
 
 import pytest
 from lib.blktrace import Trace
@@ -11,6 +14,7 @@ from lib.conversion import events, run, write, zstd
 from lib.packed import ZSTD_MAGIC, operations, pack, unpacked
 from lib.release import DATA
 from lib.workload import Workload
+from vm.harness.payload import converter
 
 EXAMPLE = DATA / "example.iot"
 SECOND = 10**9
@@ -189,3 +193,27 @@ def test_a_piece_is_not_read_together_with_another_file(stap2chakra, minute, tmp
     for files in (early, late), (minute, late), (late, minute):
         said = stap2chakra("summary", *files, status=1).stderr
         assert "late is a piece, which cannot be read together with" in said
+
+
+def test_a_signal_while_a_piece_is_written_is_told(tmp_path):
+    c, noise = named_once(), random.Random(1)
+    for n in range(3000):
+        c.file_name(n * 10**7, File(1000 + n), f"/{noise.getrandbits(800):x}")
+    argv = [converter(), "pack", c.write(tmp_path / "run.iot"), "--from=1", "--chunk=1", "-o-"]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as p:
+        first = p.stdout.read(1)  # the rest does not fit into the pipe
+        p.send_signal(signal.SIGINT)
+        rest, said = p.communicate(timeout=60)
+    assert p.returncode == 0 and b"because cutting was interrupted" in said
+    assert summary(*write(tmp_path, piece=first + rest))["loss"]["missing_end"]
+
+
+@pytest.mark.parametrize(
+    "start, words", [(1, b"because reading was interrupted"), (50, b"-: interrupted at")]
+)
+def test_a_signal_ends_the_pipe_that_a_piece_is_cut_from(minute, tmp_path, start, words):
+    argv = [converter(), "pack", "-", f"--from={start}", "-o", tmp_path / "piece"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as p:
+        p.stdin.write(minute.read_bytes()[:120_000] + bytes(1 << 20))  # more than the pipe holds
+        p.send_signal(signal.SIGINT)
+        assert words in p.stderr.read()
