@@ -62,8 +62,7 @@ static inline struct map_node *map_find(const struct map *map, uint64_t key)
 
 	const struct map_bucket *bucket = map_bucket(map, key);
 
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a node leaves through its link, unseen by it
-	 */
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow map_remove */
 	return bucket->marks & map_mark(key) ? map_skip_to(bucket->first, key) : NULL;
 }
 
