@@ -30,7 +30,7 @@ struct frameset {
 	GPtrArray *pieces;
 	GHashTable *by_identity;
 	const struct stream *first;
-	const struct stream *cut; /* one that pack has cut out, or NULL */
+	bool first_is_cut; /* it is what pack calls a piece */
 	/*
 	 * The pieces that have not ended, by the latest base time that each has shown. No frame is
 	 * sent before its base time, or much after, so this follows the order of sending.
@@ -125,13 +125,14 @@ int frameset_add(struct frameset *set, struct stream *stream, struct error *err)
 		return found;
 	if (check_frame(set, stream, piece->held, err) < 0)
 		return -1;
-	if (frame_is_cut(piece->held))
-		set->cut = stream;
-	if (set->cut && stream != set->first)
+	if (stream == set->first)
+		set->first_is_cut = frame_is_cut(piece->held);
+	else if (set->first_is_cut || frame_is_cut(piece->held))
 		return error_set(err,
 				 "%s is a piece, which cannot be read together with %s; give only "
 				 "one of them",
-				 set->cut->name, (set->cut == stream ? set->first : stream)->name);
+				 (set->first_is_cut ? set->first : stream)->name,
+				 (set->first_is_cut ? stream : set->first)->name);
 	piece->has_frames = true;
 	piece->identity = (uint64_t)piece->held->cpu << 32 | piece->held->sequence;
 
