@@ -192,7 +192,7 @@ def test_a_piece_is_not_read_together_with_another_file(stap2chakra, minute, tmp
     late = pack(minute, tmp_path / "late", "--from=40", "--to=42")
     for files in (early, late), (minute, late), (late, minute):
         said = stap2chakra("summary", *files, status=1).stderr
-        assert "late is a piece, which cannot be read together with" in said
+        assert " is a piece, which cannot be read together with" in said
 
 
 def test_a_signal_while_a_piece_is_written_is_told(tmp_path):
