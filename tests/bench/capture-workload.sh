@@ -7,8 +7,11 @@ set -e
 
 TRACING=/sys/kernel/tracing
 declare -A COUNTS=([pread]=60000 [getppid]=40000 [socket]=20000 [direct]=3000 [cold]=4000 [write]=4000
-	[switch]=20000 [sleep]=3000 [stat]=20000 [fault]=20000)
-declare -A FILES=([pread]=/mnt/cached [direct]=$DISK2 [cold]=/mnt/cold [write]=/mnt/new [sleep]=/dev/nullb0)
+	[switch]=20000 [sleep]=3000 [stat]=20000 [fault]=20000 [pwrite]=30000 [read]=60000 [overwrite]=30000
+	[dd]=60000 [append]=20000 [readv]=30000)
+declare -A FILES=([pread]=/mnt/cached [direct]=$DISK2 [cold]=/mnt/cold [write]=/mnt/new [sleep]=/dev/nullb0
+	[pwrite]=/mnt/cached [read]=/mnt/cached [overwrite]=/mnt/cached [dd]=/mnt/cached [append]=/mnt/new
+	[readv]=/mnt/cached)
 SLOW_TRACER_COUNT=2000
 
 start_module() {
@@ -19,10 +22,11 @@ start_module() {
 	sleep 0.6
 }
 
+# start_ftrace [FUNCTION AND WHAT TO FETCH]...
 start_ftrace() {
 	echo 1 >$TRACING/events/raw_syscalls/enable
 	if [ $# != 0 ]; then
-		echo "p:read $*" >$TRACING/kprobe_events
+		printf 'p %s\n' "$@" >$TRACING/kprobe_events
 		echo 1 >$TRACING/events/kprobes/enable
 	fi
 }
@@ -51,11 +55,11 @@ start() {
 	iotrace_switched) start_module iotrace layers=block ;;
 	iotrace_no_sched) start_module iotrace layers=syscall,vfs,page,block,journal,metadata,nfs,driver ;;
 	ftrace) start_ftrace ;;
-	ftrace_path) start_ftrace __x64_sys_newfstatat 'path=+0(+104(%di)):ustring' ;;
+	ftrace_path) start_ftrace '__x64_sys_newfstatat path=+0(+104(%di)):ustring' ;;
 	ftrace_sched) start_sched ;;
 	ftrace_stack) start_sched 'stacktrace if prev_state & 2' ;;
-	ftrace_kprobe) start_ftrace vfs_read ;;
-	ftrace_fetch) start_ftrace vfs_read file=%di count=%dx 'position=+0(%cx)' ;;
+	ftrace_kprobe) start_ftrace vfs_read vfs_write vfs_readv ;;
+	ftrace_fetch) start_ftrace 'vfs_read file=%di count=%dx position=+0(%cx)' ;;
 	blktrace) start_program '^1$' blktrace -d "$DISK2" -D /tmp/trace ;;
 	bpftrace)
 		start_program armed bpftrace -e 'BEGIN { printf("armed\n") }
@@ -92,13 +96,15 @@ measure() {
 	[ "$1" != strace ] || command=(strace -f -y -ttt -T -o /tmp/trace/strace cost)
 	case $2 in
 	cold) dd if=/mnt/cold iflag=nocache count=0 status=none ;;
-	write) rm -f /mnt/new && sync ;;
+	write | append) rm -f /mnt/new && sync ;;
 	esac
 	before=$(trace_bytes)
 	result=$("${command[@]}" "$2" "$count" ${FILES[$2]:+"${FILES[$2]}"})
 	# What is still on its way to the file belongs to this case.
 	if [ "$1" = blktrace ]; then trace_stop; else sleep 0.7; fi
 	echo "$1 $2 $result $(($(trace_bytes) - before))" >>"$OUT/results"
+	# Or the writeback of its pages would count to a later case.
+	sync
 }
 
 mountpoint -q $TRACING || mount -t tracefs tracefs $TRACING

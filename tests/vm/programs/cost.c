@@ -14,10 +14,14 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #define PAGE 4096L
+#define CACHED_PAGES 1024L
+#define DD_BLOCK 512L
+#define LOG_LINE 100L
 #define SPIN_INSTRUCTIONS 2L
 #define WARM_UP_SHARE 4
 
@@ -31,7 +35,57 @@ static long some_page(long n, long pages)
 
 static void cached_pread(long n)
 {
-	MUST(pread(fd, buffer, PAGE, some_page(n, 1024)));
+	MUST(pread(fd, buffer, PAGE, some_page(n, CACHED_PAGES)));
+}
+
+static void cached_pwrite(long n)
+{
+	MUST(pwrite(fd, buffer, PAGE, some_page(n, CACHED_PAGES)));
+}
+
+/* Goes back to the start of the cached file if n steps of this size have reached its end. */
+static void wrap_around(long n, long step)
+{
+	if (n % (CACHED_PAGES * PAGE / step) == 0)
+		MUST(lseek(fd, 0, SEEK_SET));
+}
+
+static void cached_read(long n)
+{
+	wrap_around(n, PAGE);
+	MUST(read(fd, buffer, PAGE));
+}
+
+static void cached_write(long n)
+{
+	wrap_around(n, PAGE);
+	MUST(write(fd, buffer, PAGE));
+}
+
+static void cached_readv(long n)
+{
+	const struct iovec halves[] = { { buffer, PAGE / 2 }, { buffer + PAGE / 2, PAGE / 2 } };
+
+	wrap_around(n, PAGE);
+	MUST(readv(fd, halves, 2));
+}
+
+/* The two calls that dd makes for each block. */
+static void copy_to_null(long n)
+{
+	static int null;
+
+	if (!n)
+		null = (int)MUST(open("/dev/null", O_WRONLY));
+	wrap_around(n, DD_BLOCK);
+	MUST(read(fd, buffer, DD_BLOCK));
+	MUST(write(null, buffer, DD_BLOCK));
+}
+
+static void append_line(long n)
+{
+	if (write(fd, buffer, LOG_LINE) != LOG_LINE)
+		errx(1, "append %ld was short", n);
 }
 
 static void untraced(long n)
@@ -106,6 +160,12 @@ static const struct workload {
 	int open_flags;
 } workloads[] = {
 	{ "pread", cached_pread, O_RDONLY },
+	{ "pwrite", cached_pwrite, O_WRONLY },
+	{ "read", cached_read, O_RDONLY },
+	{ "overwrite", cached_write, O_WRONLY },
+	{ "dd", copy_to_null, O_RDONLY },
+	{ "append", append_line, O_WRONLY | O_CREAT | O_EXCL | O_APPEND },
+	{ "readv", cached_readv, O_RDONLY },
 	{ "getppid", untraced, 0 },
 	{ "socket", socket_read, 0 },
 	{ "direct", direct_pread, O_RDONLY | O_DIRECT },
