@@ -6,12 +6,14 @@
 set -e
 
 TRACING=/sys/kernel/tracing
-declare -A COUNTS=([pread]=60000 [getppid]=40000 [socket]=20000 [direct]=3000 [cold]=4000 [write]=4000
-	[switch]=20000 [sleep]=3000 [stat]=20000 [fault]=20000 [pwrite]=30000 [read]=60000 [overwrite]=30000
-	[dd]=60000 [append]=20000 [readv]=30000)
-declare -A FILES=([pread]=/mnt/cached [direct]=$DISK2 [cold]=/mnt/cold [write]=/mnt/new [sleep]=/dev/nullb0
-	[pwrite]=/mnt/cached [read]=/mnt/cached [overwrite]=/mnt/cached [dd]=/mnt/cached [append]=/mnt/new
-	[readv]=/mnt/cached)
+# Its delay is on the guest's clock. That of an emulated disk would depend on the host.
+SLOW_DISK=/dev/nullb0
+declare -A COUNTS=([pread]=60000 [pwrite]=60000 [read]=60000 [overwrite]=60000 [dd]=60000
+	[append]=20000 [readv]=30000 [getppid]=40000 [socket]=20000 [direct]=3000 [cold]=4000
+	[write]=4000 [switch]=20000 [stat]=20000 [fault]=20000)
+declare -A FILES=([pread]=/mnt/cached [pwrite]=/mnt/cached [read]=/mnt/cached
+	[overwrite]=/mnt/cached [dd]=/mnt/cached [readv]=/mnt/cached [append]=/mnt/new
+	[direct]=$SLOW_DISK [cold]=/mnt/cold [write]=/mnt/new)
 SLOW_TRACER_COUNT=2000
 
 start_module() {
@@ -43,7 +45,7 @@ start_program() {
 	shift
 	env --default-signal=INT "$@" >/tmp/trace/output &
 	export TRACE_PID=$! # for trace_stop
-	wait_for grep -qsE "$armed" /tmp/trace/output "/sys/block/${DISK2#/dev/}/trace/enable"
+	wait_for grep -qsE "$armed" /tmp/trace/output "/sys/block/${SLOW_DISK#/dev/}/trace/enable"
 	sleep 1
 }
 
@@ -60,7 +62,7 @@ start() {
 	ftrace_stack) start_sched 'stacktrace if prev_state & 2' ;;
 	ftrace_kprobe) start_ftrace vfs_read vfs_write vfs_readv ;;
 	ftrace_fetch) start_ftrace 'vfs_read file=%di count=%dx position=+0(%cx)' ;;
-	blktrace) start_program '^1$' blktrace -d "$DISK2" -D /tmp/trace ;;
+	blktrace) start_program '^1$' blktrace -d "$SLOW_DISK" -D /tmp/trace ;;
 	bpftrace)
 		start_program armed bpftrace -e 'BEGIN { printf("armed\n") }
 			tracepoint:raw_syscalls:sys_enter /args->id == 17/ { @start[tid] = nsecs }
@@ -79,6 +81,8 @@ stop() {
 		echo >$TRACING/kprobe_events
 		[ "$1" != ftrace_stack ] || echo '!stacktrace' >$TRACING/events/sched/sched_switch/trigger
 		;;
+	# It does not always end at SIGINT, and its output has been counted by now.
+	bpftrace) kill -KILL "$TRACE_PID" && ! wait "$TRACE_PID" 2>/dev/null ;;
 	*) trace_stop ;;
 	esac
 }

@@ -172,7 +172,6 @@ static const struct workload {
 	{ "cold", sequential_read, O_RDONLY },
 	{ "write", sequential_write, O_WRONLY | O_CREAT | O_EXCL },
 	{ "switch", switch_twice, 0 },
-	{ "sleep", direct_pread, O_RDONLY | O_DIRECT },
 	{ "stat", cached_stat, 0 },
 	{ "fault", anonymous_fault, 0 },
 };
