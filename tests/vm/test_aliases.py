@@ -36,6 +36,8 @@ SCRIPT = f"""
     wait_for test -s $OUT/completions
     staprun -o $OUT/aliases $IN/every_alias.ko & readers+=($!)
     wait_for grep -qs timer $OUT/aliases
+    # By the third sweep, the recorder has disarmed whatever it is going to.
+    wait_for awk '/^timer/ {{ n++ }} END {{ exit n < 3 }}' $OUT/aliases
 
     dd if=/mnt/a/data of=/dev/null bs=8k skip=3 count=1 iflag=direct status=none
     # Not every kernel announces the remap of a bio that is delayed, as that read is.
@@ -101,6 +103,7 @@ def test_variables_have_the_workloads_values(out, first_sector):
         "syscall.exit comm=dd name=read result=8192",
         "task.exit comm=mv last=1",
         f"vfs.transfer write=0 offset=24576 size_bytes=8192 {data}",
+        "vfs.transfer comm=dd write=1 size_bytes=8192",
         "vfs.sync data_only=1 offset=0 size_bytes=4096 path=/mnt/b/copy",
         f"vfs.rename ino={ino} old=/mnt/a/data new=/mnt/a/moved",
         f"page.readahead async=0 offset=0 size_bytes=4096 ino={ino} {data}",
@@ -117,6 +120,20 @@ def test_variables_have_the_workloads_values(out, first_sector):
     ):
         words = set(f"iotrace.{expected}".split())
         assert any(words <= set(line) for line in lines), expected
+
+
+def test_a_read_of_unmapped_memory_gives_zero(out):
+    assert set(re.findall(r" unmapped=(\S+)", (out / "aliases").read_text())) == {"0"}
+
+
+def test_the_recorder_filters_nothing_from_a_scripts_own_probes(out):
+    lines = (out / "aliases").read_text().splitlines()
+    fired = [
+        line.split()[0] for line in lines if re.search("write=0 .* offset=24576 .*/data$", line)
+    ]
+    # A kernel whose compiler inlined rw_verify_area() shows it for no read at all.
+    verifies = any(re.match("iotrace.vfs.verify .* write=0 ", line) for line in lines)
+    assert fired == ["iotrace.vfs.transfer"] + ["iotrace.vfs.verify"] * verifies
 
 
 def test_slow_calls_shows_the_delayed_reads(out):

@@ -19,6 +19,7 @@
 #define FAR (5L << 30)
 #define THREADS 2
 #define TURNS 300L /* of each thread */
+#define SYNCED_TURNS 20L
 #define STAMP ((long)sizeof(uint64_t))
 
 #ifndef SYS_openat2
@@ -143,20 +144,36 @@ static void appends(void)
 
 static pthread_barrier_t barrier;
 
-/* Where each stamp landed is read from the file afterwards. */
-static void *append_stamps(void *unused)
+/* Where each stamp landed is read from the file afterwards. Every other write is vectored. */
+static void write_stamps(long turns)
 {
-	uint64_t mine = (uint64_t)syscall(SYS_gettid), *stamps;
+	uint64_t tid = (uint64_t)syscall(SYS_gettid), stamp, *stamps;
+	const struct iovec vector = { &stamp, STAMP };
 
 	pthread_barrier_wait(&barrier);
-	for (long turn = 0; turn < TURNS; turn++)
-		MUST(write(shared_fd, &mine, STAMP));
+	for (long turn = 0; turn < turns; turn++) {
+		stamp = tid * 2 + turn % 2;
+		MUST(turn % 2 ? writev(shared_fd, &vector, 1) : write(shared_fd, &stamp, STAMP));
+	}
 	pthread_barrier_wait(&barrier);
-	stamps = mmap(NULL, THREADS * TURNS * STAMP, PROT_READ, MAP_SHARED, shared_fd, 0);
+	stamps = mmap(NULL, THREADS * turns * STAMP, PROT_READ, MAP_SHARED, shared_fd, 0);
 	MUST(stamps);
-	for (long i = 0; i < THREADS * TURNS; i++)
-		if (stamps[i] == mine)
-			say("write", SHARED, shared_fd, i * STAMP, STAMP, STAMP);
+	for (long i = 0; i < THREADS * turns; i++)
+		if (stamps[i] / 2 == tid)
+			say(stamps[i] % 2 ? "writev" : "write", SHARED, shared_fd, i * STAMP, STAMP,
+			    STAMP);
+}
+
+static void *append_stamps(void *unused)
+{
+	write_stamps(TURNS);
+	return unused;
+}
+
+/* Each of these sleeps with the position locked, so the other thread enters with a stale one. */
+static void *sync_stamps(void *unused)
+{
+	write_stamps(SYNCED_TURNS);
 	return unused;
 }
 
@@ -192,6 +209,7 @@ static void shared_descriptors(void)
 
 	pthread_barrier_init(&barrier, NULL, THREADS);
 	in_threads(O_RDWR | O_CREAT | O_APPEND, append_stamps);
+	in_threads(O_RDWR | O_DSYNC, sync_stamps);
 	for (long i = 0; i < THREADS * TURNS; i++)
 		offsets[i] = i * STAMP;
 	fd = open_file(SHARED, O_WRONLY);
