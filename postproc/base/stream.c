@@ -15,7 +15,7 @@
 #include "base/alloc.h"
 
 #define BUFFER_BYTES ((size_t)128 << 10)
-#define CROWDED_BUFFER_BYTES ((size_t)16 << 10)
+#define SMALL_BUFFER_BYTES ((size_t)16 << 10)
 
 struct stream *stream_new(const char *path, const volatile sig_atomic_t *stop, struct error *err)
 {
@@ -87,7 +87,7 @@ static int read_file(struct stream *s, struct byte_range *into, int wait_ms, str
 
 static size_t buffer_bytes(const struct stream *s)
 {
-	return s->crowded ? CROWDED_BUFFER_BYTES : BUFFER_BYTES;
+	return s->has_company ? SMALL_BUFFER_BYTES : BUFFER_BYTES;
 }
 
 /* Returns as read_file does. */

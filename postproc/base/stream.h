@@ -20,10 +20,11 @@ struct stream {
 	/* For readers. They consume bytes by advancing at. */
 	char *name;
 	const uint8_t *at, *end;
-	bool ended;   /* nothing follows end */
-	bool live;    /* a pipe, terminal or socket: it is read once, and may keep us waiting */
-	bool named;   /* by the user, not found in a directory */
-	bool crowded; /* one of so many that it must be sparing with memory and descriptors */
+	bool ended;       /* nothing follows end */
+	bool live;        /* a pipe, terminal or socket: it is read once, and may keep us waiting */
+	bool named;       /* by the user, not found in a directory */
+	bool has_company; /* one of so many that large buffers would not stay in the CPU's cache */
+	bool crowded;     /* or that it must be sparing with descriptors too */
 	const char *fault; /* why a compressed file ended early, or NULL */
 	struct stat stat;
 	uint64_t file_offset; /* how much has been read, before decompression */

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #define MAX_FILES 65536U
+#define COMPANY 8U
 #define CROWD 64U /* files; more are not all kept open */
 
 /* What blktrace, and SystemTap's bulk and rotated modes, put after the name that they are given. */
@@ -116,8 +117,12 @@ int files_find(GPtrArray *streams, char *const *paths, size_t count, struct read
 	for (size_t i = 0; i < count; i++)
 		if (add_path(streams, paths[i], reading, err) < 0)
 			return -1;
-	for (guint i = 0; i < streams->len; i++)
-		((struct stream *)streams->pdata[i])->crowded = streams->len > CROWD;
+	for (guint i = 0; i < streams->len; i++) {
+		struct stream *s = streams->pdata[i];
+
+		s->has_company = streams->len > COMPANY;
+		s->crowded = streams->len > CROWD;
+	}
 	return refuse_twins(streams, err);
 }
 
