@@ -9,6 +9,9 @@
 #include "base/alloc.h"
 
 #define FIRST_BITS 8
+#define LAST_LEAP_BITS                                                                             \
+	16       /* up to here a table grows fourfold, since each move misses the cache            \
+		  */
 #define AHEAD 16 /* buckets, whose nodes are fetched while one is moved */
 
 static inline void push(struct map_bucket *bucket, struct map_node *node)
@@ -28,7 +31,7 @@ static __attribute__((noinline)) void grow(struct map *map)
 	struct map_bucket *old = map->buckets;
 	size_t old_size = old ? (size_t)1 << map->bits : 0;
 
-	map->bits = old ? map->bits + 1 : FIRST_BITS;
+	map->bits = old ? map->bits + (map->bits < LAST_LEAP_BITS ? 2 : 1) : FIRST_BITS;
 	map->buckets = xcalloc((size_t)1 << map->bits, sizeof(*old));
 	for (size_t i = 0; i < old_size; i++) {
 		/* Reverse the chain first, so that pushing keeps the newest node in front. */

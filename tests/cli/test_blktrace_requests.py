@@ -106,6 +106,16 @@ def test_front_and_back_merges_make_one_request():
     assert totals(disk(steps(t, "W", (140, "C", 8, 24)))["write"]) == (1, 12288, 100, 140)
 
 
+def test_merged_requests_without_completions_stay_within_the_cap_on_bios():
+    t, requests, bios = Trace(), 1100, 128
+    for n in range(requests):
+        queued = ((1000 * n + i, "Q", 2000 * n + 8 * i, 8) for i in range(bios))
+        steps(t, "W", *queued, (1000 * n + 500, "D", 2000 * n, 8 * bios))
+    result = convert("-", input=bytes(t))
+    assert result.device("8,0")["write"]["incomplete"] == requests
+    assert result.summary["loss"]["complete"]
+
+
 def test_a_request_that_completes_in_parts_counts_once():
     rows = (0, "Q", 8, 16), (10, "D", 8, 16), (50, "C", 8, 4), (110, "C", 12, 12)
     assert totals(disk(steps(Trace(), "R", *rows))["read"]) == (1, 8192, 100, 110)

@@ -119,6 +119,41 @@ static struct piece *piece_by_id(const struct block *b, const struct piece_query
 	return NULL;
 }
 
+/* Whether a member is a whole bio of which nothing matters any more but its owner and its size. */
+static bool is_plain(const struct member *member)
+{
+	const struct bio *bio = member->bio;
+
+	return bio && member->size_bytes == bio->size_bytes && bio->shares.count == 1 &&
+	       !bio->parent && !bio->ref && !bio->rare->bio && !bio->commit &&
+	       !(bio->opf & (OPF_PREFLUSH | OPF_FUA));
+}
+
+/*
+ * Makes one bio of the last two, where bios have no ids. A trace that drops completions would
+ * otherwise keep every bio of its merged requests, up to the cap.
+ */
+static void fuse_members(struct block *b, struct request *rq)
+{
+	struct member *last = vec_last(&rq->members, struct member), *before = last - 1;
+
+	if (!is_plain(before) || !is_plain(last) || before->link != last->link ||
+	    before->bio->opf != last->bio->opf || before->bio->tid != last->bio->tid ||
+	    bio_first_share(before->bio)->process != bio_first_share(last->bio)->process ||
+	    bio_first_share(before->bio)->io_class != bio_first_share(last->bio)->io_class)
+		return;
+
+	struct bio *bio = before->bio;
+
+	before->size_bytes += last->size_bytes;
+	bio->size_bytes = bio->left_bytes = before->size_bytes;
+	vec_at(&bio->shares, struct op_share, 0)->size_bytes = before->size_bytes;
+	bio->queue_ns = MIN(bio->queue_ns, last->bio->queue_ns);
+	bio_forget(b, last->bio);
+	bio_drop(b, last->bio);
+	rq->members.count--;
+}
+
 static void take_piece(struct block *b, struct request *rq, struct piece *piece, enum link link)
 {
 	struct bio *bio = piece->bio;
@@ -133,6 +168,8 @@ static void take_piece(struct block *b, struct request *rq, struct piece *piece,
 		flush_stop_wanting(bio);
 	if (!bio->clone && ((bio->opf & OPF_PREFLUSH) || fua_emulated))
 		rq->ends_twice = true;
+	if (rq->members.count > 1 && (b->core->lacks & LACKS_BIO_IDS) && block_op_transfers(rq->op))
+		fuse_members(b, rq);
 }
 
 /*

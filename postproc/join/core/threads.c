@@ -176,17 +176,19 @@ static struct thread *get_thread(struct threads *t, uint32_t tid, uint32_t pid, 
 {
 	struct thread *thread = thread_find(t, tid);
 
-	if (thread && (thread->process->pid != pid ||
-		       (thread->exited && now_ns - thread->exit_ns > EXIT_GRACE_NS))) {
+	if (thread &&
+	    (thread->pid != pid || (thread->exited && now_ns - thread->exit_ns > EXIT_GRACE_NS))) {
 		thread_remove(t, thread);
 		thread = NULL;
 	}
 	if (!thread) {
 		thread = xcalloc(1, t->user.size);
 		thread->tid = tid;
+		thread->pid = pid;
 		thread->process = process_for_new_thread(t, pid);
 		map_insert(&t->by_tid, &thread->node, tid);
 	}
+	__builtin_prefetch(&state_of(thread->process)->count, 1); /* most callers will hold it */
 	if (!thread->exited)
 		list_move_last(&t->alive, &thread->age);
 	return thread;

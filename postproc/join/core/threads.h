@@ -15,7 +15,7 @@
 struct thread {
 	struct map_node node;
 	struct list age;
-	uint32_t tid;
+	uint32_t tid, pid;
 	uint32_t flags; /* enum thread_flag */
 	bool exited;
 	uint64_t exit_ns;
