@@ -321,6 +321,17 @@ def test_a_loop_device_whose_file_is_on_no_disk_is_the_bottom(c, traced, backing
     assert totals(run, "loop0") == (False, 1, 4 * K, 0)
 
 
+@pytest.mark.parametrize("first_issue", [400, 1500])
+def test_a_direct_loop_device_passes_requests_on_in_the_order_of_issue(c, traced, first_issue):
+    write = dict(size=64 * K, opf=Opf.WRITE)
+    c.request(100, 5000, ALICE, sector=8, issue=first_issue, disk=LOOP, **write)
+    c.request(200, 5000, BOB, sector=8000, issue=300, disk=LOOP, **write)
+    c.request(1000, 3000, WORKER, sector=50_001, **write)
+    c.request(2000, 3000, WORKER, sector=90_001, **write)
+    below = traced(c).operations.select("block", device="vda")
+    assert {op["sector"]: op["comm"] for op in below} == {50_001: "bob", 90_001: "alice"}
+
+
 def test_a_backing_files_reads_belong_to_the_loop_devices_reader(c, traced):
     image = File(99)
     c.file_name(2, image, "/image")

@@ -40,6 +40,9 @@ void loop_on_issue(struct block *b, struct request *rq)
 			continue;
 		ref_drop(&b->core->handover, bio->ref);
 		bio->ref = ref_hold(rq->ref);
+		/* Its worker takes them in the order of their issue. */
+		if (list_linked(&bio->rare->unmapped))
+			list_move_last(&b->stack.unmapped, &bio_rare(bio)->unmapped);
 	}
 }
 

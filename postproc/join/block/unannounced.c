@@ -53,6 +53,8 @@ static bool may_be_parent(const struct bio *bio, const struct bio *child, const 
 		return false;
 	if (!child->size_bytes)
 		return (bio->opf & OPF_PREFLUSH) && bio->rare->flushed != child->device;
+	if (bio->device->loop && !bio->device->bio_based && bio->issue_ns == TIME_UNKNOWN)
+		return false; /* its worker has not been given it yet */
 	/* A loop device passes on no flags, so what has them is its backing file system's own. */
 	if (bio_op(bio) != bio_op(child) ||
 	    ((child->opf ^ (bio->device->loop ? 0 : bio->opf)) & OPF_META))
