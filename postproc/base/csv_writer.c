@@ -72,31 +72,24 @@ static bool begin_cell(struct csv *c, const char *column, bool known)
 	return known && !c->in_header;
 }
 
-static void put_digits(FILE *out, uint64_t value)
+static void put_integer(FILE *out, bool negative, uint64_t size)
 {
-	char digits[20];
-	size_t count = 0;
+	char room[TEXT_INTEGER_BYTES];
 
-	do
-		digits[count++] = (char)('0' + value % 10);
-	while (value /= 10);
-	while (count)
-		putc_unlocked(digits[--count], out);
+	for (const char *at = text_integer(room, negative, size); *at; at++)
+		putc_unlocked(*at, out);
 }
 
 void csv_uint(struct csv *c, const char *column, bool known, uint64_t value)
 {
 	if (begin_cell(c, column, known))
-		put_digits(c->out, value);
+		put_integer(c->out, false, value);
 }
 
 void csv_int(struct csv *c, const char *column, bool known, int64_t value)
 {
-	if (!begin_cell(c, column, known))
-		return;
-	if (value < 0)
-		putc_unlocked('-', c->out);
-	put_digits(c->out, value < 0 ? -(uint64_t)value : (uint64_t)value);
+	if (begin_cell(c, column, known))
+		put_integer(c->out, value < 0, value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
 void csv_bool(struct csv *c, const char *column, bool known, bool value)

@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 
+#define DEV_OF(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
 #define DEV_MAJOR(dev) ((uint32_t)(dev) >> 20)
 #define DEV_MINOR(dev) ((uint32_t)(dev)&0xfffffU)
 

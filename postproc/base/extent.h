@@ -30,6 +30,11 @@ static inline uint64_t extent_size(struct extent e)
 	return e.end > e.start ? e.end - e.start : 0;
 }
 
+static inline bool extent_is_all(struct extent e)
+{
+	return extent_size(e) == UINT64_MAX;
+}
+
 static inline struct extent extent_common(struct extent a, struct extent b)
 {
 	return (struct extent){ MAX(a.start, b.start), MIN(a.end, b.end) };

@@ -116,19 +116,11 @@ void jw_bool(struct json_writer *w, const char *key, bool value)
 	write_word(w, key, value ? "true" : "false");
 }
 
-/* printf would take most of the time that a large table costs. */
 static void write_integer(struct json_writer *w, const char *key, bool negative, uint64_t size)
 {
-	char text[24];
-	char *at = text + sizeof(text);
+	char room[TEXT_INTEGER_BYTES];
 
-	*--at = '\0';
-	do
-		*--at = '0' + size % 10;
-	while (size /= 10);
-	if (negative)
-		*--at = '-';
-	write_word(w, key, at);
+	write_word(w, key, text_integer(room, negative, size));
 }
 
 void jw_uint(struct json_writer *w, const char *key, uint64_t value)

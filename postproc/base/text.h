@@ -9,6 +9,7 @@
 #define BASE_TEXT_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -32,5 +33,21 @@ struct short_text text_duration(uint64_t ns);  /* "830 ns", "1.25 us", "340 ms",
 struct short_text text_count(uint64_t count);  /* "1,234,567" */
 struct short_text text_device(uint32_t dev);   /* "MAJOR,MINOR" */
 struct short_text text_wall_time(uint64_t ns); /* "2026-01-31T08:00:00.000000000Z" */
+
+#define TEXT_INTEGER_BYTES 22U
+
+/* Returns a string at the end of room. printf would take most of the time of a large table. */
+static inline const char *text_integer(char room[TEXT_INTEGER_BYTES], bool negative, uint64_t size)
+{
+	char *at = room + TEXT_INTEGER_BYTES;
+
+	*--at = '\0';
+	do
+		*--at = '0' + size % 10;
+	while (size /= 10);
+	if (negative)
+		*--at = '-';
+	return at;
+}
 
 #endif

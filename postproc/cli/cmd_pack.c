@@ -115,15 +115,14 @@ static int pack(struct packing *k, struct packer *packer, struct error *err)
 	    pipeline_outfile(p, s->output, (struct outfile_settings){ 0, k->chunks }, &k->output,
 			     err) < 0)
 		return -1;
-	if ((extent_size(k->window) == UINT64_MAX
-		     ? pack_into(p, packer, outfile_chunks(k->output), err)
-		     : pack_piece(k, packer, err)) < 0)
+	if ((extent_is_all(k->window) ? pack_into(p, packer, outfile_chunks(k->output), err)
+				      : pack_piece(k, packer, err)) < 0)
 		return -1;
 
 	const struct reading *reading = input_reading(pipeline_input(p));
 	uint64_t left_bytes = reading->loss.counts[LOSS_FOREIGN_BYTES] + reading->torn_bytes;
 
-	if (left_bytes && extent_size(k->window) == UINT64_MAX)
+	if (left_bytes && extent_is_all(k->window))
 		message("warning: %s: left out, as no part of any whole frame: %s",
 			k->inv->operands[0], text_bytes(left_bytes).text);
 	return 0;

@@ -481,7 +481,7 @@ static int take_shortcut(struct pipeline *p, struct error *err)
 		wish.with_locks |= c->late != NULL;
 	/* --device goes by how the devices have been seen to be stacked. */
 	if (p->needs_history || p->settings->strict || p->filters.devices ||
-	    (extent_size(wish.window) == UINT64_MAX && !wish.id))
+	    (extent_is_all(wish.window) && !wish.id))
 		return 0;
 	if (shortcut_take(&p->shortcut, p->input, p->join, &wish, err) < 0)
 		return -1;

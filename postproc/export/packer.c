@@ -64,7 +64,7 @@ struct frame_tap packer_tap(struct packer *p)
 
 static bool is_draft(const struct packer *p)
 {
-	return extent_size(p->piece) != UINT64_MAX;
+	return !extent_is_all(p->piece);
 }
 
 static bool nears_piece(const struct packer *p, uint64_t time_ns)

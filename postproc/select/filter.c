@@ -39,7 +39,7 @@ static void add_if_number(struct filter *f, const char *text)
 	if (g_strv_length(parts) == 2 &&
 	    g_ascii_string_to_unsigned(parts[0], 10, 0, DEV_MAJOR(~0U), &major, NULL) &&
 	    g_ascii_string_to_unsigned(parts[1], 10, 0, DEV_MINOR(~0U), &minor, NULL))
-		add_device(f->devices, major << 20 | minor);
+		add_device(f->devices, DEV_OF(major, minor));
 }
 
 struct filter *filter_new(const struct filter_settings *settings)
@@ -188,11 +188,16 @@ static bool keeps_process(const struct filter *f, const struct process *process)
 	return false;
 }
 
+bool filter_keeps_file(const struct filter *f, const struct file *file)
+{
+	return filter_keeps_path(f, file ? file->path : NULL) &&
+	       filter_keeps_mount(f, file && file->mount ? file->mount->path : NULL);
+}
+
 static bool keeps_owner(const struct filter *f, const struct process *process,
 			const struct file *file)
 {
-	return keeps_process(f, process) && filter_keeps_path(f, file ? file->path : NULL) &&
-	       filter_keeps_mount(f, file && file->mount ? file->mount->path : NULL);
+	return keeps_process(f, process) && filter_keeps_file(f, file);
 }
 
 /* Leaves a request with the shares in f->shares, starting where the first of them does. */

@@ -53,6 +53,7 @@ bool filter_keeps_thread(const struct filter *f, const char *name, uint32_t uid,
 			 const struct cgroup *cgroup);
 bool filter_keeps_mount(const struct filter *f, const char *path);
 bool filter_keeps_path(const struct filter *f, const char *path);
+bool filter_keeps_file(const struct filter *f, const struct file *file); /* both; may be NULL */
 bool filter_keeps_device(const struct filter *f, uint32_t dev);
 bool filter_keeps_file_system(const struct filter *f, uint32_t dev);
 

@@ -6,13 +6,6 @@
 
 #include "base/text.h"
 
-static bool keeps_file(const struct filter *filter, const struct file *file)
-{
-	return !filter ||
-	       (filter_keeps_path(filter, file ? file->path : NULL) &&
-		filter_keeps_mount(filter, file && file->mount ? file->mount->path : NULL));
-}
-
 static uint64_t ownerless_bytes(const struct op *op, const struct filter *filter)
 {
 	uint64_t bytes = 0;
@@ -24,7 +17,7 @@ static uint64_t ownerless_bytes(const struct op *op, const struct filter *filter
 		const struct op_share *share = &op->block.shares[i];
 
 		if (share->io_class == CLASS_UNKNOWN && share->file &&
-		    keeps_file(filter, share->file))
+		    (!filter || filter_keeps_file(filter, share->file)))
 			bytes += share->size_bytes;
 	}
 	return bytes;

@@ -14,6 +14,7 @@
 
 #include "input/blktrace/blktrace_file.h"
 #include "input/capture/record.h"
+#include "input/graph_sniff.h"
 
 #define INODE_STRIDE (1ULL << 24)
 
@@ -23,25 +24,6 @@ struct round {
 	struct cpu_state ends[MAX_CPUS + 1]; /* of the input; the last is the control stream's */
 };
 
-static uint8_t *store(uint8_t *at, uint64_t value, unsigned bytes)
-{
-	for (; bytes--; value >>= 8)
-		*at++ = value & 0xff;
-	return at;
-}
-
-static uint64_t get_varint(const uint8_t **at, const uint8_t *end)
-{
-	uint64_t value = 0;
-
-	for (unsigned shift = 0; *at < end && shift < 64; shift += 7) {
-		value |= (uint64_t)(**at & 0x7f) << shift;
-		if (*(*at)++ < 0x80)
-			break;
-	}
-	return value;
-}
-
 /* Both FILE and CPU_STATE have four numbers. */
 static uint8_t *shift_fields(const struct round *r, unsigned kind, const uint8_t *at,
 			     const uint8_t *end, uint8_t *out)
@@ -49,7 +31,7 @@ static uint8_t *shift_fields(const struct round *r, unsigned kind, const uint8_t
 	uint64_t fields[4];
 
 	for (int i = 0; i < 4; i++)
-		fields[i] = get_varint(&at, end);
+		at += load_varint(at, end - at, &fields[i]);
 	if (kind == CONTROL_CPU_STATE) {
 		fields[1] += r->number * r->ends[fields[0] % MAX_CPUS].sequence;
 		fields[2] += r->number * r->ends[fields[0] % MAX_CPUS].made;
@@ -89,17 +71,17 @@ static void write_frame(const struct round *r, const struct frame *frame)
 	uint8_t *at = shift_records(r, frame, bytes + FRAME_HEADER_BYTES);
 	size_t length = (at - bytes + 7) & ~7UL;
 
-	store(at, 0, 8);
+	store_u64(at, 0);
 	at = mempcpy(bytes, FRAME_MAGIC, FRAME_MAGIC_BYTES);
-	at = store(at, FRAME_VERSION | FRAME_HEADER_BYTES << 16, 4);
-	at = store(at, length, 8);
-	at = store(at, frame->capture_id, 8);
-	at = store(at, frame->cpu, 4);
-	at = store(at, frame->sequence + r->number * end->sequence, 4);
-	at = store(at, frame->base_ns + r->shift_ns, 8);
-	at = store(at, frame->made + r->number * end->made, 8);
-	store(at, 0, 8);
-	store(bytes + 12, frame_checksum(bytes, length), 4);
+	at = store_u32(at, FRAME_VERSION | FRAME_HEADER_BYTES << 16);
+	at = store_u64(at, length);
+	at = store_u64(at, frame->capture_id);
+	at = store_u32(at, frame->cpu);
+	at = store_u32(at, frame->sequence + r->number * end->sequence);
+	at = store_u64(at, frame->base_ns + r->shift_ns);
+	at = store_u64(at, frame->made + r->number * end->made);
+	store_u64(at, 0);
+	store_u32(bytes + 12, frame_checksum(bytes, length));
 	fwrite(bytes, 1, length, stdout);
 }
 
@@ -134,8 +116,8 @@ static void repeat_blktrace(struct round *r, const uint8_t *at, const uint8_t *e
 			continue;
 		memcpy(head, at, sizeof(head));
 		if (!note)
-			store(head + 4, ++r->ends[0].sequence, 4);
-		store(head + 8, load_u64(at + 8, ORDER_LITTLE) + r->shift_ns, 8);
+			store_u32(head + 4, ++r->ends[0].sequence);
+		store_u64(head + 8, load_u64(at + 8, ORDER_LITTLE) + r->shift_ns);
 		fwrite(head, 1, sizeof(head), stdout);
 		fwrite(at + sizeof(head), 1, length - sizeof(head), stdout);
 	}

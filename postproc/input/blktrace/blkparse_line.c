@@ -8,9 +8,10 @@
  */
 #include "input/blktrace/blkparse_line.h"
 
+#include "base/device_number.h"
+
 #define SECOND_NS 1000000000ULL
 #define WRAPPED_SECONDS 1000000000U /* no trace lasts for 31 years */
-#define MINOR_BITS 20
 
 /* Once something is not as expected it stays failed, so that only the end needs a check. */
 struct scan {
@@ -67,10 +68,10 @@ static uint32_t signed_number(struct scan *s)
 
 static uint32_t device(struct scan *s)
 {
-	uint32_t major = number(s, UINT32_MAX >> MINOR_BITS);
+	uint32_t major = number(s, DEV_MAJOR(UINT32_MAX));
 
 	expect(s, ',');
-	return major << MINOR_BITS | (uint32_t)number(s, (1U << MINOR_BITS) - 1);
+	return DEV_OF(major, number(s, DEV_MINOR(UINT32_MAX)));
 }
 
 static struct scan word(struct scan *s)

@@ -238,9 +238,8 @@ static int need_line(struct blkparse_text *t, const uint8_t **end, int wait_ms, 
 {
 	struct stream *s = t->file->stream;
 
-	if (stream_offset(s) - t->file->useful_offset > MAX_UNUSABLE_BYTES)
-		return error_set(err, "%s: no new event in 1 GiB of data, which is past the limit",
-				 s->name);
+	if (blk_file_check_limit(t->file, err) < 0)
+		return -1;
 	for (;;) {
 		size_t size = MIN(stream_left(s), WINDOW_BYTES);
 

@@ -181,10 +181,8 @@ static __attribute__((noinline)) int find_record(struct blk_file *f, struct blk_
 	for (bool refilled = false;;) {
 		size_t size = f->header_bytes;
 
-		if (stream_offset(s) - f->useful_offset > MAX_UNUSABLE_BYTES)
-			return error_set(
-				err, "%s: no new event in 1 GiB of data, which is past the limit",
-				s->name);
+		if (blk_file_check_limit(f, err) < 0)
+			return -1;
 		if (stream_left(s) >= size) {
 			if (!has_magic(f, s->at)) {
 				resynchronise(f);

@@ -49,6 +49,15 @@ bool blk_file_sniff(const uint8_t *start, size_t size);
 int blk_file_open(struct blk_file *f, struct stream *stream, struct reading *reading,
 		  struct error *err);
 
+/* Returns 0, or -1 once too much has been read since useful_offset. */
+static inline int blk_file_check_limit(const struct blk_file *f, struct error *err)
+{
+	if (stream_offset(f->stream) - f->useful_offset <= MAX_UNUSABLE_BYTES)
+		return 0;
+	return error_set(err, "%s: no new event in 1 GiB of data, which is past the limit",
+			 f->stream->name);
+}
+
 /* Returns 1; 0 if the stream has ended or stayed silent for wait_ms; or -1 with err set. */
 int blk_file_next(struct blk_file *f, struct blk_record *out, int wait_ms, struct error *err);
 

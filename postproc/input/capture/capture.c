@@ -310,7 +310,7 @@ static void follow_cut(struct capture *c, const struct frame *frame)
 			c->resumed_ns = MAX(c->resumed_ns, record.time_ns);
 		info->lacks |= record.cut.flags & CUT_LACKS_DIRTY ? LACKS_DIRTY_HISTORY : 0;
 		info->lacks |= record.cut.flags & CUT_LACKS_READAHEAD ? LACKS_READAHEAD_HISTORY : 0;
-		if (!c->is_cut && extent_size(record.cut.window) != UINT64_MAX) {
+		if (!c->is_cut && !extent_is_all(record.cut.window)) {
 			info->is_piece = true;
 			info->from_ns = record.cut.window.start;
 			info->to_ns = record.cut.window.end;
