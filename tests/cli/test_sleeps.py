@@ -366,6 +366,53 @@ def test_a_bio_that_a_limit_holds_stays_its_submitters(s, run, calls, stacked):
     assert (f["kind"], f["cost_ns"], f["culprit"]) == ("io-limit", 300 * MS, None)
 
 
+@pytest.mark.parametrize("limited", ["disk", "disk under dm", "dm"])
+@pytest.mark.parametrize("size", [PAGE, 0], ids=["write", "flush"])
+def test_held_bios_that_the_kernel_releases_with_no_queue_event(s, run, calls, limited, size):
+    """As RHEL 8 does, for two threads at once. A dm device then sends no completion either."""
+    c, at, worker, other = s.capture, s.now + US, Task(7), Task(101, s.app.tid)
+    c.thread(1, worker, "kworker/0:1", kernel=True)
+    c.thread(1, other, "app")
+    c.disk_name(1, "dm-0", DM, bio_based=True, stacked=True)
+    opf = Opf.WRITE | (0 if size else Opf.PREFLUSH)
+    for n, task in enumerate((s.app, other)):
+        upper = dict(sector=8 * n * bool(size), size=size, opf=opf, id=10 + n, disk=DM)
+        lower = dict(sector=(800 + 8 * n) * bool(size), size=size, opf=opf, id=20 + n)
+        held, freed = at + n, at + 300 * MS + n * US
+        if limited == "dm":
+            c.bio_hold(held, task, **upper)
+            for _ in range(1 if size else 2):  # a flush goes to each of the table's targets
+                c.block(Kind.BIO_REMAP, freed, DM, upper["sector"], **lower, task=worker)
+            c.bio_queue(freed, worker, **lower)
+        else:
+            if limited == "disk under dm":
+                c.bio_queue(held, task, **upper, owner=None if size else "unknown")
+                c.block(Kind.BIO_REMAP, held, DM, upper["sector"], **lower, task=task)
+                c.bio_complete(at + 301 * MS + 1, id=10 + n, disk=DM)
+            c.bio_hold(held, task, **lower)
+        c.block(Kind.RQ_GET, freed, **{**lower, "id": 0})
+        request = dict(sector=lower["sector"], size=size, opf=Opf.WRITE, id=30 + n)
+        if size:
+            c.rq_issue(freed, **request, bios=[20 + n])
+        c.rq_complete(at + 301 * MS, **request)
+        c.away(held, at + 301 * MS + 2, task, DIRECT, flags=IO_WAIT)
+    flush = dict(sector=0, size=0, opf=Opf.FLUSH | Opf.PREFLUSH, id=40)
+    if not size:
+        c.rq_issue(at + 300 * MS + US, **flush)
+        c.rq_complete(at + 301 * MS - 1, **flush)
+    start = s.now
+    for task in s.app, other:
+        s.now = start
+        name = "pwrite64" if size else "fsync"
+        s.call(task, name, s.data, 301 * MS + 2 * US, size=size, offset=0, mode=Mode.DIRECT)
+    s.now += 10 * SECOND
+    s.call(s.app, "read", s.data, US, size=1, offset=0)
+    for call in calls(s)[:2]:
+        assert call["reasons_ns"]["io_limit"] == pytest.approx(300 * MS, abs=2 * US)
+        assert call["reasons_ns"]["data" if size else "flush"] == pytest.approx(MS, abs=2 * US)
+    assert summary.parse(run(s, "summary"))["stuck"] == []
+
+
 def test_queueing_under_a_stacked_device_reads_as_on_the_disk_itself(calls):
     s = Stage()
     c, at = s.capture, s.now + US

@@ -467,8 +467,9 @@ class Capture:
 
     def bio_hold(self, time: int, task: Task, *, sector: int, size: int, opf: int = Opf.READ,
                  id: int, disk: int = DISK) -> None:
-        """Of direct I/O."""
-        self.add(Kind.BIO_HOLD, time, sector, size // 512, opf, id, OWNERS.index("user"),
+        """Of direct I/O, or a flush."""
+        owner = OWNERS.index("user" if size else "unknown")
+        self.add(Kind.BIO_HOLD, time, sector, size // 512, opf, id, owner,
                  task=task).disk = disk
 
     def block(self, kind: int, time: int, *extra: int, sector: int, size: int,

@@ -63,7 +63,7 @@ static void end_child(struct block *b, struct bio *child)
 	if (--bio_rare(parent)->children || !parent->in_flight ||
 	    parent->rare->mapped_bytes < parent->size_bytes)
 		return;
-	if (parent->handed_down) {
+	if (parent->ends_with_children) {
 		struct completion childs = b->completion;
 
 		bio_complete(b, parent, parent->error);

@@ -69,9 +69,8 @@ void waits_attach(struct block *b, struct bio *bio, const struct task *task)
 	}
 }
 
-void waits_look_ahead(struct block *b, struct bio *bio, const struct task *task)
+void waits_look_ahead(struct block *b, struct bio *bio, struct call_state *call)
 {
-	struct call_state *call = task->call;
 	bool outweighed = false;
 
 	if (bio->unreleased || (bio->parent && !bio->is_part))

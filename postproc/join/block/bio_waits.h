@@ -15,8 +15,8 @@ void waits_note_allocation(struct block *b, const struct bio *bio);
 /* Notes what a new bio, which has its shares, covers of its file. */
 void waits_attach(struct block *b, struct bio *bio, const struct task *task);
 
-/* Notes who is ahead of a bio that the task is about to add to its device's. */
-void waits_look_ahead(struct block *b, struct bio *bio, const struct task *task);
+/* Notes who is ahead of a bio that is about to join its device's, in a call or else NULL. */
+void waits_look_ahead(struct block *b, struct bio *bio, struct call_state *call);
 
 /* Tells its calls that they have waited until now; and with `ended`, lists it among their waits. */
 void waits_deliver(struct block *b, const struct bio *bio, bool ended);

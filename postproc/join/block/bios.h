@@ -73,7 +73,7 @@ struct bio {
 	uint64_t disk_ns; /* the earliest issue, at the bottom, of the children that have ended */
 	struct extent
 		held;    /* it or a child, by a cgroup's limit; ends at TIME_UNKNOWN until then */
-	bool unreleased; /* it is held itself, and its queue event is to come */
+	bool unreleased; /* it is held itself, and has not been queued yet */
 
 	struct map_node node; /* by id */
 	struct list age;
@@ -90,14 +90,14 @@ struct bio {
 	enum flush_need flush;
 	uint32_t flushes;
 
-	struct ref *ref;     /* made for its first child */
-	struct bio *parent;  /* on the device above: that it is a part of, or that caused it */
-	bool is_part;        /* so it counts among its parent's children */
-	bool added;          /* by a stack, so that it is no file's */
-	bool unqueued;       /* it is its parent itself, or a piece of it, on the next device */
-	bool handed_down;    /* it has such a child, and so will have no completion */
-	bool awaits_row;     /* parity, whose cause the data of its row will tell */
-	uint8_t depth;       /* of parts in parts */
+	struct ref *ref;         /* made for its first child */
+	struct bio *parent;      /* on the device above: that it is a part of, or that caused it */
+	bool is_part;            /* so it counts among its parent's children */
+	bool added;              /* by a stack, so that it is no file's */
+	bool unqueued;           /* it is its parent itself, or a piece of it, on the next device */
+	bool ends_with_children; /* it will have no completion, as when it has such a child */
+	bool awaits_row;         /* parity, whose cause the data of its row will tell */
+	uint8_t depth;           /* of parts in parts */
 	uint64_t first_page; /* its first page's place in a cache, or its memory: a hash, or 0 */
 	const struct bio_rare *rare; /* zeros, until bio_rare has been called */
 

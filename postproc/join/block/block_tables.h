@@ -14,6 +14,8 @@ struct bios {
 	uint32_t count;
 	struct map by_id;
 	struct pool pool;
+	bool were_held;         /* by a cgroup's limit */
+	bool queued_on_release; /* this kernel has been seen to announce such a bio */
 };
 
 struct pieces {

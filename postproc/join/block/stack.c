@@ -137,7 +137,7 @@ static struct bio *arrive_unqueued(struct block *b, struct device_state *device,
 		return NULL;
 	}
 	bio->unqueued = true;
-	parent->bio->handed_down = true;
+	parent->bio->ends_with_children = true;
 	parent->bio->device->hands_down |= block_op_transfers(bio_op(bio));
 	return bio;
 }
