@@ -376,3 +376,24 @@ def test_btrfs_trees_that_no_data_changed_are_metadata(c, traced):
     tree(c, 100, WORKER)
     summary = traced(c).summary
     assert (summary["attribution"]["metadata_bytes"], summary["stack_bytes"]) == (16 * K, 0)
+
+
+def test_rhel_7s_raid0_names_the_wrong_sector_as_the_origin(c, traced):
+    """It is the new one, where another's bio may be."""
+    ours = write(c, ALICE, A, MD, 1408, 4 * K, completes=False)
+    theirs = write(c, BOB, B, MD, 640, 8 * K, start=101, completes=False)
+    below(c, 200, ALICE, DISK, 640, 4 * K, origin=(MD, 640), queued=False, id=ours)
+    below(c, 400, BOB, SECOND, 256, 8 * K, origin=(MD, 256), queued=False, id=theirs)
+    run = traced(c)
+    assert owned(run) == {("alice", "/a", None): 4 * K, ("bob", "/b", None): 8 * K}
+    assert totals(run, "md0") == (True, 2, 12 * K, 0)
+
+
+def test_rhel_7s_md_linear_hands_bios_down_with_no_remap(c, traced):
+    ours = write(c, ALICE, A, MD, 1000, 4 * K, completes=False)
+    theirs = write(c, BOB, B, MD, 1008, 8 * K, start=101, completes=False)
+    merged = dict(sector=40, size=12 * K, opf=Opf.WRITE)
+    c.rq_complete(300, id=c.rq_issue(200, bios=[ours, theirs], **merged), **merged)
+    run = traced(c)
+    assert owned(run) == {("alice", "/a", None): 4 * K, ("bob", "/b", None): 8 * K}
+    assert totals(run, "md0") == (True, 2, 12 * K, 0)

@@ -239,6 +239,23 @@ void bio_on_get(struct block *b, struct device_state *device, const struct event
 	}
 }
 
+void bio_on_issue(struct block *b, struct device_state *device, const struct event *ev)
+{
+	struct event rest = *ev;
+
+	for (uint32_t i = 0; i < ev->block.issue.bio_count && rest.block.size_bytes; i++) {
+		struct bio *bio = bio_by_id(b, device, ev->block.issue.bios[i]);
+
+		rest.block.id = ev->block.issue.bios[i];
+		if (!bio && (bio = stack_on_stray_id(b, device, &rest)))
+			bio_start(b, bio);
+		if (!bio || bio->size_bytes > rest.block.size_bytes)
+			return;
+		rest.block.sector += bio->size_bytes / SECTOR_BYTES;
+		rest.block.size_bytes -= bio->size_bytes;
+	}
+}
+
 /* For dump, where the event ends nothing. */
 static void describe_as_given(struct block *b, const struct device_state *device,
 			      const struct block_event *block, uint32_t done_bytes)

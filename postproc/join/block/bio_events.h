@@ -13,6 +13,7 @@ void bio_on_request_remap(struct block *b, struct device_state *device, const st
 void bio_on_hold(struct block *b, struct device_state *device, const struct event *ev);
 void bio_on_remap(struct block *b, const struct event *ev);
 void bio_on_get(struct block *b, struct device_state *device, const struct event *ev);
+void bio_on_issue(struct block *b, struct device_state *device, const struct event *ev);
 void bio_on_complete(struct block *b, struct device_state *device, const struct event *ev);
 
 #endif

@@ -92,6 +92,8 @@ void block_on_insert(struct block *b, const struct event *ev)
 
 void block_on_issue(struct block *b, const struct event *ev)
 {
+	if (!list_empty(&b->stack.unmapped))
+		handle(b, ev, bio_on_issue, STAGE_COUNT);
 	handle(b, ev, request_on_issue, STAGE_ISSUE);
 	requests_trim(b);
 }

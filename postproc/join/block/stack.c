@@ -90,6 +90,11 @@ static struct parentage find_among_all(struct block *b, struct device_state *upp
 	return walk.cut_short ? (struct parentage){ 0 } : found;
 }
 
+static bool is_whole_and_untouched(const struct bio *bio, uint32_t size_bytes)
+{
+	return size_bytes && bio->size_bytes == size_bytes && !bio->rare->mapped_bytes;
+}
+
 static struct parentage find_announced(struct block *b, struct device_state *upper,
 				       const struct event *ev)
 {
@@ -100,6 +105,10 @@ static struct parentage find_announced(struct block *b, struct device_state *upp
 
 	if (same)
 		consider(&found, same, block);
+	/* RHEL 7's RAID0 gives the new sector as the old one too. */
+	if (same && upper->is_array && block->from.sector == block->sector &&
+	    is_whole_and_untouched(same, block->size_bytes))
+		return (struct parentage){ same, 0, LINK_EXACT, false };
 	for (struct list *node = upper->bios.prev;
 	     !found.bio && node != &upper->bios && looked++ < RECENT_BIOS; node = node->prev) {
 		struct bio *bio = container_of(node, struct bio, on_device);
@@ -216,6 +225,34 @@ struct bio *stack_on_stray_get(struct block *b, struct device_state *device, con
 		bio->queue_ns = remap->time_ns;
 	free_remap(b, remap);
 	return bio;
+}
+
+struct bio *stack_on_stray_id(struct block *b, struct device_state *device, const struct event *ev)
+{
+	struct event arrival = *ev;
+	unsigned looked = 0;
+
+	list_each (node, &b->stack.unmapped) {
+		struct parentage parent = { bio_by_rare(node, unmapped), 0, LINK_EXACT, false };
+		struct bio *bio;
+
+		if (!search_may_go_on(b->core, &looked))
+			break;
+		if (parent.bio->id != ev->block.id || !parent.bio->device->is_array ||
+		    !is_whole_and_untouched(parent.bio,
+					    MIN(parent.bio->size_bytes, ev->block.size_bytes)) ||
+		    core_lost_since(b->core, parent.bio->queue_ns))
+			continue;
+		arrival.tid = parent.bio->tid;
+		arrival.block.size_bytes = parent.bio->size_bytes;
+		bio = arrive_unqueued(b, device, &parent, &arrival);
+		if (bio) {
+			bio->queue_ns = parent.bio->queue_ns;
+			lineage_note_passed_on(parent.bio, bio->size_bytes, device);
+		}
+		return bio;
+	}
+	return NULL;
 }
 
 void stack_expect_children(struct block *b, struct bio *bio)

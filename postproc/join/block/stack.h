@@ -19,6 +19,12 @@ struct bio *stack_on_remap(struct block *b, const struct event *ev);
 struct bio *stack_on_stray_get(struct block *b, struct device_state *device,
 			       const struct event *ev);
 
+/*
+ * The same for one of a request's bios that its device does not know, which RHEL 7's md linear
+ * hands down with no event. The event has its id and sector, and what is left of the request.
+ */
+struct bio *stack_on_stray_id(struct block *b, struct device_state *device, const struct event *ev);
+
 /* Lets the bios below find this new one, whose device has no queue or is a loop device. */
 void stack_expect_children(struct block *b, struct bio *bio);
 
