@@ -33,7 +33,8 @@ enum crowd crowding_ahead(const struct wait *wait)
 static bool among_peers(const struct op *op, const struct wait *wait)
 {
 	return wait->holder && op->process->comm[0] &&
-	       strcmp(op->process->comm, wait->holder->comm) == 0 &&
+	       strcmp(title_or_comm(op->process->title, op->process->comm),
+		      title_or_comm(wait->holder->title, wait->holder->comm)) == 0 &&
 	       wait->bio.ahead_bytes <
 		       (uint64_t)HEAVY_FACTOR * wait->bio.size_bytes * wait->bio.ahead_count;
 }

@@ -281,6 +281,18 @@ def test_workers_of_one_program_that_do_alike_do_not_contend(s, kinds, comm, siz
     assert kinds(s)[0] == kind
 
 
+@pytest.mark.parametrize("role, kind", [("backend", "small-requests"), ("scanner", "contention")])
+def test_a_process_with_another_role_is_no_such_worker(s, kinds, role, kind):
+    other = s.process("app")
+    s.capture.thread(s.now, s.app, "app", title="app: backend")
+    s.capture.thread(s.now, other, "app", title=f"app: {role}")
+    for i in range(20):
+        for n in range(16):
+            s.request(s.now, 5 * MS, other, s.data, (16 * i + n) * MIB, PAGE, cached=False)
+        s.direct(s.app, "pread64", s.data, i * PAGE, wait=6 * MS)
+    assert kinds(s)[0] == kind
+
+
 def test_a_process_does_not_wait_behind_itself(s, kinds):
     s.behind(s.app, 20, wait=10 * MS)
     assert kinds(s) == []
