@@ -54,7 +54,7 @@ def refusal(tmp_path):
         ("record -tsoon", 2, "--duration soon"),
         ("record --ring lots", 2, "--ring lots"),
         ("record --ring 1K", 2, "less than 64K"),
-        ("record --ring 999999G", 1, "half of this host's memory"),
+        ("record --ring 999999G", 1, "a quarter of this host's memory"),
         ("record --trigger 1s", 2, "need --ring"),
         ("record --ring 1M --trigger soon", 2, "--trigger soon: not a time"),
         ("record --ring 1M --trigger 0.5ms", 2, "not from 1ms to 5m"),
