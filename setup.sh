@@ -8,7 +8,8 @@ APT_BUILD="gcc libc6-dev make autoconf automake pkg-config libprotobuf-c-dev pro
 APT_TEST="libcmocka-dev python3-pytest python3-pytest-xdist python3-protobuf python3-jsonschema
 	protobuf-compiler git zstd jq man-db groff-base time rpm fio blktrace strace chromium
 	openmpi-bin qemu-system-x86 mmdebstrap debian-archive-keyring e2fsprogs cpio ovmf sbsigntool
-	openssl mypy btrfs-progs tmux python3-pandas python3-distributed"
+	openssl mypy btrfs-progs tmux python3-pandas python3-distributed kmod qemu-system-arm
+	gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 APT_LINT="clang clang-format clang-tidy libclang-rt-dev shellcheck black"
 
 DNF_BUILD="gcc make autoconf automake pkgconf-pkg-config protobuf-c-devel protobuf-c-compiler

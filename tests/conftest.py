@@ -19,6 +19,7 @@ from vm.harness.payload import converter
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "first_guest: one guest is enough for this module")
     config.addinivalue_line("markers", "oldest_and_newest: those two speak for the guest between")
+    config.addinivalue_line("markers", "every_architecture: the aarch64 guest runs this too")
     config.addinivalue_line("markers", "not_on(NAME): that guest's kernel lacks what this needs")
     config.addinivalue_line("markers", "xdist_group: tests that one worker runs")
 
@@ -28,6 +29,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         names = NAMES[:1] if metafunc.definition.get_closest_marker("first_guest") else NAMES
         if metafunc.definition.get_closest_marker("oldest_and_newest"):
             names = names if os.environ.get("IOTRACE_GUESTS") else ["bullseye", "trixie"]
+        if not metafunc.definition.get_closest_marker("every_architecture"):
+            names = [name for name in names if name != "aarch64"]
         ids = [os.path.basename(name.rstrip("/")) for name in names]
         metafunc.parametrize("guest", names, ids=ids, indirect=True, scope="module")
 

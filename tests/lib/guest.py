@@ -14,8 +14,9 @@ import pytest
 from vm.harness import guest, module, session
 from vm.harness.cache import HarnessError
 
-# Debian suites and paths of kits.
-NAMES = (os.environ.get("IOTRACE_GUESTS") or "bookworm bullseye trixie").replace(",", " ").split()
+# Debian's guests, or any of them and paths of kits.
+DEBIAN = "bookworm bullseye trixie aarch64"
+NAMES = (os.environ.get("IOTRACE_GUESTS") or DEBIAN).replace(",", " ").split()
 
 
 class Guest:
@@ -52,6 +53,8 @@ class Guest:
             "set -eE; trap 'echo \"line $LINENO: status $?: $BASH_COMMAND\" >&2' ERR\n"
             + textwrap.dedent(script_text)
         )
+        if os.environ.get("IOTRACE_PARALLEL"):
+            options.update(parallel=True, count_instructions=False)
         streams = {"stdout": io.BytesIO(), "stderr": io.BytesIO()}
         try:
             settings = session.Options(follow=dict(streams), **options)

@@ -167,20 +167,12 @@ nfs_jobs() {
 	umount /nfs3 /nfs4.2 /noac
 }
 
-# disk_with MODEL: prints its node.
-disk_with() {
-	local file
-
-	for file in /sys/block/*/device/{model,serial}; do
-		! grep -qsw "$1" "$file" || { file=${file#/sys/block/} && echo "/dev/${file%%/*}" && return; }
-	done
-	return 1
-}
-
 # The tracer starts before SCSI's modules are loaded. scsi_debug's bad sector is 0x1234.
 device_jobs() {
 	local debug=/sys/bus/pseudo/drivers/scsi_debug scsi bad slow ms
 
+	umount /mnt/a
+	modprobe -r scsi_debug # which null_disk may have used
 	trace_start "$OUT/devices.iot"
 	modprobe sd_mod
 	modprobe scsi_debug dev_size_mb=16
@@ -190,14 +182,18 @@ device_jobs() {
 	job medium dd if="$scsi" iflag=direct skip=$((0x1234)) count=1 status=none
 	job nvme dd if="$bad" iflag=direct skip=4096 count=1 status=none
 	for ms in 300 2500; do
-		echo $ms >"/sys/block/${scsi#/dev/}/queue/io_timeout"
+		if on_rhel7; then
+			echo $((ms / 1000 + 1)) >"/sys/block/${scsi#/dev/}/device/timeout"
+		else
+			echo $ms >"/sys/block/${scsi#/dev/}/queue/io_timeout"
+		fi
 		echo 4 >$debug/opts
 		echo -1 >$debug/every_nth
 		(sleep 0.2 && echo 0 >$debug/every_nth) &
 		job timeout$ms dd if="$scsi" iflag=direct count=1 status=none
 		wait $!
 	done
-	echo 1000 >"/sys/block/${slow#/dev/}/queue/io_timeout"
+	on_rhel7 || echo 1000 >"/sys/block/${slow#/dev/}/queue/io_timeout"
 	job nvme_timeout dd if=/dev/zero of="$slow" oflag=direct bs=256k count=2 status=none
 	job healthy dd if="$scsi" iflag=direct count=20 status=none
 	trace_stop

@@ -53,6 +53,15 @@ trace_stop() {
 	wait "$TRACE_PID"
 }
 
+on_rhel7() {
+	[[ $(uname -r) = 3.10.* ]]
+}
+
+# Its kernel mounts no XFS that has the newer features.
+if on_rhel7; then
+	mkfs.xfs() { command mkfs.xfs -m reflink=0,inobtcount=0,bigtime=0 "$@"; }
+fi
+
 # make_fs ext4|xfs DEVICE DIRECTORY [MOUNT OPTIONS]: with no initialisation left for later.
 # $MKFS_OPTIONS goes to mkfs.
 make_fs() {
@@ -78,6 +87,11 @@ enable_io_uring() {
 	grep -qw io_uring_setup /proc/kallsyms
 }
 
+# RHEL 10 has no parameter that would show it.
+has_nvme_multipath() {
+	grep -qw nvme_mpath_add_disk /proc/kallsyms
+}
+
 # sectors DEVICE: its size.
 sectors() {
 	blockdev --getsz "$1"
@@ -91,6 +105,16 @@ dev_number() {
 # dev_name DEVICE: the kernel's name for it, such as dm-0.
 dev_name() {
 	basename "$(readlink "/sys/dev/block/$(dev_number "$1")")"
+}
+
+# disk_with MODEL: prints its node.
+disk_with() {
+	local file
+
+	for file in /sys/block/*/device/{model,serial}; do
+		! grep -qsw "$1" "$file" || { file=${file#/sys/block/} && echo "/dev/${file%%/*}" && return; }
+	done
+	return 1
 }
 
 # dm_create NAME TABLE: makes /dev/mapper/NAME, as do the functions below.

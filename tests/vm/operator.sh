@@ -28,7 +28,7 @@ services() {
 	local db=$CG/system.slice/db.service backup=$CG/system.slice/backup.service
 
 	mkdir -p "$db" "$backup" /v1/{systemd,jobs}
-	echo +io +memory | tee "$CG"/{,system.slice/}cgroup.subtree_control >/dev/null
+	! has_cgroup_v2 || echo +io +memory | tee "$CG"/{,system.slice/}cgroup.subtree_control >/dev/null
 	mount -t cgroup -o none,name=systemd none /v1/systemd
 	mount -t cgroup -o none,name=jobs none /v1/jobs
 	make_fs ext4 "$DISK1" /mnt/s
@@ -63,8 +63,10 @@ os.write(fd, bytes(16384))"
 		exec act job /mnt/c/job open write:4096:0'
 	sync
 	trace_stop
-	grep "^$(dev_number "$DISK1") " "$db/io.stat" >"$OUT/db.service"
-	grep "^$(dev_number "$DISK1") " "$backup/io.stat" >"$OUT/backup.service"
+	if has_cgroup_v2; then
+		grep "^$(dev_number "$DISK1") " "$db/io.stat" >"$OUT/db.service"
+		grep "^$(dev_number "$DISK1") " "$backup/io.stat" >"$OUT/backup.service"
+	fi
 	umount /mnt/s /mnt/c
 }
 
@@ -234,7 +236,7 @@ watch() {
 
 # operate [all]: without the word, it leaves out what takes long and is the same on every kernel.
 operate() {
-	mountpoint -q "$CG" || mount -t cgroup2 none "$CG"
+	mountpoint -q "$CG" || mount -t cgroup2 none "$CG" || mount -t cgroup -o blkio none "$CG"
 	services
 	dm_delay slow "$DISK1" 0 0
 	make_fs ext4 /dev/mapper/slow /mnt/a

@@ -10,7 +10,7 @@ SECTORS=$((MEBIBYTES * 2048))
 # there is a later_NAME, it runs once the files exist, and they are then overwritten.
 
 stack_nvme() {
-	grep -qs Y /sys/module/nvme_core/parameters/multipath || return
+	has_nvme_multipath || return
 	wait_for both_paths_are_up
 	DEV=/dev/$(basename -a /sys/block/nvme*c*n1 | sed 's/c[0-9]*//; q')
 	BOTTOM=$DEV
@@ -98,7 +98,7 @@ stack_loop() {
 }
 
 stack_loopdirect() {
-	stack_loop --direct-io=on
+	! on_rhel7 && stack_loop --direct-io=on
 }
 
 stack_btrfs() {
@@ -153,7 +153,7 @@ take_apart() {
 	! mountpoint -q /mnt/backing || { losetup -d "$DEV" && wait_for umount -q /mnt/backing; }
 	[ ! -e "${DISK1}1" ] || wipefs -qa "$DISK1" >/dev/null
 	for disk in "$DISK1" "$DISK2" "$NVME"; do
-		blkdiscard -f "$disk" 2>/dev/null || true
+		blkdiscard -f "$disk" 2>/dev/null || dd if=/dev/zero of="$disk" bs=1M count=2 conv=fsync status=none
 	done
 }
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Classic stalls, each planted on purpose. Every stall_NAME runs one program twice: as "calm", and
-# then as "victim" with something in its way. See test_stalls.py.
+# then as "victim" with something in its way. See lib/stalls.py.
 # shellcheck shell=bash
 # shellcheck disable=SC2153 # The guest provides DISK1 and DISK2.
 
@@ -18,12 +18,30 @@ fresh() {
 	make_fs "$FS" /dev/mapper/slow /mnt/a "$@"
 }
 
+# The same as null_disk, where null_blk keeps no data. Only one disk at a time can be slow.
+rhel7_disk() {
+	if [ "$3" = 0 ]; then
+		modprobe loop
+		truncate -s 512M "/tmp/$1.img"
+		DISK=$(losetup --find --show "/tmp/$1.img")
+		return
+	fi
+	modprobe -r scsi_debug
+	modprobe scsi_debug dev_size_mb=512 max_queue="$2" delay=$(($3 + 1)) # the first tick is partial
+	wait_for disk_with scsi_debug >/dev/null
+	DISK=$(disk_with scsi_debug)
+	wait_for test -b "$DISK"
+	echo "$2" >"/sys/block/${DISK#/dev/}/device/queue_depth"
+	echo noop >"/sys/block/${DISK#/dev/}/queue/scheduler"
+}
+
 # null_disk NAME DEPTH MS: makes $DISK, whose every request takes that long.
 null_disk() {
 	local home=/sys/kernel/config/nullb/$1
 
 	modprobe null_blk nr_devices=0
 	mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
+	[ -d "${home%/*}" ] || { rhel7_disk "$@" && return; }
 	mkdir "$home"
 	echo 512 >"$home/size"
 	echo 1 >"$home/memory_backed"
@@ -47,6 +65,16 @@ in_group() {
 	(echo 0 >"$GROUP/cgroup.procs" && exec "$@")
 }
 
+# new_group_with V2_FILE VALUE V1_FILE VALUE: the same, under either version of cgroups.
+new_group_with() {
+	has_cgroup_v2 || shift 2
+	new_group "$1" "$2"
+}
+
+has_cgroup_v2() {
+	[ -e $CG/cgroup.controllers ]
+}
+
 # meanwhile COMMAND...: starts it, and gives it time to get in the way.
 meanwhile() {
 	"$@" >/dev/null &
@@ -57,6 +85,11 @@ meanwhile() {
 # mark WORD: a lookup that fails, and so shows in the capture when this stall began or ended.
 mark() {
 	[ ! -e "/mark/$STALL/$1" ]
+}
+
+# needs FEATURE COMMAND...: fails, and notes why the stall is not planted, if the command does.
+needs() {
+	"${@:2}" || ! echo "lacks $1" >"$OUT/$STALL.times"
 }
 
 calm() {
@@ -145,9 +178,12 @@ stall_ext4_journal_full() {
 
 # Each sync takes a stripe of a fast log, whose tail moves only when the slow device is written.
 stall_xfs_log_full() {
+	local flush_ms=0
+
+	can_delay_flushes || flush_ms=
 	FS=xfs MKFS_OPTIONS="-l logdev=$DISK2,size=64m,su=256k" fresh "logdev=$DISK2,logbsize=256k"
 	calm /mnt/a/f open times:300 truncate:4096 truncate sync
-	delay 900 0
+	delay 900 $flush_ms
 	mkdir /mnt/a/pin
 	victim /mnt/a/f open times:300 truncate:4096 truncate sync
 }
@@ -163,7 +199,11 @@ stall_journal_buffer() {
 }
 
 stall_stable_page() {
-	echo 1 >"/sys/block/$(dev_name /dev/mapper/slow)/queue/stable_writes"
+	local setting
+
+	setting=/sys/block/$(dev_name /dev/mapper/slow)/queue/stable_writes
+	needs "a setting for stable writes" test -e "$setting" || return 0
+	echo 1 >"$setting"
 	fresh lazytime
 	calm /mnt/a/f open write:4096
 	delay 700
@@ -194,6 +234,7 @@ stall_tags_under_lvm() {
 }
 
 stall_wbt() {
+	needs "writeback throttling" test -e "/sys/block/${DISK1#/dev/}/queue/wbt_lat_usec" || return 0
 	null_disk wbt 512 20
 	echo 0 >"/sys/block/${DISK#/dev/}/queue/wbt_lat_usec"
 	calm "$DISK" open times:400 write:4096:8192 finally sync
@@ -215,12 +256,8 @@ limited() {
 	act setup /mnt/a/f direct read:4096 >/dev/null
 	calm /mnt/a/f "$@"
 	dd if=/mnt/a/f iflag=nocache count=0 status=none
-	if [ -e $CG/cgroup.controllers ]; then
-		new_group io.max "$device riops=10 wiops=2"
-	else
-		new_group blkio.throttle.read_iops_device "$device 10"
-		echo "$device 10" >"$GROUP/blkio.throttle.write_iops_device"
-	fi
+	new_group_with io.max "$device riops=10 wiops=2" blkio.throttle.read_iops_device "$device 10"
+	has_cgroup_v2 || echo "$device 10" >"$GROUP/blkio.throttle.write_iops_device"
 	victim /mnt/a/f "$@"
 }
 
@@ -250,16 +287,19 @@ small_group() {
 	meanwhile bash -c "for i in {1..200}; do read -r <$GROUP/memory.stat; sleep 0.005; done"
 }
 
-stall_cgroup_dirty() { dirty small_group; }
+stall_cgroup_dirty() {
+	needs "a dirty limit under cgroup v1" has_cgroup_v2 || return 0
+	dirty small_group
+}
 
 # Reading holes fills the cache with no I/O, so that only reclaim is added.
 stall_memory_max() {
 	fresh
 	truncate -s 256M /mnt/a/calm /mnt/a/f
 	calm /mnt/a/calm open touch:$((M / 4)) times:512 read:$((M / 4)):$((M / 4))
-	new_group memory.max $((8 * M))
+	new_group_with memory.max $((8 * M)) memory.limit_in_bytes $((8 * M))
 	# Reclaim looks into each of these, so that it costs more than the reading does.
-	echo +memory >"$GROUP/cgroup.subtree_control"
+	! has_cgroup_v2 || echo +memory >"$GROUP/cgroup.subtree_control"
 	mkdir "$GROUP"/{1..400}
 	GROUP+=/1
 	victim /mnt/a/f open touch:$((M / 4)) times:512 read:$((M / 4)):$((M / 4))
@@ -275,11 +315,13 @@ busy() {
 	victim /mnt/a/f open touch:$((32 * M)) times:32 read:$((32 * M))
 }
 
-stall_cpu_max() { busy new_group cpu.max "20000 100000"; }
+stall_cpu_max() { busy new_group_with cpu.max "20000 100000" cpu.cfs_quota_us 20000; }
 
 stall_cpu_hog() {
+	taskset -p 1 $BASHPID >/dev/null
 	busy meanwhile sha256sum /dev/zero
 	kill "${OTHERS[-1]}"
+	taskset -p ff $BASHPID >/dev/null
 }
 
 # It is still asleep when the capture ends, behind a writer on a suspended device.
@@ -296,6 +338,11 @@ stall_never() {
 	dmsetup resume slow
 }
 
+stall_compaction() {
+	calm /proc/version open
+	echo 1 >/proc/sys/vm/compact_memory
+}
+
 # Nothing is in its way: it writes, syncs, reads cold and reads again.
 stall_none() {
 	fresh
@@ -305,10 +352,17 @@ stall_none() {
 	cat /mnt/a/f /mnt/a/f >/dev/null
 }
 
-# plant CGROUP_VERSION FILE_SYSTEM NAME...: all in one capture, $OUT/stalls.iot.
+# Prints the version that the kernel's distribution uses: 1 up to RHEL 8.
+usual_cgroups() {
+	if [[ $(uname -r) = [34].* ]]; then echo 1; else echo 2; fi
+}
+
+# plant CGROUP_VERSION FILE_SYSTEM NAME...: all in one capture, $OUT/stalls.iot. What the programs
+# said of their times is in $OUT/stalls.txt.
 plant() {
 	if [ "$1" = 1 ]; then
-		mount -t cgroup -o blkio none $CG
+		mount -t cgroup -o blkio,memory,cpu none $CG
+		echo 1 >$CG/memory.use_hierarchy
 	else
 		mount -t cgroup2 none $CG
 		echo +io +memory +cpu >$CG/cgroup.subtree_control
@@ -326,5 +380,6 @@ plant() {
 		! mountpoint -q /mnt/a || umount /mnt/a
 	done
 	[ -z "$TRACE_PID" ] || trace_stop
+	for STALL; do sed "s/^/$STALL /" "$OUT/$STALL.times"; done >"$OUT/stalls.txt"
 	grep -Ew '_stext|_etext' /proc/kallsyms >"$OUT/text"
 }

@@ -10,6 +10,8 @@ from lib.extents import Extents, pages
 from lib.guest import diskstats_change
 from lib.operations import Operations
 
+pytestmark = pytest.mark.every_architecture
+
 MIB = 1 << 20
 
 # Each is a process with a file of its own. "old" files exist before the capture.

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from lib.operations import Operations
 from lib.traced import Traced, said
+from vm.harness import cache
+
+pytestmark = pytest.mark.every_architecture
 
 SCRIPT = """
     make_fs ext4 $DISK1 /mnt/a
@@ -25,7 +28,7 @@ SCRIPT = """
 
     trace_start /mnt/b/run.iot
     calls | cat >$OUT/calls
-    calls32
+    [ "$(uname -m)" != x86_64 ] || calls32
     metadata | cat >$OUT/metadata
     names | cat >$OUT/names
     indirect
@@ -96,7 +99,7 @@ def test_a_program_gets_exactly_the_nodes_of_the_calls_that_it_made(out, run):
     assert failed == {errno.ENOENT, errno.ENOTDIR, errno.EEXIST, errno.EBADF}
 
 
-def test_a_program_gets_exactly_the_metadata_calls_that_it_made(out, run, stap2chakra):
+def test_a_program_gets_exactly_the_metadata_calls_that_it_made(guest, out, run, stap2chakra):
     made = said(out / "metadata")
     calls = Operations(stap2chakra, run.path).select("call", op="metadata", pid=made[0]["pid"])
     found = [
@@ -108,7 +111,7 @@ def test_a_program_gets_exactly_the_metadata_calls_that_it_made(out, run, stap2c
             op["size_bytes"],
             op["result"],
         )
-        for op in calls[[op["syscall"] for op in calls].index("mkdir") :]
+        for op in calls[[op["syscall"] for op in calls].index("mkdirat") :]
     ]
     expected = [
         (
@@ -124,7 +127,10 @@ def test_a_program_gets_exactly_the_metadata_calls_that_it_made(out, run, stap2c
     assert found == expected
     table = (Path(__file__).parents[2] / "tapset/format_calls.stpm").read_text()
     layer = set(re.findall(r"CALL\(\d+, \w+, (\w+), METADATA", table))
-    assert layer - {row[0] for row in found} <= {"fchmodat2", "faccessat2", "statx"}
+    gcc = guest.built.architecture.gcc
+    macros = cache.call(gcc, "-E", "-dM", "-include", "sys/syscall.h", "-")
+    numbered = set(re.findall(r"#define SYS_(\w+)", macros))
+    assert layer & numbered - {row[0] for row in found} <= {"fchmodat2", "faccessat2", "statx"}
 
 
 def test_open_flags_are_kept(run):
@@ -132,6 +138,7 @@ def test_open_flags_are_kept(run):
     assert flags == [os.O_WRONLY | os.O_CREAT | os.O_APPEND, os.O_WRONLY | os.O_APPEND]
 
 
+@pytest.mark.not_on("aarch64")
 def test_a_32_bit_process_is_decoded_by_its_own_numbers(run):
     calls = [e for e in run.events("call_enter") if e["mode"] & MODE_32_BIT]
     assert [(e["call"], e["offset"], e["size"]) for e in calls] == [

@@ -14,10 +14,11 @@ SCRIPT = """
     . $IN/stalls.sh
     null_disk db 2 2
     queue=/sys/block/${DISK#/dev/}/queue
-    echo mq-deadline >$queue/scheduler
+    grep -o '[a-z-]*deadline' $queue/scheduler >/tmp/scheduler
+    cat /tmp/scheduler >$queue/scheduler
     echo 128 >$queue/nr_requests
     echo 32 >$queue/max_sectors_kb
-    echo 0 >$queue/wbt_lat_usec
+    on_rhel7 || echo 0 >$queue/wbt_lat_usec
     dm_linear volume $DISK
     make_fs xfs /dev/mapper/volume /pg
     chown postgres /pg

@@ -82,7 +82,7 @@ SCRIPT = r"""
     }
     if mount -t securityfs none /sys/kernel/security && [ -e /sys/kernel/security/lockdown ]; then
         for mode in integrity confidentiality; do
-            echo $mode >/sys/kernel/security/lockdown
+            echo $mode >/sys/kernel/security/lockdown || break # RHEL 8 only shows it
             doctor $mode
         done
     fi

@@ -24,7 +24,7 @@ ONLY_KERNEL_DEVEL = """
         fi
     done
     mkdir -p /usr/src/kernels
-    ln -s "$tree" "/usr/src/kernels/$1"
+    [ -e "/usr/src/kernels/$1" ] || ln -s "$tree" "/usr/src/kernels/$1"
     mount -t tmpfs none /lib/modules
     stap/stap-iotrace build -r "$2" -o built.ko
     modinfo ./built.ko >modinfo

@@ -58,15 +58,18 @@ SCRIPT = r"""
         perl -MPOSIX -e 'fork or _exit(0) for 1 .. 4100'
 
     # This staprun stands in for versions that no guest has.
-    cat >/usr/local/bin/staprun <<'END'
+    mkdir /tmp/bin
+    ln -s "$(command -v staprun)" /tmp/real-staprun
+    PATH=/tmp/bin:$PATH
+    cat >/tmp/bin/staprun <<'END'
 #!/bin/sh
 [ "$1" != -V ] || exec echo "Systemtap module loader/runner (version $RUNNER)"
 [ -z "$RUNNER" ] || exec echo "$@" >&2
 echo 'stapio:reader_thread:214: ERROR: bufhdr corrupt, attempting resync: Success' >&2
 echo 'stapio:reader_thread_serialmode:301: ERROR: unexpected sequence=7: Success' >&2
-exec /usr/bin/staprun "$@"
+exec /tmp/real-staprun "$@"
 END
-    chmod +x /usr/local/bin/staprun
+    chmod +x /tmp/bin/staprun
     attempt errors record -o "$OUT/errors.iot" -- put errors 2
     printf '\0%s\0' parmtype=target_pid:long "vermagic=$(uname -r)" 4.4/0.182 x.mod.c >x.ko
     RUNNER='4.4, Debian version 4.4-2' attempt shared stap-iotrace record -m x.ko

@@ -8,7 +8,7 @@ from vm.harness.qemu import DUAL_PORT_NVME
 pytestmark = pytest.mark.oldest_and_newest
 
 SCRIPT = r"""
-    grep -qs Y /sys/module/nvme_core/parameters/multipath || exit 0
+    has_nvme_multipath || exit 0
     subsystem=$(dirname $(grep -l dual /sys/class/nvme-subsystem/*/subsysnqn))
     paths() { echo $subsystem/nvme*/nvme*c*n*; }
     wait_for eval '[ $(paths | wc -w) = 2 ]'

@@ -66,6 +66,9 @@ SCRIPT = r"""
 
     echo 'tracer:x:1000:1000::/tmp:/bin/sh' >>/etc/passwd
     chmod 777 /mnt "$OUT"
+    # As its package has it; a kit's may not.
+    chgrp stapusr "$(type -P staprun)"
+    chmod 4110 "$(type -P staprun)"
     attempt outsider setpriv --reuid 1000 --regid 1000 --clear-groups \
         stap-iotrace record -m "$MODULE" -o "$OUT/outsider.iot" -- put outsider 1
     attempt user setpriv --reuid 1000 --regid 1000 --groups stapusr,stapdev \

@@ -3,6 +3,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from vm.harness.cache import CHECKOUT
@@ -52,7 +53,8 @@ def test_the_layers_named_as_arguments_are_built_once_each(parse, named):
     ],
 )
 def test_the_stock_alias_for_a_bios_end_is_used_wherever_it_compiles(guest, parse, release, broken):
-    stock = guest.built.chroot("cat", "/usr/share/systemtap/tapset/linux/ioblock.stp")
+    prefix = Path(guest.built.chroot("sh", "-c", "command -v stap")).parents[1]
+    stock = guest.built.chroot("cat", f"{prefix}/share/systemtap/tapset/linux/ioblock.stp")
     tests_for_header = "STAPCONF_GENHD_H" in stock
     ours = parse("-v", release=release).split("# file tapset/block.stp")[1].split("# file ")[0]
     assert ("ioblock_trace.end" in ours) == (tests_for_header or not broken)

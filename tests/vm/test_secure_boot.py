@@ -11,9 +11,10 @@ SCRIPT = r"""
     mount -t securityfs none /sys/kernel/security
     modprobe efivarfs
     mount -t efivarfs none /sys/firmware/efi/efivars
-    grep -q '\[integrity\]' /sys/kernel/security/lockdown
+    grep -qsE '\[integrity\]|^1$' /sys/kernel/security/{lockdown,securelevel}
     make_fs ext4 "$DISK1" /mnt
     cd "$IN"
+    ! on_rhel7 || { mv "$MODULE" /tmp/a.ko && MODULE=/tmp/a.ko; } # its sign-file takes no spaces
     mend() { sed -n 's/^ *fix: //p' "$OUT/$1.out" | sh -e; }
 
     attempt unsigned record -o "$OUT/unsigned.iot" -- put /mnt/unsigned 1
@@ -22,10 +23,12 @@ SCRIPT = r"""
     attempt signed record -o "$OUT/signed.iot" -- put /mnt/signed 2
 
     attempt doctor stap-iotrace doctor
-    mend doctor
-    MODULE=$IN/iotrace-$(uname -r).ko
-    attempt mended stap-iotrace doctor --module "$MODULE"
-    attempt built record -o "$OUT/built.iot" -- put /mnt/built 3
+    if ! grep -q 'on another host' "$OUT/doctor.out"; then
+        mend doctor
+        MODULE=$IN/iotrace-$(uname -r).ko
+        attempt mended stap-iotrace doctor --module "$MODULE"
+        attempt built record -o "$OUT/built.iot" -- put /mnt/built 3
+    fi
 
     stap-iotrace record -m "$MODULE" -o "$OUT/killed.iot" 2>"$OUT/killed.err" &
     wait_for armed killed
@@ -54,6 +57,8 @@ def test_an_unsigned_module_is_refused_until_it_is_signed_as_the_doctor_says(run
 
 def test_the_doctors_fix_builds_a_module_that_records(runs):
     assert "FAIL  module loading: Secure Boot is on" in runs.out("doctor")
+    if "on another host" in runs.out("doctor"):
+        pytest.skip("SystemTap before 4.5 does not compile under Secure Boot")
     assert runs.status("mended") == 0, runs.out("mended")
     summary = runs.summary("built")
     (file,) = (file for file in summary["files"] if file["path"] == "/mnt/built")

@@ -24,10 +24,11 @@ ROOT_DISK = "vdc"
 
 
 @pytest.fixture(scope="module")
-def btrfs_image(tmp_path_factory):
-    """The guests have no mkfs.btrfs."""
+def btrfs_image(guest, tmp_path_factory):
+    """The guests have no mkfs.btrfs. RHEL 7 cannot mount all that it makes by default."""
     home = tmp_path_factory.mktemp("btrfs")
-    script = "truncate -s 320M btrfs.img; mkfs.btrfs -q btrfs.img; tar -Scf btrfs.tar btrfs.img"
+    mkfs = "mkfs.btrfs -q" + (" -R ^free-space-tree" if guest.version < (4, 0) else "")
+    script = f"truncate -s 320M btrfs.img; {mkfs} btrfs.img; tar -Scf btrfs.tar btrfs.img"
     subprocess.run(["sh", "-ec", script], cwd=home, check=True, stdout=subprocess.DEVNULL)
     return home / "btrfs.tar"
 
@@ -108,7 +109,13 @@ def test_each_device_moved_what_the_kernel_counted(run, guest):
             assert least <= device[op]["bytes"] <= most, (name, op)
 
 
-def test_the_bytes_of_the_disks_are_attributed_once(run):
+def need_marked_trees(run, guest):
+    if run.case == "btrfs-btrfs" and guest.version < (4, 0):
+        pytest.skip("this kernel's Btrfs does not mark its trees as metadata")
+
+
+def test_the_bytes_of_the_disks_are_attributed_once(run, guest):
+    need_marked_trees(run, guest)
     attribution = run.summary["attribution"]
     disks = [device for device in run.summary["devices"] if not device["stacked"]]
     assert sum(attribution.values()) == sum(map(moved, disks))
@@ -142,17 +149,19 @@ def test_no_exact_cause_is_wrong(run):
                 assert link != "exact" or call["syscall"] == "sync" or call["path"] in paths, op
 
 
-def test_the_files_pages_are_put_down_to_them(run):
+def test_the_files_pages_are_put_down_to_them(run, guest):
     right = collections.Counter()
     for op, share, _, truth in run.bottom_pages():
         if truth and op["op"] == "write" and not share["added_by"]:
             if (share["path"], share["comm"]) == (truth[0], Path(truth[0]).name):
                 right[truth[0]] += PAGE
+    most = 1.05 if guest.version < (4, 0) else 1  # RHEL 7's XFS writes 48 KiB of each MiB twice
     for path, size in WRITERS.items():
-        assert 0.9 * size <= right[path] <= size, path
+        assert 0.9 * size <= right[path] <= most * size, path
 
 
-def test_two_writers_get_their_shares(run):
+def test_two_writers_get_their_shares(run, guest):
+    need_marked_trees(run, guest)
     written = collections.Counter()
     for process in run.summary["processes"]:
         written[process["comm"]] += process["device_write_bytes"]

@@ -12,7 +12,7 @@ from typing import NoReturn
 from . import guest, module, session
 from .cache import HarnessError
 
-GUEST_HELP = "bullseye, bookworm, trixie, or the directory of a kit"
+GUEST_HELP = "bullseye, bookworm, trixie, aarch64, or the directory of a kit"
 
 
 def run() -> int:

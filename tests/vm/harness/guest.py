@@ -13,9 +13,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import qemu
+from . import qemu, roots
+from .architectures import AARCH64, X86_64, Architecture
 from .cache import CACHE, HARNESS, HarnessError, call, digest, once
-from .roots import ISOLATED, debian_root, kit_key, lay_kit
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 BLOCK_BYTES = 4096
@@ -27,6 +27,7 @@ class Guest:
     """A built guest. Nothing under home changes, except for SystemTap's own cache."""
 
     home: Path
+    architecture: Architecture = X86_64
     qemu_args: tuple[str, ...] = ()
 
     @property
@@ -72,20 +73,21 @@ def obstacle() -> str | None:
         return "guests need an x86-64 host"
     if os.geteuid() != 0:
         return "guests are built in a chroot, which needs root"
-    for tool in ("mmdebstrap", qemu.PROGRAM, "mke2fs", "cpio", "unshare", "setpriv", "gcc"):
+    tools = "mmdebstrap mke2fs cpio unshare setpriv depmod".split()
+    for tool in (*tools, X86_64.qemu, X86_64.gcc, AARCH64.qemu, AARCH64.gcc):
         if not shutil.which(tool):
             return f"guests need {tool}, which is not installed"
     try:
-        call(*ISOLATED, "true")
+        call(*roots.ISOLATED, "true")
     except HarnessError:
         return "guests need mount and PID namespaces, which this machine refuses"
     return None
 
 
-def gather_early_files(guest: Guest) -> None:
+def gather_early_files(guest: Guest, userland: Path) -> None:
     modules = guest.early / "modules"
     modules.mkdir(parents=True)
-    shutil.copy(guest.root / "bin/busybox", guest.early)
+    shutil.copy(userland / "bin/busybox", guest.early)
     plan = guest.chroot("modprobe", "-S", guest.release, "--show-depends", "-a", *EARLY_MODULES)
     paths = [line.split()[1] for line in plan.splitlines() if line.startswith("insmod")]
     for index, path in enumerate(dict.fromkeys(paths)):
@@ -100,7 +102,8 @@ def write_system_map(guest: Guest) -> None:
         scratch = Path(name)
         initramfs = Path(shutil.copytree(guest.early, scratch / "initramfs"))
         shutil.copy(HARNESS / "early-init", initramfs / "init")
-        qemu.boot(qemu.Machine(guest.kernel, initramfs, append="nokaslr"), scratch)
+        machine = qemu.Machine(guest.architecture, guest.kernel, initramfs, append="nokaslr")
+        qemu.boot(machine, scratch)
         symbols = (scratch / "out").read_text().splitlines(keepends=True)
     system_map = guest.root / "boot" / f"System.map-{guest.release}"
     system_map.unlink()
@@ -117,35 +120,46 @@ def match_directory_sizes(guest: Guest) -> None:
             call("debugfs", "-w", "-R", f"expand_dir {inside}", guest.image)
 
 
-def build(home: Path, base: Path, kit: Path | None) -> None:
-    guest = Guest(home)
+def write_image(guest: Guest, userland: Path) -> None:
+    size_mib = int(call("du", "-smxl", userland).split()[0]) * 5 // 4 + 200
+    call("mke2fs", "-qtext2", f"-b{BLOCK_BYTES}", "-d", userland, guest.image, f"{size_mib}M")
+
+
+def build(guest: Guest, base: Path, kit: Path | None, foreign: Path | None) -> None:
+    """Make the guest's root from base. A foreign root is booted in its place."""
     guest.stap_cache.mkdir(parents=True)
     (guest.stap_cache / "cache_mb_limit").write_text("4096\n")
     call("cp", "-al", base, guest.root)
     if kit:
-        lay_kit(kit, guest.root)
-    gather_early_files(guest)
+        roots.lay_kit(kit, guest.root)
+    if foreign:
+        roots.lay_arm_kernel(foreign, guest.root)
+    gather_early_files(guest, foreign or guest.root)
     if not kit:
         guest.chroot("sh", "-c", (HARNESS / "mend-systemtap").read_text())
         write_system_map(guest)
-    size_mib = int(call("du", "-smxl", guest.root).split()[0]) * 5 // 4 + 200
-    call("mke2fs", "-qtext2", f"-b{BLOCK_BYTES}", "-d", guest.root, guest.image, f"{size_mib}M")
-    match_directory_sizes(guest)
+    write_image(guest, foreign or guest.root)
+    if not foreign:
+        match_directory_sizes(guest)
 
 
 def get(name: str) -> Guest:
-    """The guest for a Debian suite or for the path of a kit, built on first use."""
+    """The guest for a Debian suite, for "aarch64" or for the path of a kit, built on first use."""
     if reason := obstacle():
         raise HarnessError(reason)
     kit = Path(name).resolve() if Path(name, "base").is_file() else None
-    base = debian_root((kit / "base").read_text().strip() if kit else name)
-    key = digest(base.name, kit_key(kit) if kit else HARNESS / "mend-systemtap")
+    if name == "aarch64":
+        architecture, base, foreign = AARCH64, roots.cross_root(), roots.arm_root()
+    else:
+        suite = (kit / "base").read_text().strip() if kit else name
+        architecture, base, foreign = X86_64, roots.debian_root(suite), None
+    sources = base.name + (foreign.name if foreign else "")
+    key = digest(sources, roots.kit_key(kit) if kit else HARNESS / "mend-systemtap")
 
     def make(home: Path) -> None:
         print(f"preparing the {name} guest's disk", file=sys.stderr)
-        build(home, base, kit)
+        build(Guest(home, architecture), base, kit, foreign)
 
     home = once(CACHE / "guests" / f"{kit.name if kit else name}-{key}", make)
-    if kit and (kit / "qemu-args").exists():
-        return Guest(home, tuple(shlex.split((kit / "qemu-args").read_text(), comments=True)))
-    return Guest(home)
+    arguments = (kit / "qemu-args").read_text() if kit and (kit / "qemu-args").exists() else ""
+    return Guest(home, architecture, tuple(shlex.split(arguments, comments=True)))

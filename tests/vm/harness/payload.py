@@ -9,9 +9,11 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from .architectures import X86_64, Architecture
 from .cache import CACHE, CHECKOUT, HARNESS, call, digest, once
 
 PROGRAMS = CHECKOUT / "tests/vm/programs"
+X86_PROGRAMS = ("calls32.c", "cost.c")  # which have assembly
 
 
 def converter() -> Path:
@@ -19,16 +21,16 @@ def converter() -> Path:
     return Path(os.environ.get("STAP2CHAKRA") or CHECKOUT / "build/stap2chakra").resolve()
 
 
-def program(source: Path) -> Path:
-    """A workload, linked statically so that it runs in any guest."""
+def program(source: Path, gcc: str = X86_64.gcc) -> Path:
+    """A workload, linked statically so that it runs in any guest of that compiler's kind."""
     flags = ["-O2", "-Wall", "-Wextra", "-static"]
     if source.stem.endswith("32"):
         flags += ["-m32", "-nostdlib", "-fno-pie", "-fno-stack-protector"]
     else:
         flags += ["-pthread"]
-    key = digest(source, *flags, *sorted(PROGRAMS.glob("*.h")))
+    key = digest(source, gcc, *flags, *sorted(PROGRAMS.glob("*.h")))
     path = CACHE / "programs" / f"{source.stem}-{key}"
-    return once(path, lambda output: call("gcc", *flags, "-s", "-o", output, source))
+    return once(path, lambda output: call(gcc, *flags, "-s", "-o", output, source))
 
 
 def add_converter(payload: Path) -> None:
@@ -60,7 +62,13 @@ def add_stap_cache(payload: Path, cache: Path) -> None:
     call("cp", "-a", cache, home / "cache")
 
 
-def stage(payload: Path, script: Path, tracer: Path | None, files: Sequence[Path]) -> None:
+def stage(
+    payload: Path,
+    architecture: Architecture,
+    script: Path,
+    tracer: Path | None,
+    files: Sequence[Path],
+) -> None:
     for directory in ("harness", "in", "iotrace", "usr/local/bin"):
         (payload / directory).mkdir(parents=True)
     for file in (HARNESS / "init", HARNESS.parent / "lib.sh"):
@@ -74,6 +82,7 @@ def stage(payload: Path, script: Path, tracer: Path | None, files: Sequence[Path
     copy_capture_side(payload / "iotrace")
     (payload / "usr/local/bin/stap-iotrace").symlink_to("/iotrace/stap/stap-iotrace")
     for source in PROGRAMS.glob("*.c"):
-        shutil.copy(program(source), payload / "usr/local/bin" / source.stem)
-    if converter().exists():
+        if architecture is X86_64 or source.name not in X86_PROGRAMS:
+            shutil.copy(program(source, architecture.gcc), payload / "usr/local/bin" / source.stem)
+    if architecture is X86_64 and converter().exists():
         add_converter(payload)

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
+from .architectures import Architecture
 from .cache import HarnessError, call
-
-PROGRAM = "qemu-system-x86_64"
 
 # Each is a virtio-serial port in the guest and a file in the scratch directory. A plain file
 # never pushes back, so nothing is left in the guest's queues when it stops.
@@ -29,13 +28,14 @@ DUAL_PORT_NVME = (
 
 # With norandmaps, QEMU reuses its translation of a program from one process to the next.
 KERNEL_OPTIONS = (
-    "console=ttyS0 loglevel=5 log_buf_len=4M panic=-1 reboot=t no_timer_check tsc=reliable "
+    "loglevel=5 log_buf_len=4M panic=-1 reboot=t no_timer_check tsc=reliable "
     "cryptomgr.notests random.trust_cpu=on norandmaps oops=panic"
 )
 
 
 @dataclass
 class Machine:
+    architecture: Architecture
     kernel: Path
     initramfs: Path  # a directory
     image: Path | None = None  # without one there are no disks at all
@@ -69,8 +69,8 @@ def host_tsc_khz() -> int:
 
 
 def command(machine: Machine) -> list[str]:
-    argv = [PROGRAM, "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-m", "2048"]
-    argv += ["-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt,+rdrand"]
+    argv = [machine.architecture.qemu, *machine.architecture.board]
+    argv += ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot", "-m", "2048"]
     if machine.count_instructions:
         argv += ["-accel", "tcg", "-smp", "1", "-icount", "shift=0"]
         tsc_khz = 1_000_000
@@ -80,7 +80,8 @@ def command(machine: Machine) -> list[str]:
         argv += ["-accel", f"tcg,thread={'multi' if machine.parallel else 'single'}", "-smp", "2"]
         tsc_khz = host_tsc_khz()
     argv += ["-kernel", str(machine.kernel), "-initrd", "initramfs.cpio"]
-    argv += ["-append", f"{KERNEL_OPTIONS} tsc_early_khz={tsc_khz} {machine.append}"]
+    options = f"console={machine.architecture.console} {KERNEL_OPTIONS} tsc_early_khz={tsc_khz}"
+    argv += ["-append", f"{options} {machine.append}"]
     argv += ["-serial", "file:console", "-device", "virtio-serial-pci"]
     for port in PORTS:
         argv += ["-chardev", f"file,id={port},path={port}"]
@@ -126,4 +127,4 @@ def boot(machine: Machine, scratch: Path) -> None:
         finally:
             process.kill()
     if process.returncode:
-        raise HarnessError(f"{PROGRAM} exited with status {process.returncode}")
+        raise HarnessError(f"{machine.architecture.qemu} exited with status {process.returncode}")

@@ -18,25 +18,52 @@ SUITES: dict[str, tuple[str, list[str]]] = {
     "trixie": ("cloud-amd64", ["util-linux-extra"]),
 }
 
+# The aarch64 guest is bookworm in two roots: an x86-64 one compiles, and the other is booted.
+CROSS_PACKAGES = "systemtap gcc-aarch64-linux-gnu make kmod linux-kbuild-6.1".split()
+ARM_PACKAGES = """linux-image-cloud-arm64 linux-headers-cloud-arm64 ?essential tiny-initramfs mawk
+    busybox-static kmod systemtap-runtime fio e2fsprogs xfsprogs dmsetup mdadm fdisk mount
+    procps""".split()
+
+# The host cannot run the scripts that would set those packages up. This is all that is missed.
+ARM_SETUP = """depmod -b "$1" "$(ls "$1/lib/modules")" && ln -s mawk "$1/usr/bin/awk" &&
+    cp "$1/usr/share/base-passwd/passwd.master" "$1/etc/passwd" &&
+    cp "$1/usr/share/base-passwd/group.master" "$1/etc/group" && ln -s /proc/mounts "$1/etc/mtab" &&
+    mkdir "$1/srv"
+"""
+
 # Runs a command so that its processes and mounts end with the harness, however that ends.
 ISOLATED = "setpriv --pdeathsig KILL unshare --mount-proc --pid --kill-child".split()
 
 
-def debian_root(suite: str) -> Path:
-    """The suite's root, bootstrapped on first use."""
-    if suite not in SUITES:
-        raise HarnessError(f"{suite}: not {', '.join(SUITES)} or a directory with a file 'base'")
-    kernel, extra = SUITES[suite]
-    packages = [f"linux-image-{kernel}", f"linux-headers-{kernel}", *PACKAGES, *extra]
+def bootstrapped(name: str, suite: str, packages: list[str], *options: str) -> Path:
+    """A root with those packages, made on first use. The options go to mmdebstrap."""
 
     def bootstrap(root: Path) -> None:
-        print(f"building the {suite} guest", file=sys.stderr)
+        print(f"building the {name} root", file=sys.stderr)
         unwanted = [f"--dpkgopt=path-exclude=/usr/share/{d}/*" for d in ("doc", "man", "locale")]
-        options = ["--variant=essential", "--format=directory", "--dpkgopt=force-unsafe-io"]
+        usual = ["--variant=essential", "--format=directory", "--dpkgopt=force-unsafe-io"]
         include = "--include=" + ",".join(packages)
-        call(*ISOLATED, "mmdebstrap", *options, *unwanted, include, suite, root)
+        call(*ISOLATED, "mmdebstrap", *usual, *unwanted, *options, include, suite, root)
 
-    return once(CACHE / "roots" / f"{suite}-{digest(*packages)}", bootstrap)
+    return once(CACHE / "roots" / f"{name}-{digest(*packages, *options)}", bootstrap)
+
+
+def debian_root(suite: str) -> Path:
+    if suite not in SUITES:
+        names = ", ".join([*SUITES, "aarch64"])
+        raise HarnessError(f"{suite}: not {names} or a directory with a file 'base'")
+    kernel, extra = SUITES[suite]
+    packages = [f"linux-image-{kernel}", f"linux-headers-{kernel}", *PACKAGES, *extra]
+    return bootstrapped(suite, suite, packages)
+
+
+def cross_root() -> Path:
+    return bootstrapped("cross", "bookworm", CROSS_PACKAGES)
+
+
+def arm_root() -> Path:
+    options = "--variant=extract", "--architectures=arm64", f"--extract-hook={ARM_SETUP}"
+    return bootstrapped("aarch64", "bookworm", ARM_PACKAGES, *options)
 
 
 def kit_key(kit: Path) -> str:
@@ -52,3 +79,11 @@ def lay_kit(kit: Path, root: Path) -> None:
         # One top-level entry at a time, since lib may be a link to usr/lib.
         source = f"{entry}/." if entry.is_dir() else str(entry)
         call("cp", "-a", "--remove-destination", source, (root / entry.name).resolve())
+
+
+def lay_arm_kernel(arm: Path, root: Path) -> None:
+    """Give the cross root the other's kernel, and have its SystemTap compile for that."""
+    for part in "boot", "lib/modules", "usr/src":
+        call("cp", "-alT", arm / part, root / part)
+    (root / "root/.systemtap").mkdir()
+    (root / "root/.systemtap/rc").write_text("-a arm64 -B CROSS_COMPILE=aarch64-linux-gnu-\n")

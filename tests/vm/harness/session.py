@@ -72,10 +72,11 @@ def run(guest: Guest, script: Path, outdir: Path, options: Options) -> int:
         scratch = Path(name)
         initramfs = Path(shutil.copytree(guest.early, scratch / "initramfs"))
         shutil.copy(HARNESS / "early-init", initramfs / "init")
-        payload.stage(initramfs / "payload", script, tracer, options.files)
+        payload.stage(initramfs / "payload", guest.architecture, script, tracer, options.files)
         if options.stap_cache:
             payload.add_stap_cache(initramfs / "payload", guest.stap_cache)
         machine = qemu.Machine(
+            guest.architecture,
             guest.kernel,
             initramfs,
             guest.image,

@@ -39,6 +39,15 @@ static int open_file(const char *path, int flags)
 	return say_open("openat", path, openat(AT_FDCWD, path, flags, 0600));
 }
 
+/* Newer architectures have openat alone. */
+#ifdef SYS_open
+#define CREAT(path, name) say_open("creat", path, syscall(SYS_creat, name, 0600))
+#define OPEN(path, name) say_open("open", path, syscall(SYS_open, name, O_RDWR))
+#else
+#define CREAT(path, name) say_open("openat", path, creat(name, 0600))
+#define OPEN(path, name) say_open("openat", path, open(name, O_RDWR))
+#endif
+
 static void close_file(const char *path, int fd)
 {
 	say("close", path, fd, NO_OFFSET, 0, close(fd));
@@ -63,14 +72,14 @@ static void newer_calls(int fd, const struct iovec *vector)
 static void plain_calls(void)
 {
 	const struct iovec vector[] = { { buffer, 100 }, { buffer + 100, 200 } };
-	int fd = say_open("creat", DATA, syscall(SYS_creat, "data", 0600));
+	int fd = CREAT(DATA, "data");
 
 	say("write", DATA, fd, 0, 5000, write(fd, buffer, 5000));
 	say("writev", DATA, fd, 5000, 300, writev(fd, vector, 2));
 	say("read", DATA, fd, 5300, 10, read(fd, buffer, 10)); /* not open for it */
 	close_file(DATA, fd);
 
-	fd = say_open("open", DATA, syscall(SYS_open, "../a/./data", O_RDWR));
+	fd = OPEN(DATA, "../a/./data");
 	say("read", DATA, fd, 0, 1000, read(fd, buffer, 1000));
 	say("readv", DATA, fd, 1000, 300, readv(fd, vector, 2));
 	say("read", DATA, fd, 1300, 8192, read(fd, buffer, 8192)); /* short */

@@ -28,6 +28,36 @@
 #define SYS_fchmodat2 452
 #endif
 
+/* Newer architectures have only the calls that take a directory. The kernel knows no call 999. */
+#ifndef SYS_mkdir
+#define NONE 999
+enum {
+	SYS_mkdir = NONE,
+	SYS_rmdir = NONE,
+	SYS_link = NONE,
+	SYS_symlink = NONE
+};
+enum {
+	SYS_readlink = NONE,
+	SYS_rename = NONE,
+	SYS_unlink = NONE,
+	SYS_getdents = NONE
+};
+enum {
+	SYS_stat = NONE,
+	SYS_lstat = NONE,
+	SYS_access = NONE,
+	SYS_chmod = NONE,
+	SYS_chown = NONE
+};
+enum {
+	SYS_lchown = NONE,
+	SYS_utime = NONE,
+	SYS_utimes = NONE,
+	SYS_futimesat = NONE
+};
+#endif
+
 static char buffer[4096];
 static int directory, fd;
 
@@ -131,14 +161,14 @@ static void unrecorded(void)
 static void untouched_path(void)
 {
 	MUST(pwrite(fd, F, sizeof(F), 0));
-	BY_PATH(stat, F, CALL(mmap, F, fd, 0, 4096, NULL, 4096, PROT_READ, MAP_SHARED, fd, 0),
+	BY_PATH(statfs, F, CALL(mmap, F, fd, 0, 4096, NULL, 4096, PROT_READ, MAP_SHARED, fd, 0),
 		buffer);
 }
 
 int main(void)
 {
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	BY_PATH(mkdir, D, D, 0700); /* what came before was the loader's */
+	BY_PATH(mkdirat, D, AT_FDCWD, D, 0700); /* what came before was the loader's */
 	directory = MUST(open(D, O_RDONLY));
 	fd = MUST(open(F, O_RDWR | O_CREAT, 0600));
 	names();
