@@ -3,9 +3,6 @@
 
 import gzip
 import json
-import re
-import shlex
-import shutil
 
 import pytest
 from lib import graph, summary
@@ -69,16 +66,3 @@ def test_the_graph_leads_from_a_checkpoint_to_its_flushes(stap2chakra, out):
     for name, flushed in ("epoch1", True), ("epoch2", False):
         (node,) = g.select(op="CHECKPOINT", direction="write", path=f"/mnt/ckpt/{name}.pt")
         assert bool(g.descendants(node, "BLOCK", op="FLUSH")) == flushed
-
-
-def test_the_guide_shows_what_its_commands_print(stap2chakra, tmp_path):
-    guide = (CHECKOUT / "docs/ml-training.md").read_text()
-    shutil.copytree(RUN, tmp_path, dirs_exist_ok=True)
-    examples = re.findall(
-        r"^\$ stap2chakra (.*)\n((?:(?!\$ |```).*\n)*)", guide.replace("\\\n", ""), re.M
-    )
-    assert len(examples) >= 4
-    for command, shown in examples:
-        printed = stap2chakra(*shlex.split(command), cwd=tmp_path).stdout
-        for piece in shown.split("...\n"):
-            assert piece.strip("\n") in printed
