@@ -23,12 +23,11 @@ SCRIPT = r"""
     attempt signed record -o "$OUT/signed.iot" -- put /mnt/signed 2
 
     attempt doctor stap-iotrace doctor
-    if ! grep -q 'on another host' "$OUT/doctor.out"; then
-        mend doctor
-        MODULE=$IN/iotrace-$(uname -r).ko
-        attempt mended stap-iotrace doctor --module "$MODULE"
-        attempt built record -o "$OUT/built.iot" -- put /mnt/built 3
-    fi
+    ! grep -q 'on another host' "$OUT/doctor.out" || exit 0
+    mend doctor
+    MODULE=$IN/iotrace-$(uname -r).ko
+    attempt mended stap-iotrace doctor --module "$MODULE"
+    attempt built record -o "$OUT/built.iot" -- put /mnt/built 3
 
     stap-iotrace record -m "$MODULE" -o "$OUT/killed.iot" 2>"$OUT/killed.err" &
     wait_for armed killed
@@ -55,10 +54,14 @@ def test_an_unsigned_module_is_refused_until_it_is_signed_as_the_doctor_says(run
     assert runs.written("signed") == {"/mnt/signed": 2 * 4096}
 
 
-def test_the_doctors_fix_builds_a_module_that_records(runs):
-    assert "FAIL  module loading: Secure Boot is on" in runs.out("doctor")
+def need_a_build(runs):
     if "on another host" in runs.out("doctor"):
         pytest.skip("SystemTap before 4.5 does not compile under Secure Boot")
+
+
+def test_the_doctors_fix_builds_a_module_that_records(runs):
+    assert "FAIL  module loading: Secure Boot is on" in runs.out("doctor")
+    need_a_build(runs)
     assert runs.status("mended") == 0, runs.out("mended")
     summary = runs.summary("built")
     (file,) = (file for file in summary["files"] if file["path"] == "/mnt/built")
@@ -67,6 +70,7 @@ def test_the_doctors_fix_builds_a_module_that_records(runs):
 
 
 def test_a_signed_module_runs_once_at_a_time_and_again_after_a_kill(runs):
+    need_a_build(runs)
     assert runs.status("second") == 1 and "one recording at a time" in runs.err("second")
     assert "removed stap_iotrace," in runs.err("next")
     assert runs.written("next") == {"/mnt/next": 4 * 4096}
