@@ -131,7 +131,7 @@ both() {
 }
 
 md_is_clean() {
-	[ ! -e /sys/block/md0 ] || grep -qx clean /sys/block/md0/md/array_state
+	[ ! -e /sys/block/md0 ] || grep -qxE "clean|active-idle" /sys/block/md0/md/array_state
 }
 
 # Leaves the stack with nothing to write.
