@@ -198,7 +198,8 @@ device_jobs() {
 	job healthy dd if="$scsi" iflag=direct count=20 status=none
 	trace_stop
 
-	trace_start "$OUT/commands.iot" commands=all
+	# With save_pid, the tracer attaches every tracepoint that it can.
+	trace_start "$OUT/commands.iot" commands=all save_pid=$$
 	dd if="$scsi" of="$NVME" iflag=direct oflag=direct bs=8k count=20 conv=fsync status=none
 	trace_stop
 	echo "${scsi#/dev/}" >"$OUT/scsi"
