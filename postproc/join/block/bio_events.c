@@ -12,77 +12,17 @@
 #include "join/block/lineage.h"
 #include "join/block/loop.h"
 #include "join/block/overlap.h"
+#include "join/block/release.h"
 #include "join/block/request_result.h"
 #include "join/block/requests.h"
 #include "join/block/stack.h"
 #include "join/core/shares.h"
 
-static void want_flush(struct block *b, struct bio *bio)
-{
-	if ((bio->opf & OPF_PREFLUSH) || bio_op(bio) == BLOCK_FLUSH)
-		flush_want(b, bio);
-}
-
-/* A worker queues it now. It keeps the owners and waiters that its submitter gave it. */
-static void release(struct block *b, struct bio *bio, uint32_t tid)
-{
-	bio_set_held(bio, b->core->now_ns, false);
-	bio->unreleased = false;
-	bio->tid = tid;
-	bio->queue_ns = b->core->now_ns;
-	list_move_last(&b->bios.all, &bio->age);
-	list_remove(&bio->on_device);
-	waits_look_ahead(b, bio, NULL);
-	list_append(&bio->device->bios, &bio->on_device);
-	want_flush(b, bio);
-}
-
-/*
- * RHEL 8 and 9.2 pass a held bio on with no queue event, so that only its next step shows its
- * release: a request, a remap or a child. On a stacked device it has no completion event either.
- */
-static void release_silently(struct block *b, struct bio *bio, uint32_t tid)
-{
-	release(b, bio, tid);
-	bio->ends_with_children = bio->device->bio_based;
-}
-
-static bool may_release_silently(const struct block *b)
-{
-	return b->bios.were_held && !b->bios.queued_on_release;
-}
-
-/*
- * The step of an empty flush does not say whose it is. It is the oldest held one's, unless a
- * queued one has yet to take it. All of a flush's remaps come before its first child.
- */
-static void release_flush(struct block *b, struct device_state *device, uint32_t tid)
-{
-	struct bio *oldest = NULL;
-	unsigned looked = 0;
-
-	list_each (node, &device->bios) {
-		struct bio *bio = container_of(node, struct bio, on_device);
-
-		if (!search_may_go_on(b->core, &looked))
-			return;
-		if (!(bio->opf & OPF_PREFLUSH))
-			continue;
-		if (bio->unreleased)
-			oldest = oldest ? oldest : bio;
-		else if (bio->get_ns == TIME_UNKNOWN && !bio->rare->children &&
-			 !list_linked(&bio->rare->settled))
-			return;
-	}
-	if (oldest)
-		release_silently(b, oldest, tid);
-}
-
 /* Puts a bio that has its shares where its children, requests or flushes will look for it. */
 static void bio_start(struct block *b, struct bio *bio)
 {
 	if (bio->is_part && bio->parent->unreleased)
-		release_silently(b, bio->parent, bio->tid);
+		release_on_child(b, bio);
 	bio_insert(b, bio);
 	if (bio->shares.count >= MAX_SHARES)
 		core_cap_hit(b->core, CAP_SHARES);
@@ -97,7 +37,7 @@ static void bio_start(struct block *b, struct bio *bio)
 	if (bio->size_bytes && !bio->device->bio_based)
 		piece_add(b, bio, bio->id, bio->sector, bio->size_bytes);
 	if (!bio->unreleased)
-		want_flush(b, bio);
+		flush_want_if_asked(b, bio);
 }
 
 /* The driver above has turned out to send clones, which have a queue event and a completion. */
@@ -172,8 +112,7 @@ void bio_on_queue(struct block *b, struct device_state *device, const struct eve
 
 	if (bio && bio_is_held(bio) && bio->sector == ev->block.sector) {
 		if (bio->unreleased) {
-			b->bios.queued_on_release = true;
-			release(b, bio, ev->tid);
+			release_on_queue(b, bio, ev->tid);
 			return;
 		}
 		bio->tid = ev->tid;
@@ -198,13 +137,10 @@ void bio_on_hold(struct block *b, struct device_state *device, const struct even
 
 void bio_on_remap(struct block *b, const struct event *ev)
 {
-	struct device_state *upper;
 	struct bio *bio;
 
-	if (may_release_silently(b) && !ev->block.size_bytes &&
-	    ev->block.from.dev != ev->block.dev &&
-	    (upper = device_find(&b->devices, ev->block.from.dev)))
-		release_flush(b, upper, ev->tid);
+	if (release_may_be_silent(b))
+		release_on_remap(b, ev);
 	bio = stack_on_remap(b, ev);
 	if (bio) {
 		waits_look_ahead(b, bio, task_of(b->tasks, ev)->call);
@@ -212,24 +148,12 @@ void bio_on_remap(struct block *b, const struct event *ev)
 	}
 }
 
-/* The event names no thread. */
-static void release_for_request(struct block *b, struct device_state *device,
-				const struct block_event *block)
-{
-	const struct piece *piece = block->size_bytes ? piece_at(b, device, block) : NULL;
-
-	if (piece && piece->bio->unreleased)
-		release_silently(b, piece->bio, 0);
-	else if (!block->size_bytes)
-		release_flush(b, device, 0);
-}
-
 void bio_on_get(struct block *b, struct device_state *device, const struct event *ev)
 {
 	struct bio *bio;
 
-	if (may_release_silently(b))
-		release_for_request(b, device, &ev->block);
+	if (release_may_be_silent(b))
+		release_on_get(b, device, &ev->block);
 	if (piece_on_get(b, device, ev) || !ev->block.size_bytes)
 		return;
 	bio = stack_on_stray_get(b, device, ev);

@@ -14,6 +14,13 @@
 void flush_want(struct block *b, struct bio *bio);
 void flush_stop_wanting(struct bio *bio);
 
+/* For a bio that has just been queued. */
+static inline void flush_want_if_asked(struct block *b, struct bio *bio)
+{
+	if ((bio->opf & OPF_PREFLUSH) || bio_op(bio) == BLOCK_FLUSH)
+		flush_want(b, bio);
+}
+
 /* Makes the waiting bios members of a new flush request. */
 void flush_gather(struct block *b, struct request *rq);
 

@@ -103,12 +103,12 @@ static struct parentage find_announced(struct block *b, struct device_state *upp
 	struct bio *same = bio_by_id(b, upper, block->id);
 	unsigned looked = 0;
 
-	if (same)
-		consider(&found, same, block);
 	/* RHEL 7's RAID0 gives the new sector as the old one too. */
 	if (same && upper->is_array && block->from.sector == block->sector &&
 	    is_whole_and_untouched(same, block->size_bytes))
 		return (struct parentage){ same, 0, LINK_EXACT, false };
+	if (same)
+		consider(&found, same, block);
 	for (struct list *node = upper->bios.prev;
 	     !found.bio && node != &upper->bios && looked++ < RECENT_BIOS; node = node->prev) {
 		struct bio *bio = container_of(node, struct bio, on_device);
@@ -239,8 +239,8 @@ struct bio *stack_on_stray_id(struct block *b, struct device_state *device, cons
 		if (!search_may_go_on(b->core, &looked))
 			break;
 		if (parent.bio->id != ev->block.id || !parent.bio->device->is_array ||
-		    !is_whole_and_untouched(parent.bio,
-					    MIN(parent.bio->size_bytes, ev->block.size_bytes)) ||
+		    !parent.bio->size_bytes || parent.bio->size_bytes > ev->block.size_bytes ||
+		    parent.bio->rare->mapped_bytes ||
 		    core_lost_since(b->core, parent.bio->queue_ns))
 			continue;
 		arrival.tid = parent.bio->tid;
