@@ -16,11 +16,13 @@ SCRIPT = f"""
         cat /sys/kernel/debug/kprobes/list >$OUT/$1.kprobes
         cat /sys/kernel/debug/tracing/enabled_functions >$OUT/$1.ftrace
     }}
-    # Reads what the module still has, and ends it.
+    # Reads what the module still has, and ends it. A stapio that attaches starts its readers before
+    # it takes over SIGINT, and they ignore one that comes while they are busy.
     attach() {{
         staprun -A -o $OUT/$1.iot iotrace & TRACE_PID=$!
         wait_for test -s $OUT/$1.iot
-        trace_stop
+        while kill -INT $TRACE_PID 2>/dev/null; do sleep 5; done
+        wait $TRACE_PID
     }}
     none_armed() {{ ! grep -qv DISABLED /sys/kernel/debug/kprobes/list; }}
 
