@@ -268,12 +268,13 @@ stall_io_max_direct_below() { limited "$DISK1" direct times:8 read:4096:$M; }
 stall_io_max_buffered_below() { limited "$DISK1" open times:8 read:4096:$((2 * M)); }
 stall_io_max_synced_below() { limited "$DISK1" open times:8 write:4096:$M sync; }
 
+# With large folios and no pauses, the writes would be over before the kernel had counted them.
 dirty() {
 	fresh lazytime
-	calm /mnt/a/calm open times:24 write:$M:$M
+	calm /mnt/a/calm open times:24 write:$M:$M sleep:2
 	delay 200
 	"$@"
-	victim /mnt/a/f open times:24 write:$M:$M
+	victim /mnt/a/f open times:24 write:$M:$M sleep:2
 }
 
 stall_host_dirty() {
@@ -315,7 +316,16 @@ busy() {
 	victim /mnt/a/f open touch:$((32 * M)) times:32 read:$((32 * M))
 }
 
-stall_cpu_max() { busy new_group_with cpu.max "20000 100000" cpu.cfs_quota_us 20000; }
+# A read yields its CPU only between batches of folios, and a wait after the last is in no call.
+# Little readahead makes the folios small.
+stall_cpu_max() {
+	local sectors
+
+	sectors=$(blockdev --getra /dev/mapper/slow)
+	blockdev --setra 16 /dev/mapper/slow
+	busy new_group_with cpu.max "20000 100000" cpu.cfs_quota_us 20000
+	blockdev --setra "$sectors" /dev/mapper/slow
+}
 
 stall_cpu_hog() {
 	taskset -p 1 $BASHPID >/dev/null
