@@ -34,6 +34,10 @@ class Guest:
         major, minor = self.release.split(".")[:2]
         return int(major), int(minor)
 
+    @property
+    def is_rhel7(self) -> bool:
+        return self.version == (3, 10)
+
     def compile(self, script: Path, name: str | None = None, flags: Sequence[str] = ()) -> Path:
         """NAME.ko, by default named after the script, to pass in run()'s files."""
         name = name or script.stem.replace("-", "_")

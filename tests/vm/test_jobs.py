@@ -40,7 +40,7 @@ DISKS = (
 def out(guest):
     script = ". $IN/jobs.sh; local_jobs; nfs_jobs; device_jobs"
     files = [HERE / "stalls.sh", HERE / "jobs.sh"]
-    append = "nvme_core.io_timeout=1" if guest.version < (4, 0) else ""  # none for each disk
+    append = "nvme_core.io_timeout=1" if guest.is_rhel7 else ""  # none for each disk
     return guest.run(script, files=files, count_instructions=True, qemu_args=DISKS, append=append)
 
 

@@ -27,7 +27,7 @@ ROOT_DISK = "vdc"
 def btrfs_image(guest, tmp_path_factory):
     """The guests have no mkfs.btrfs. RHEL 7 cannot mount all that it makes by default."""
     home = tmp_path_factory.mktemp("btrfs")
-    mkfs = "mkfs.btrfs -q" + (" -R ^free-space-tree" if guest.version < (4, 0) else "")
+    mkfs = "mkfs.btrfs -q" + (" -R ^free-space-tree" if guest.is_rhel7 else "")
     script = f"truncate -s 320M btrfs.img; {mkfs} btrfs.img; tar -Scf btrfs.tar btrfs.img"
     subprocess.run(["sh", "-ec", script], cwd=home, check=True, stdout=subprocess.DEVNULL)
     return home / "btrfs.tar"
@@ -110,7 +110,7 @@ def test_each_device_moved_what_the_kernel_counted(run, guest):
 
 
 def need_marked_trees(run, guest):
-    if run.case == "btrfs-btrfs" and guest.version < (4, 0):
+    if run.case == "btrfs-btrfs" and guest.is_rhel7:
         pytest.skip("this kernel's Btrfs does not mark its trees as metadata")
 
 
@@ -155,7 +155,7 @@ def test_the_files_pages_are_put_down_to_them(run, guest):
         if truth and op["op"] == "write" and not share["added_by"]:
             if (share["path"], share["comm"]) == (truth[0], Path(truth[0]).name):
                 right[truth[0]] += PAGE
-    most = 1.05 if guest.version < (4, 0) else 1  # RHEL 7's XFS writes 48 KiB of each MiB twice
+    most = 1.05 if guest.is_rhel7 else 1  # RHEL 7's XFS writes 48 KiB of each MiB twice
     for path, size in WRITERS.items():
         assert 0.9 * size <= right[path] <= most * size, path
 

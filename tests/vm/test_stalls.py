@@ -75,7 +75,7 @@ def test_cpu_and_cpu_wait_agree_with_the_schedulers_own_count(ext4, name):
 
 
 def test_compaction_is_reclaim(guest, ext4):
-    if guest.version < (4, 0):
+    if guest.is_rhel7:
         pytest.skip("this kernel has no tracepoints for the start and end of compaction")
     calls = ext4.operations("compaction", "call", "--path", "/proc/sys/vm/compact_memory")
     [call] = (call for call in calls if call["op"] == "write")
