@@ -197,6 +197,26 @@ def test_a_log_force_waits_for_the_log_write(c, joined, log_disk):
     assert owners(ops.one("block", sector=64)) == [("journal", "/a", 100, K, "inferred")]
 
 
+@pytest.mark.parametrize(
+    "task, disk, flush_ns", [(FLUSHER, DISK, 2000), (FLUSHER, dev(254, 16), 0), (BOB, DISK, 0)]
+)
+def test_a_log_force_waits_for_a_workers_flush_of_its_disk(c, joined, task, disk, flush_ns):
+    c.call(100, 5000, ALICE, "fsync", A)
+    c.log_force(200, ALICE)
+    c.flush(300, 2300, task, disk=disk)
+    c.request(2400, 4200, FLUSHER, sector=64, size=K, opf=Opf.WRITE | Opf.META, owner="log")
+    found = parts(joined(c).one("call", op="sync"))
+    assert (found.get("flush", 0), found["journal"]) == (flush_ns, 4000 - flush_ns)
+
+
+def test_a_workers_flush_is_not_for_a_log_force_that_is_over(c, joined):
+    c.call(100, 250, ALICE, "fsync", A)
+    c.log_force(200, ALICE)
+    c.flush(300, 2300, FLUSHER)
+    ops = joined(c)
+    assert "journal" not in [owner[0] for owner in owners(ops.one("block"))]
+
+
 def test_fsync_waits_for_writeback_that_was_already_in_flight(c, joined):
     dirty(c, 50, BOB, A, 0)
     cached(c, 100, 3000, FLUSHER, A, 0, 4 * K, Opf.WRITE)

@@ -155,6 +155,20 @@ static struct op_share journal_share(struct origin *o, struct op_share share)
 	return share;
 }
 
+/* RHEL 9.2's XFS flushes the data device from the worker that a log force waits for. */
+static void tie_log_flush(struct origin *o, struct op_share *share)
+{
+	struct wait_queue *log = journal_forced_on(o->b->journals, o->bio->device->pub.dev);
+
+	if (!log)
+		return;
+	o->bio->commit = wait_queue_hold(log);
+	share->io_class = CLASS_JOURNAL;
+	share->xfs_log = true;
+	share->link = LINK_INFERRED;
+	share->process = NULL;
+}
+
 /* What a call does beside moving its file's data: metadata, flushes and discards. */
 static void tie_side_effect(struct origin *o, struct call_state *call, struct op_share *share)
 {
@@ -199,6 +213,8 @@ assign_by_thread(struct origin *o, bool in_metadata_cache)
 	} else if (in_metadata_cache || (bio->opf & OPF_META)) {
 		share.io_class = CLASS_METADATA;
 		share.link = bio->opf & OPF_META ? LINK_EXACT : LINK_INFERRED;
+	} else if (bio_op(bio) == BLOCK_FLUSH && (o->task->thread.flags & THREAD_KERNEL)) {
+		tie_log_flush(o, &share);
 	}
 	return share;
 }

@@ -127,6 +127,17 @@ struct wait_queue *journal_log_on(struct journals *journals, uint32_t disk, bool
 	return idle ? idle : external;
 }
 
+struct wait_queue *journal_forced_on(struct journals *journals, uint32_t disk)
+{
+	for (struct list *node = journals->logs.prev; node != &journals->logs; node = node->prev) {
+		struct commit *log = container_of(node, struct commit, age);
+
+		if (log->disk == disk && log->queue.waiters.count)
+			return &log->queue;
+	}
+	return NULL;
+}
+
 uint64_t journals_oldest_ns(const struct journals *journals)
 {
 	uint64_t oldest_ns = TIME_UNKNOWN;

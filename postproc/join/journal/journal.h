@@ -22,6 +22,9 @@ void journals_init(struct journals *journals, struct tasks *tasks);
  */
 struct wait_queue *journal_log_on(struct journals *journals, uint32_t disk, bool holds_files);
 
+/* The log of a file system on this disk, if a call is forcing it; borrowed. Else NULL. */
+struct wait_queue *journal_forced_on(struct journals *journals, uint32_t disk);
+
 /* Each takes the event of its name. */
 void journal_on_start(struct journals *journals, const struct event *ev);
 void journal_on_end(struct journals *journals, const struct event *ev);
