@@ -74,6 +74,8 @@ def sleep_in_write(s, functions, took=600 * MS, task=None, **facts):
         ("io_schedule bit_wait_io __wait_on_bit do_get_write_access", "journal_buffer"),
         (TRUNCATING, "writeback"),
         ("io_schedule bit_wait_io wait_on_page_bit truncate_inode_pages_range", "writeback"),
+        (PAGE_WAIT + "folio_wait_writeback __filemap_fdatawait_range xfs_setattr_size", "writeback"),
+        ("__inode_dio_wait inode_dio_wait nfs_start_io_read [nfs]", "server"),
         (PAGE_WAIT + "folio_wait_writeback __filemap_get_folio ext4_da_write_begin", "stable_page"),
         ("io_schedule blk_mq_get_tag __blk_mq_alloc_requests", "tags"),
         ("io_schedule get_request blk_queue_bio", "tags"),
@@ -96,6 +98,15 @@ def test_a_stack_gives_its_obstacle(s, calls, functions, obstacle):
     assert (sleep["obstacle"], sleep["duration_ns"]) == (obstacle, 600 * MS)
     assert reasons(call) == {"cpu": 2 * US, sleep["reason"]: 600 * MS}
     assert call["breakdown_ns"]["other"] == call["duration_ns"]
+
+
+@pytest.mark.parametrize(
+    "functions", ["xfs_buf_iowait [xfs] xfs_alloc_read_agfl xfs_vm_writepages", "inode_dio_wait"]
+)
+def test_a_truncate_that_waits_for_other_io_does_not_wait_for_writeback(s, calls, functions):
+    sleep_in_write(s, f"{SLEEP}{functions} xfs_setattr_size [xfs]")
+    [call] = calls(s)
+    assert "page_writeback" not in reasons(call)
 
 
 def test_a_journal_that_is_emptied_on_purpose_is_not_full(s, run):

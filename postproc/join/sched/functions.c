@@ -17,6 +17,7 @@
 /* What is known so far: an obstacle, or one of these. */
 enum {
 	LOCKING = OBSTACLE_COUNT, /* the next function says which lock */
+	NO_PAGE,                  /* for the disk, and for no page of a file, whoever asked */
 	START,
 	ANY,
 };
@@ -101,10 +102,10 @@ static const struct rule {
 
 	{ START, O(BUFFER_LOCK), "__lock_page* __folio_lock* __lock_buffer" },
 	{ START, O(DISK),
-	  "bit_wait_io wait_on_page_bit* folio_wait_bit* __wait_on_buffer xfs_buf_iowait "
-	  "*xfs_buf_submit* "
-	  "_xfs_buf_read dio_await_completion *blockdev_direct_IO *iomap_dio_rw *blkdev_direct_IO* "
-	  "submit_bio_wait blk_io_schedule blk_wait_io *inode_dio_wait" },
+	  "bit_wait_io wait_on_page_bit* folio_wait_bit* __wait_on_buffer dio_await_completion "
+	  "*blockdev_direct_IO *iomap_dio_rw *blkdev_direct_IO* submit_bio_wait blk_io_schedule "
+	  "blk_wait_io" },
+	{ START, NO_PAGE, "xfs_buf_iowait *xfs_buf_submit* _xfs_buf_read *inode_dio_wait" },
 	{ O(DISK), O(BUFFER_LOCK), "__lock_page* __folio_lock* __wait_on_bit_lock" },
 	{ O(DISK), O(WRITEBACK),
 	  "wait_on_page_writeback* folio_wait_writeback* truncate_inode_pages_range "
@@ -127,6 +128,7 @@ static const struct rule {
 	  "nfs4_wait_clnt_recover nfs_direct_wait nfs_file_direct_* ptlrpc_set_wait ceph_mdsc_* "
 	  "wait_for_response" },
 	{ O(DISK), O(SERVER), "nfs_*" },
+	{ NO_PAGE, O(SERVER), "nfs_*" },
 	{ START, O(DAEMON),
 	  "request_wait_answer *fuse_get_req *fuse_request_send *fuse_simple_request" },
 };
@@ -175,6 +177,8 @@ enum obstacle functions_classify(char *const *functions, const char **telling)
 	}
 	if (state == LOCKING)
 		return O(KERNEL_LOCK);
+	if (state == NO_PAGE)
+		return O(DISK);
 	return state == START ? O(UNKNOWN) : (enum obstacle)state;
 }
 
