@@ -57,6 +57,7 @@ def sleep_in_write(s, functions, took=600 * MS, task=None, **facts):
         (INODE_LOCK, "inode_lock"),
         ("rwsem_down_read_failed call_rwsem_down_read_failed down_read xfs_ilock [xfs]", "inode_lock"),
         ("schedule_preempt_disabled __mutex_lock_slowpath mutex_lock ext4_file_write", "inode_lock"),
+        ("rwsem_down_write_slowpath down_write xfs_vn_update_time [xfs] file_modified", "inode_lock"),
         ("rwsem_down_read_slowpath down_read walk_component.part.0 path_lookupat", "directory_lock"),
         ("__mutex_lock.constprop.0 __fdget_pos ksys_write", "position_lock"),
         ("rwsem_down_write_slowpath down_write_killable vm_mmap_pgoff", "mapping_lock"),

@@ -95,6 +95,10 @@ static const struct rule {
 	  "*_fallocate *_punch_hole chmod_common chown_common *_utimes utimes_common vfs_*xattr "
 	  "vfs_unlink vfs_rename vfs_link lock_two_nondirectories ext4_*map_blocks "
 	  "ext4_da_get_block_prep page_cache_ra_* filemap_fault filemap_get_pages" },
+	/* xfs_ilock() ends in a jump, and so leaves no frame. */
+	{ LOCKING, O(INODE_LOCK),
+	  "xfs_vn_update_time xfs_*_iomap_begin xfs_bmap_punch_delalloc_range "
+	  "xfs_can_free_eofblocks" },
 
 	{ START, O(TAGS), "blk_mq_get_tag bt_get get_request" },
 	{ START, O(WBT), "rq_qos_wait *wbt_wait" },
