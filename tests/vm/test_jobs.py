@@ -117,7 +117,7 @@ def test_waits_for_disks_agree_with_delay_accounting(local, name):
 def test_faults_are_timed_by_themselves_or_within_their_call(local):
     assert local.row("lookups")["fault_ns"] > 0.9 * local.counted("lookups")[2]
     assert re.search(
-        r"^fault /mnt/a/model, at byte \d+: .*\n.*\n  data (.+\n)+.* mmap read ",
+        r"^fault /mnt/a/model, at byte \d+: .*\n.*\n  data (.+\n)+.* mmap read[ ,]",
         local.text("lookups", "explain", "--path", "model"),
         re.M,
     )
