@@ -104,6 +104,18 @@ def test_a_bio_that_is_handed_down_and_queued_all_the_same_counts_once(c, traced
     assert [totals(run, name) for name in ("md0", "vda")] == [(s, 1, 4 * K, 0) for s in (1, 0)]
 
 
+def test_a_bio_whose_last_piece_is_queued_ends_by_itself(c, traced):
+    """As on RHEL 9.2's RAID0. Bob's bio, between the pieces, shows that md0 queues what it sends."""
+    write(c, ALICE, A, MD, 0, 128 * K)
+    write(c, BOB, B, MD, 1024, 4 * K, start=150)
+    below(c, 200, ALICE, DISK, 0, 64 * K, (MD, 0), queued=False)
+    below(c, 400, BOB, DISK, 512, 4 * K, (MD, 1024))
+    below(c, 600, ALICE, SECOND, 0, 64 * K, (MD, 128))
+    run = traced(c)
+    assert totals(run, "md0") == (True, 2, 132 * K, 0)
+    assert run.operations.one("block", device="md0", sector=0)["stages_ns"]["C"] == 9000
+
+
 def test_a_bio_whose_path_fails_is_done_on_the_other(c, traced):
     bio = write(c, ALICE, A, NVME, 8, 4 * K, completes=False)
     c.block(Kind.BIO_REMAP, 200, NVME, 8, sector=8, size=4 * K, opf=Opf.WRITE, id=bio, task=ALICE)

@@ -63,7 +63,8 @@ static void end_child(struct block *b, struct bio *child)
 	if (--bio_rare(parent)->children || !parent->in_flight ||
 	    parent->rare->mapped_bytes < parent->size_bytes)
 		return;
-	if (parent->ends_with_children) {
+	if (parent->ends_with_children ||
+	    (parent->released_silently && parent->device->bio_based)) {
 		struct completion childs = b->completion;
 
 		bio_complete(b, parent, parent->error);

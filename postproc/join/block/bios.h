@@ -95,7 +95,8 @@ struct bio {
 	bool is_part;            /* so it counts among its parent's children */
 	bool added;              /* by a stack, so that it is no file's */
 	bool unqueued;           /* it is its parent itself, or a piece of it, on the next device */
-	bool ends_with_children; /* it will have no completion, as when it has such a child */
+	bool ends_with_children; /* its latest child is such, so it will have no completion */
+	bool released_silently;  /* nor will it then, on a stacked device */
 	bool awaits_row;         /* parity, whose cause the data of its row will tell */
 	uint8_t depth;           /* of parts in parts */
 	uint64_t first_page; /* its first page's place in a cache, or its memory: a hash, or 0 */

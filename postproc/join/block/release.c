@@ -22,11 +22,10 @@ static void release(struct block *b, struct bio *bio, uint32_t tid)
 	flush_want_if_asked(b, bio);
 }
 
-/* On a stacked device, a bio with no queue event has no completion event either. */
 static void release_silently(struct block *b, struct bio *bio, uint32_t tid)
 {
 	release(b, bio, tid);
-	bio->ends_with_children = bio->device->bio_based;
+	bio->released_silently = true;
 }
 
 /*

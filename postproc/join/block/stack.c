@@ -280,6 +280,8 @@ static bool adopt_announced(struct block *b, struct bio *bio, const struct remap
 	}
 	if (!lineage_inherit(b, bio, &parent))
 		return false;
+	/* RHEL 9.2's RAID0 queues only a clone of the last piece, and then ends the whole. */
+	parent.bio->ends_with_children = false;
 	if (bio->size_bytes)
 		lineage_learn_position(&parent, bio);
 	if (in_stripe)
