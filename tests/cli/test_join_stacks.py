@@ -104,13 +104,16 @@ def test_a_bio_that_is_handed_down_and_queued_all_the_same_counts_once(c, traced
     assert [totals(run, name) for name in ("md0", "vda")] == [(s, 1, 4 * K, 0) for s in (1, 0)]
 
 
-def test_a_bio_whose_last_piece_is_queued_ends_by_itself(c, traced):
-    """As on RHEL 9.2's RAID0. Bob's bio, between the pieces, shows that md0 queues what it sends."""
+@pytest.mark.parametrize("remapped", [250, 600], ids=["before-the-first-ends", "after"])
+def test_a_bio_whose_last_piece_is_queued_ends_by_itself(c, traced, remapped):
+    """As on RHEL 8's RAID0. Bob's bio, between the pieces, shows that md0 queues what it sends."""
     write(c, ALICE, A, MD, 0, 128 * K)
     write(c, BOB, B, MD, 1024, 4 * K, start=150)
     below(c, 200, ALICE, DISK, 0, 64 * K, (MD, 0), queued=False)
-    below(c, 400, BOB, DISK, 512, 4 * K, (MD, 1024))
-    below(c, 600, ALICE, SECOND, 0, 64 * K, (MD, 128))
+    below(c, 220, BOB, DISK, 512, 4 * K, (MD, 1024))
+    last, where = c.new_id(), dict(sector=0, size=64 * K, opf=Opf.WRITE, disk=SECOND)
+    c.block(Kind.BIO_REMAP, remapped, MD, 128, id=last, task=ALICE, **where)
+    below(c, 600, ALICE, SECOND, 0, 64 * K, id=last)
     run = traced(c)
     assert totals(run, "md0") == (True, 2, 132 * K, 0)
     assert run.operations.one("block", device="md0", sector=0)["stages_ns"]["C"] == 9000

@@ -197,6 +197,8 @@ struct bio *stack_on_remap(struct block *b, const struct event *ev)
 		if (is_handed_down(parent.bio, block) &&
 		    (lower = device_get(&b->devices, block->dev)))
 			return arrive_unqueued(b, lower, &parent, ev);
+		/* RAID0 on RHEL 8 and 9.2 queues only the last piece, and then ends the whole. */
+		parent.bio->ends_with_children = false;
 		bio_hold(parent.bio);
 	}
 	remap = pool_get(&b->stack.pool, sizeof(*remap));
@@ -280,8 +282,6 @@ static bool adopt_announced(struct block *b, struct bio *bio, const struct remap
 	}
 	if (!lineage_inherit(b, bio, &parent))
 		return false;
-	/* RHEL 9.2's RAID0 queues only a clone of the last piece, and then ends the whole. */
-	parent.bio->ends_with_children = false;
 	if (bio->size_bytes)
 		lineage_learn_position(&parent, bio);
 	if (in_stripe)
