@@ -196,15 +196,17 @@ trace_stack() {
 	take_apart
 }
 
-# Two dm devices in turn under one number, each on a disk of its own.
+# Eight dm devices in turn under one number.
 trace_reuse() {
+	local use
+
 	trace_start "$OUT/reuse.iot"
-	dm_linear first "$DISK1"
-	dd if=/dev/zero of=/dev/mapper/first bs=64k count=16 oflag=direct status=none
-	dev_number /dev/mapper/first >"$OUT/reuse.numbers"
-	dmsetup remove first
-	dm_linear second "$DISK2"
-	dd if=/dev/zero of=/dev/mapper/second bs=64k count=48 oflag=direct status=none
-	dev_number /dev/mapper/second >>"$OUT/reuse.numbers"
+	for use in {1..8}; do
+		dm_linear volume "$DISK1"
+		dd if=/dev/zero of=/dev/mapper/volume bs=64k count="$use" oflag=direct status=none
+		dev_number /dev/mapper/volume >>"$OUT/reuse.numbers"
+		dmsetup remove volume
+		rm -f /dev/mapper/volume
+	done
 	trace_stop
 }

@@ -192,8 +192,8 @@ def test_stack_bytes_are_what_the_disks_moved_beyond_what_was_asked(run):
 
 
 def test_a_dm_number_that_is_used_again_is_another_device(stap2chakra, out):
-    first, second = (out / "reuse.numbers").read_text().replace(":", ",").split()
-    assert first == second
+    """So often that the kernel also uses the addresses of its structures again."""
+    [number] = set((out / "reuse.numbers").read_text().replace(":", ",").split())
     devices = Traced(stap2chakra, out / "reuse.iot").summary["devices"]
-    written = {d["name"]: d["write"]["bytes"] for d in devices if d["dev"] == first}
-    assert written == {"dm-0": MIB, "dm-0#2": 3 * MIB}
+    written = {d["name"]: d["write"]["bytes"] for d in devices if d["dev"] == number}
+    assert written == {"dm-0": 65536} | {f"dm-0#{use}": use * 65536 for use in range(2, 9)}
