@@ -317,13 +317,13 @@ busy() {
 }
 
 # A read yields its CPU only between batches of folios, and a wait after the last is in no call.
-# Little readahead makes the folios small.
+# With no readahead, each folio is one page.
 stall_cpu_max() {
 	local sectors
 
 	sectors=$(blockdev --getra /dev/mapper/slow)
-	blockdev --setra 16 /dev/mapper/slow
-	busy new_group_with cpu.max "20000 100000" cpu.cfs_quota_us 20000
+	blockdev --setra 0 /dev/mapper/slow
+	busy new_group_with cpu.max "10000 100000" cpu.cfs_quota_us 10000
 	blockdev --setra "$sectors" /dev/mapper/slow
 }
 
