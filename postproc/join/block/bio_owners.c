@@ -139,34 +139,16 @@ static bool is_direct(const struct origin *o, const struct call_state *call)
 	       ((c->mode & MODE_DIRECT) && bio->owner != OWNER_CACHE && !(bio->opf & OPF_META));
 }
 
-static struct op_share journal_share(struct origin *o, struct op_share share)
+static struct op_share journal_share(struct origin *o, struct op_share share,
+				     struct wait_queue *commit, bool xfs_log)
 {
-	struct wait_queue *commit =
-		o->bio->owner == OWNER_LOG ? journal_log_on(o->b->journals, o->bio->device->pub.dev,
-							    o->bio->device->holds_files)
-					   : o->task->commit;
-
 	if (!o->bio->commit)
 		o->bio->commit = wait_queue_hold(commit);
 	share.io_class = CLASS_JOURNAL;
-	share.xfs_log = o->bio->owner == OWNER_LOG;
+	share.xfs_log = xfs_log;
 	share.link = o->task->commit ? LINK_EXACT : LINK_INFERRED;
 	share.process = NULL;
 	return share;
-}
-
-/* RHEL 9.2's XFS flushes the data device from the worker that a log force waits for. */
-static void tie_log_flush(struct origin *o, struct op_share *share)
-{
-	struct wait_queue *log = journal_forced_on(o->b->journals, o->bio->device->pub.dev);
-
-	if (!log)
-		return;
-	o->bio->commit = wait_queue_hold(log);
-	share->io_class = CLASS_JOURNAL;
-	share->xfs_log = true;
-	share->link = LINK_INFERRED;
-	share->process = NULL;
 }
 
 /* What a call does beside moving its file's data: metadata, flushes and discards. */
@@ -190,8 +172,14 @@ assign_by_thread(struct origin *o, bool in_metadata_cache)
 	struct op_share share = share_unknown(0, 0);
 
 	share.process = o->task->thread.tid ? o->task->thread.process : NULL;
-	if (bio->owner == OWNER_LOG || o->task->commit || o->task->is_jbd2)
-		return journal_share(o, share);
+	if (bio->owner == OWNER_LOG) {
+		struct wait_queue *log = journal_log_on(o->b->journals, bio->device->pub.dev,
+							bio->device->holds_files);
+
+		return journal_share(o, share, log, true);
+	}
+	if (o->task->commit || o->task->is_jbd2)
+		return journal_share(o, share, o->task->commit, false);
 	if (bio->owner == OWNER_SWAP) {
 		share.io_class = CLASS_SWAP;
 		share.link = LINK_EXACT;
@@ -214,7 +202,11 @@ assign_by_thread(struct origin *o, bool in_metadata_cache)
 		share.io_class = CLASS_METADATA;
 		share.link = bio->opf & OPF_META ? LINK_EXACT : LINK_INFERRED;
 	} else if (bio_op(bio) == BLOCK_FLUSH && (o->task->thread.flags & THREAD_KERNEL)) {
-		tie_log_flush(o, &share);
+		/* RHEL 9.2's XFS flushes the data device from the worker that a force waits for. */
+		struct wait_queue *log = journal_forced_on(o->b->journals, bio->device->pub.dev);
+
+		if (log)
+			return journal_share(o, share, log, true);
 	}
 	return share;
 }
