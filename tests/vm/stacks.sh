@@ -196,13 +196,13 @@ trace_stack() {
 	take_apart
 }
 
-# Eight dm devices in turn under one number.
+# Eight dm devices in turn under one number: four on one disk, then four on another.
 trace_reuse() {
-	local use
+	local use disks=("$DISK1" "$DISK2")
 
 	trace_start "$OUT/reuse.iot"
 	for use in {1..8}; do
-		dm_linear volume "$DISK1"
+		dm_linear volume "${disks[use > 4]}"
 		dd if=/dev/zero of=/dev/mapper/volume bs=64k count="$use" oflag=direct status=none
 		dev_number /dev/mapper/volume >>"$OUT/reuse.numbers"
 		dmsetup remove volume
