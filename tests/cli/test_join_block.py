@@ -235,6 +235,35 @@ def test_unannounced_children_find_their_parents_by_their_file_pages(stacked, jo
     assert found == [[("/b", 200, 4 * K, "exact")], [("/a", 100, 4 * K, "exact")]]
 
 
+@pytest.mark.parametrize("cached", [True, False])
+def test_whoever_suspends_a_device_passes_on_the_bios_of_others(stacked, joined, cached):
+    """As on dm-delay. Only the first is passed on by a worker, and none has a completion."""
+    c, count = stacked, 600
+    for n in range(count):
+        pages = [Range(A, n * 4 * K, 4 * K)] if cached else []
+        start, thread = 100 + n, Task(1000 + n)
+        c.thread(4, thread, "writer")
+        c.call(start, 9_000_000, thread, "pwrite64", A, size=4 * K, offset=n * 4 * K)
+        when, by = (10_000 + n * 1000, BOB) if n else (start + 1, WORKER)
+        start += 1000 * bool(n)
+        c.bio_queue(start, thread, sector=8 * n, size=4 * K, opf=Opf.WRITE, ranges=pages, disk=DM)
+        passed_on(c, when, by, None, 2048 + 8 * n, 4 * K, opf=Opf.WRITE, ranges=pages)
+    ops = joined(c)
+    assert [op["incomplete"] for op in ops.select("block", device="dm-0")] == [False] * count
+    pairs = [(op, ops.causes(op)[0][0]) for op in ops.select("block", device="vda")]
+    assert [lower["sector"] - upper["sector"] for lower, upper in pairs] == [2048] * count
+
+
+def test_a_users_own_write_is_not_taken_for_one_that_a_device_held(stacked, joined):
+    c = stacked
+    for time, by, below in (100, WORKER, 2056), (2000, BOB, 90_000):
+        direct(c, ALICE, A, 4 * K, "pwrite64", time, time + 1500)
+        bio = c.bio_queue(time + 5, ALICE, sector=8, size=4 * K, opf=Opf.WRITE, disk=DM)
+        passed_on(c, time + 100, by, None, below, 4 * K, opf=Opf.WRITE)
+        c.bio_complete(time + 1400, id=bio, opf=Opf.WRITE, disk=DM)
+    assert joined(c).one("block", sector=90_000)["causes"] == []
+
+
 def test_a_remap_with_two_possible_parents_is_inferred(stacked, joined):
     c = stacked
     for task in ALICE, BOB:

@@ -4,7 +4,7 @@
  */
 #include "join/block/unannounced.h"
 
-/* A user's thread passes on only what it has just queued itself. */
+/* A user's thread passes on what it has just queued itself, or all that is held, oldest first. */
 #define RECENT_BIOS 256
 
 /* What a bio has in common with a child, from nothing to most. */
@@ -38,18 +38,40 @@ static bool shares_pages(const struct bio *bio, const struct block_event *child,
 	return false;
 }
 
+static bool has_file_pages(const struct block_event *block)
+{
+	return block->size_bytes && block->queue.range_count &&
+	       block->queue.ranges->file_type == FILE_REGULAR && !block->queue.ranges->bio_offset;
+}
+
+/* Whoever suspends a dm-delay passes on the bios of others. That takes more than a likeness. */
+static bool is_plainly_parent(const struct bio *bio, const struct bio *child,
+			      const struct block_event *block)
+{
+	const struct device_state *upper = bio->device;
+	uint32_t offset;
+
+	if (upper->loop || !child->size_bytes || child->size_bytes != bio->size_bytes)
+		return false;
+	if (has_file_pages(block))
+		return shares_pages(bio, block, &offset);
+	return upper->lower == child->device && child->sector - upper->lower_shift == bio->sector;
+}
+
 static bool is_md_thread(const struct task *task)
 {
 	return task->thread.process && g_str_has_prefix(task->thread.process->comm, "md");
 }
 
-/* An unannounced child is queued by the parent's own thread or by a worker, and keeps its flags. */
-static bool may_be_parent(const struct bio *bio, const struct bio *child, const struct task *task)
+/* An unannounced child keeps its flags, and is mostly queued by its parent's thread or a worker. */
+static bool may_be_parent(const struct bio *bio, const struct bio *child, const struct task *task,
+			  const struct block_event *block)
 {
 	if (bio->device == child->device)
 		return false;
 	if ((bio->tid != task->thread.tid || bio->device->loop) &&
-	    (!(task->thread.flags & THREAD_KERNEL) || task->is_jbd2))
+	    (!(task->thread.flags & THREAD_KERNEL) || task->is_jbd2) &&
+	    !is_plainly_parent(bio, child, block))
 		return false;
 	if (!child->size_bytes)
 		return (bio->opf & OPF_PREFLUSH) && bio->rare->flushed != child->device;
@@ -63,12 +85,6 @@ static bool may_be_parent(const struct bio *bio, const struct bio *child, const 
 	return child->owner == bio->owner ||
 	       (child->owner == OWNER_KERNEL && bio_op(child) == BLOCK_WRITE &&
 		bio->device->pages != PAGES_KEPT && !bio->device->loop && !is_md_thread(task));
-}
-
-static bool has_file_pages(const struct block_event *block)
-{
-	return block->size_bytes && block->queue.range_count &&
-	       block->queue.ranges->file_type == FILE_REGULAR && !block->queue.ranges->bio_offset;
 }
 
 static bool flush_is_alike(const struct bio *bio, const struct bio *child)
@@ -136,11 +152,13 @@ static enum likeness compare(const struct bio *bio, const struct bio *child,
 	return same_size && !upper->remaps[bio_op(child)] && !upper->loop ? LIKE_SIZE : UNLIKE;
 }
 
-static struct list *first_candidate(struct block *b, const struct task *task)
+static struct list *first_candidate(struct block *b, const struct bio *child,
+				    const struct task *task, const struct block_event *block)
 {
 	struct list *head = &b->stack.unmapped, *node = head;
 
-	if (task->thread.flags & THREAD_KERNEL)
+	if ((task->thread.flags & THREAD_KERNEL) || list_empty(head) ||
+	    is_plainly_parent(bio_by_rare(head->next, unmapped), child, block))
 		return head->next;
 	for (unsigned i = 0; i < RECENT_BIOS && node->prev != head; i++)
 		node = node->prev;
@@ -154,7 +172,7 @@ static struct parentage find(struct block *b, const struct bio *child, const str
 	enum likeness most = UNLIKE;
 	unsigned equals = 0, looked = 0;
 
-	for (struct list *node = first_candidate(b, task); node != &b->stack.unmapped;
+	for (struct list *node = first_candidate(b, child, task, block); node != &b->stack.unmapped;
 	     node = node->next) {
 		struct bio *bio = bio_by_rare(node, unmapped);
 		enum likeness likeness;
@@ -162,7 +180,7 @@ static struct parentage find(struct block *b, const struct bio *child, const str
 
 		if (!search_may_go_on(b->core, &looked))
 			return (struct parentage){ 0 };
-		likeness = may_be_parent(bio, child, task)
+		likeness = may_be_parent(bio, child, task, block)
 				   ? compare(bio, child, task, block, &offset)
 				   : UNLIKE;
 		if (likeness == UNLIKE || likeness < most)
