@@ -237,17 +237,15 @@ def test_unannounced_children_find_their_parents_by_their_file_pages(stacked, jo
 
 @pytest.mark.parametrize("cached", [True, False])
 def test_whoever_suspends_a_device_passes_on_the_bios_of_others(stacked, joined, cached):
-    """As on dm-delay. Only the first is passed on by a worker, and none has a completion."""
+    """As on dm-delay. None of them has a completion."""
     c, count = stacked, 600
     for n in range(count):
         pages = [Range(A, n * 4 * K, 4 * K)] if cached else []
-        start, thread = 100 + n, Task(1000 + n)
-        c.thread(4, thread, "writer")
-        c.call(start, 9_000_000, thread, "pwrite64", A, size=4 * K, offset=n * 4 * K)
-        when, by = (10_000 + n * 1000, BOB) if n else (start + 1, WORKER)
-        start += 1000 * bool(n)
-        c.bio_queue(start, thread, sector=8 * n, size=4 * K, opf=Opf.WRITE, ranges=pages, disk=DM)
-        passed_on(c, when, by, None, 2048 + 8 * n, 4 * K, opf=Opf.WRITE, ranges=pages)
+        write = {"opf": Opf.WRITE, "ranges": pages}
+        # A worker passes on the first while it is alone, which shows where the device lies.
+        queued, released, by = (1000 + n, 10_000 + n * 1000, BOB) if n else (100, 101, WORKER)
+        c.bio_queue(queued, ALICE, sector=8 * n, size=4 * K, disk=DM, **write)
+        passed_on(c, released, by, None, 2048 + 8 * n, 4 * K, **write)
     ops = joined(c)
     assert [op["incomplete"] for op in ops.select("block", device="dm-0")] == [False] * count
     pairs = [(op, ops.causes(op)[0][0]) for op in ops.select("block", device="vda")]
